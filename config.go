@@ -1,0 +1,130 @@
+package poller
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
+	"github.com/aws/aws-sdk-go-v2/service/lambda"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+)
+
+// Config describes a [Poller]. SQS and Routes are required; elsewhere zero
+// means the default.
+type Config struct {
+	SQS    SQSClient
+	Routes []Route
+
+	// FlushMargin is kept free before the context's deadline, for the final
+	// flush and the metrics. The default is 1s.
+	FlushMargin time.Duration
+	// ScheduleInterval is the time between ticks. [Poller.Invoke] needs it to
+	// keep a rate of under one message a tick. The default is 1m.
+	ScheduleInterval time.Duration
+	// MaxHeldBytes bounds the messages held in memory, over all routes. The
+	// default is a quarter of the function's memory, or 512 MiB outside Lambda.
+	MaxHeldBytes int
+
+	// MaxInvocations is how many invocations may share one tick's backlog.
+	// Above the default of 1, [Poller.Invoke] starts helpers through Lambda.
+	MaxInvocations int
+	Lambda         LambdaClient
+
+	Metrics Metrics
+	// Logger gets failures and each run's summary. The default is [slog.Default].
+	Logger *slog.Logger
+}
+
+// A Route is one queue and its handler. Queue and one of the handlers are
+// required; elsewhere zero means the default.
+type Route struct {
+	// Name picks the route in events and reports. The default is the queue's name.
+	Name string
+	// Queue is a URL, an ARN or a name. A URL or an ARN also sets the region.
+	Queue        string
+	Handler      Handler
+	BatchHandler BatchHandler
+
+	// Concurrency is the most handler calls at once. The default is 10.
+	Concurrency int
+	// RateLimit spaces the starts of messages evenly. The default is no limit.
+	RateLimit Rate
+	// ActiveHours confines work to a daily range such as
+	// "01:00-05:00 Europe/Berlin". The default is always.
+	ActiveHours string
+	// MaxMessages bounds the messages that one run receives.
+	MaxMessages int
+	// MaxDuration bounds the time that one run spends handling messages.
+	MaxDuration time.Duration
+
+	// HandlerTimeout bounds one call, and no call starts unless all of it
+	// remains. By default a call may last until the run ends.
+	HandlerTimeout time.Duration
+	// RetryDelay is a failed message's first backoff, from 1s. It doubles with
+	// each receive, up to 15 minutes. The default is 10s.
+	RetryDelay time.Duration
+	// UnwrapSNS hands over the message inside an SNS notification, with its
+	// attributes. Other messages pass unchanged.
+	UnwrapSNS bool
+
+	// BatchSize is the most messages in one receive, up to the default of 10.
+	BatchSize int
+	// ParallelCycles is the most cycles open at once; 1 is a plain loop of
+	// receive, handle and delete. By default it adapts to the load.
+	ParallelCycles int
+	// SingleDeletes sends one DeleteMessage after each message, awaited by its
+	// worker, in place of one DeleteMessageBatch a cycle.
+	SingleDeletes bool
+	// Linger is the longest that a delete waits for its cycle's end. The default
+	// is 50ms on a FIFO queue. On a standard one it is 1s, or under a rate limit
+	// as long as a batch takes, up to 15s.
+	Linger time.Duration
+	// WaitTime is the long poll, in whole seconds up to 20. The default is 1s.
+	WaitTime time.Duration
+	// IdleTimeout keeps the run polling an idle queue this long.
+	IdleTimeout time.Duration
+}
+
+// A Rate is a number of messages in a period, such as
+// Rate{Messages: 600, Per: time.Minute}.
+type Rate struct {
+	Messages int
+	Per      time.Duration
+}
+
+// Metrics says where a run's metrics go. With neither CloudWatch nor EMF set,
+// there are none.
+type Metrics struct {
+	// CloudWatch gets one PutMetricData call a run.
+	CloudWatch CloudWatchClient
+	// EMF gets lines in the embedded metric format; on Lambda, use os.Stdout.
+	EMF io.Writer
+	// Namespace is SQSPoller by default.
+	Namespace string
+	// Detailed adds batch fill, flush reasons and time in the delete buffer.
+	Detailed bool
+}
+
+// SQSClient is the part of [sqs.Client] that the poller calls. Each method must
+// return when its context ends.
+type SQSClient interface {
+	GetQueueUrl(context.Context, *sqs.GetQueueUrlInput, ...func(*sqs.Options)) (*sqs.GetQueueUrlOutput, error)
+	GetQueueAttributes(context.Context, *sqs.GetQueueAttributesInput, ...func(*sqs.Options)) (*sqs.GetQueueAttributesOutput, error)
+	ReceiveMessage(context.Context, *sqs.ReceiveMessageInput, ...func(*sqs.Options)) (*sqs.ReceiveMessageOutput, error)
+	DeleteMessage(context.Context, *sqs.DeleteMessageInput, ...func(*sqs.Options)) (*sqs.DeleteMessageOutput, error)
+	DeleteMessageBatch(context.Context, *sqs.DeleteMessageBatchInput, ...func(*sqs.Options)) (*sqs.DeleteMessageBatchOutput, error)
+	ChangeMessageVisibilityBatch(context.Context, *sqs.ChangeMessageVisibilityBatchInput, ...func(*sqs.Options)) (*sqs.ChangeMessageVisibilityBatchOutput, error)
+	SendMessageBatch(context.Context, *sqs.SendMessageBatchInput, ...func(*sqs.Options)) (*sqs.SendMessageBatchOutput, error)
+}
+
+// CloudWatchClient is the part of [cloudwatch.Client] that the poller calls.
+type CloudWatchClient interface {
+	PutMetricData(context.Context, *cloudwatch.PutMetricDataInput, ...func(*cloudwatch.Options)) (*cloudwatch.PutMetricDataOutput, error)
+}
+
+// LambdaClient is the part of [lambda.Client] that the poller calls.
+type LambdaClient interface {
+	Invoke(context.Context, *lambda.InvokeInput, ...func(*lambda.Options)) (*lambda.InvokeOutput, error)
+}

@@ -1,0 +1,92 @@
+package poller
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+)
+
+// A Handler handles one message. Returning nil commits it: it will be deleted.
+// Any other error makes it back off, unless [RetryAfter], [Unavailable] or
+// [Permanent] says otherwise. A panic fails that call alone.
+//
+// The context ends at the handler timeout or when the run does. A call that
+// goes on regardless is abandoned, and its message is delivered again.
+type Handler func(ctx context.Context, msg Message) error
+
+// A BatchHandler handles up to ten messages of one cycle in one call. It returns
+// [Failures] to say which failed; any other error applies to them all.
+//
+// On a FIFO queue it must take each group's messages in the order given, and
+// stop a group at its first failure: what follows is delivered again, whatever
+// the handler reports.
+type BatchHandler func(ctx context.Context, msgs []Message) error
+
+// Failures maps message ids to their errors, for a [BatchHandler] to return.
+// Messages without an error are committed, so an empty Failures is a success.
+// An id that is not in the batch fails the whole batch.
+type Failures map[string]error
+
+func (f Failures) Error() string {
+	return fmt.Sprintf("messages failed: %v", slices.Sorted(maps.Keys(f)))
+}
+
+// JSON returns a [Handler] that decodes each body into a T. A body that does
+// not decode never will, so it is a [Permanent] failure.
+func JSON[T any](handle func(ctx context.Context, value T, msg Message) error) Handler {
+	return func(ctx context.Context, msg Message) error {
+		var value T
+		if err := json.Unmarshal([]byte(msg.Body), &value); err != nil {
+			return Permanent(fmt.Errorf("decode body as %T: %s", value, describeJSONError(err)))
+		}
+		return handle(ctx, value, msg)
+	}
+}
+
+// describeJSONError says where decoding failed. The decoder's own text may quote the body.
+func describeJSONError(err error) string {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Sprintf("invalid JSON at byte %d", syntax.Offset)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Sprintf("field %q is not a %s (byte %d)", wrong.Field, wrong.Type, wrong.Offset)
+	}
+	return fmt.Sprintf("a field's own decoder refused its value (%T)", err)
+}
+
+// RetryAfter returns an error that makes the message back off for d in place of
+// the usual delay, within SQS's range of 1 second to 12 hours. Wrap it, or join
+// it to another error, to give a cause or to add [Unavailable].
+func RetryAfter(d time.Duration) error { return retryAfterError{d} }
+
+// Unavailable marks err as the fault of the downstream, not of the message. The
+// message backs off, and ten such results in a row stop the route.
+func Unavailable(err error) error { return unavailableError{orElse(err, "unavailable")} }
+
+// Permanent marks err as one that no retry will cure. The message goes to the
+// dead-letter queue at once; without one, it backs off for 15 minutes.
+func Permanent(err error) error { return permanentError{orElse(err, "permanent failure")} }
+
+// orElse keeps a marked nil a failure: taking it for success would delete the message.
+func orElse(err error, text string) error {
+	if err == nil {
+		return errors.New(text)
+	}
+	return err
+}
+
+type retryAfterError struct{ delay time.Duration }
+
+func (e retryAfterError) Error() string { return "retry after " + e.delay.String() }
+
+type unavailableError struct{ error }
+
+func (e unavailableError) Unwrap() error { return e.error }
+
+type permanentError struct{ error }
+
+func (e permanentError) Unwrap() error { return e.error }

@@ -1,0 +1,82 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+)
+
+const (
+	maxQueueText = 2048
+	maxQueueName = 80
+)
+
+var (
+	queueName = regexp.MustCompile(`^[A-Za-z0-9_-]+(\.fifo)?$`)
+	// The region stands after "sqs" in today's hosts, and before "queue" in older ones.
+	hostRegion = regexp.MustCompile(`(?:^|\.)sqs(?:-fips)?\.([a-z]+(?:-[a-z]+)+-\d+)\.|^([a-z]+(?:-[a-z]+)+-\d+)\.queue\.`)
+)
+
+// A QueueRef is what a queue's URL, ARN or name says about it. Only Name is
+// always known.
+type QueueRef struct {
+	Name, URL, Region, Account string
+}
+
+// FIFO reports whether the queue keeps order.
+func (q QueueRef) FIFO() bool { return strings.HasSuffix(q.Name, ".fifo") }
+
+// ParseQueue parses a queue's URL, ARN or name.
+func ParseQueue(text string) (QueueRef, error) {
+	if len(text) > maxQueueText {
+		return QueueRef{}, errTooLong(maxQueueText)
+	}
+	text = strings.TrimSpace(text)
+	ref := QueueRef{Name: text}
+	var err error
+	switch {
+	case text == "":
+		err = errors.New("not set; give the queue's URL, ARN or name")
+	case strings.HasPrefix(text, "arn:"):
+		ref, err = parseQueueARN(text)
+	case strings.Contains(text, "://"):
+		ref, err = parseQueueURL(text)
+	}
+	if err != nil {
+		return QueueRef{}, err
+	}
+	if len(ref.Name) > maxQueueName || !queueName.MatchString(ref.Name) {
+		return QueueRef{}, fmt.Errorf("%.100q is not a queue name: use up to %d letters, digits, - and _, ending in .fifo for a FIFO queue", ref.Name, maxQueueName)
+	}
+	return ref, nil
+}
+
+func parseQueueARN(text string) (QueueRef, error) {
+	a, err := arn.Parse(text)
+	if err != nil || a.Service != "sqs" || a.Region == "" || a.AccountID == "" {
+		return QueueRef{}, fmt.Errorf("%.200q is not a queue ARN such as arn:aws:sqs:us-east-1:123456789012:orders", text)
+	}
+	return QueueRef{Name: a.Resource, Region: a.Region, Account: a.AccountID}, nil
+}
+
+func parseQueueURL(text string) (QueueRef, error) {
+	// The text is not quoted: a URL may hold a password.
+	errForm := errors.New("not a queue URL such as https://sqs.us-east-1.amazonaws.com/123456789012/orders")
+	u, err := url.Parse(strings.TrimSuffix(text, "/"))
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.User != nil || strings.ContainsAny(text, "?#") {
+		return QueueRef{}, errForm
+	}
+	path := strings.Split(strings.TrimPrefix(u.Path, "/"), "/")
+	if len(path) < 2 {
+		return QueueRef{}, errForm
+	}
+	ref := QueueRef{Name: path[len(path)-1], Account: path[len(path)-2], URL: u.String()}
+	if m := hostRegion.FindStringSubmatch(u.Hostname()); m != nil {
+		ref.Region = m[1] + m[2]
+	}
+	return ref, nil
+}

@@ -1,0 +1,37 @@
+package settings
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+// A Rate is a number of messages in a period.
+type Rate struct {
+	Messages int
+	Per      time.Duration
+}
+
+var periods = map[string]time.Duration{
+	"s": time.Second, "sec": time.Second, "second": time.Second,
+	"m": time.Minute, "min": time.Minute, "minute": time.Minute,
+	"h": time.Hour, "hr": time.Hour, "hour": time.Hour,
+	"d": 24 * time.Hour, "day": 24 * time.Hour,
+}
+
+// ParseRate parses a rate such as 20/s, 600/min or 1/10s.
+func ParseRate(text string) (Rate, error) {
+	if len(text) > maxValue {
+		return Rate{}, errTooLong(maxValue)
+	}
+	count, period, _ := strings.Cut(text, "/")
+	messages, err := ParseCount(count)
+	per, named := periods[strings.ToLower(strings.TrimSpace(period))]
+	if err == nil && !named {
+		per, err = ParseDuration(period)
+	}
+	if err != nil || per == 0 {
+		return Rate{}, fmt.Errorf("%q is not a rate: write a whole number and a period, as in 20/s, 600/m, 1000/h or 1/10s", text)
+	}
+	return Rate{messages, per}, nil
+}

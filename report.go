@@ -1,0 +1,47 @@
+package poller
+
+// A Report says what a run did. It is the invocation's response.
+type Report struct {
+	Routes []RouteReport `json:"routes"`
+}
+
+// A RouteReport says what a run did on one route.
+// Received = Succeeded + Failed + Rejected + Released + Abandoned.
+type RouteReport struct {
+	Name  string `json:"name"`
+	Queue string `json:"queue"`
+	// StopReason is one of idle (nothing can be received now), deadline,
+	// max-messages, max-duration, inactive, unavailable, canceled and error.
+	StopReason string `json:"stopReason"`
+	// Cycles counts the receives that brought messages.
+	Cycles    int `json:"cycles"`
+	Received  int `json:"received"`
+	Succeeded int `json:"succeeded"`
+	// Failed messages back off, and are delivered again.
+	Failed int `json:"failed"`
+	// Rejected messages were copied to the dead-letter queue by the poller.
+	Rejected int `json:"rejected"`
+	// Released messages went back to the queue untried.
+	Released int `json:"released"`
+	// Abandoned messages were in a call that ignored its context.
+	Abandoned int `json:"abandoned"`
+	// Deleted + DeleteFailed = Succeeded + Rejected.
+	Deleted      int `json:"deleted"`
+	DeleteFailed int `json:"deleteFailed"`
+	// RequestsSaved is the entries accepted in delete and visibility batches,
+	// less the calls that took.
+	RequestsSaved int      `json:"requestsSaved"`
+	Requests      Requests `json:"requests"`
+	// Helpers counts the further invocations that this one started.
+	Helpers int `json:"helpers,omitempty"`
+	// LastError is the latest failure, of a handler or of SQS.
+	LastError string `json:"lastError,omitempty"`
+}
+
+// Requests counts the SQS requests that went on the wire, retries included.
+type Requests struct {
+	Receive    int `json:"receive"`
+	Delete     int `json:"delete"`
+	Visibility int `json:"visibility"`
+	Other      int `json:"other"`
+}
