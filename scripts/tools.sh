@@ -1,0 +1,63 @@
+#!/usr/bin/env bash
+# Installs the pinned development tools into .tools/, skipping those that are current.
+#
+#   scripts/tools.sh [rie] [sam] [localstack] [elasticmq] [golangci-lint]
+#
+# With no names it installs them all. sam brings cfn-lint. sam and localstack
+# need Python 3.11 (set PYTHON to pick it); elasticmq needs Java and Maven.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+tools=$root/.tools
+pins=$root/scripts/pins
+
+rie=github.com/aws/aws-lambda-runtime-interface-emulator/cmd/aws-lambda-rie@v0.0.0-20261030222936-bef5c4ba774d
+linter=github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+install_go() { GOBIN=$tools/bin go install "$1"; }
+
+# install_python LOCK NAME COMMAND... gives each tool its own environment, since their pins conflict.
+install_python() {
+	local lock=$1 venv=$tools/$2 command
+	shift 2
+	"${PYTHON:-$(command -v python3.11 || echo python3)}" -m venv --clear "$venv"
+	"$venv/bin/pip" install --quiet --disable-pip-version-check --no-deps --no-compile --requirement "$lock"
+	for command in "$@"; do
+		ln -sf "$venv/bin/$command" "$tools/bin/$command"
+	done
+}
+
+install_maven() {
+	rm -rf "${tools:?}/$2"
+	mvn --quiet --batch-mode --file "$1" -DoutputDirectory="$tools/$2" \
+		org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies
+}
+
+# ensure NAME INSTALLER PIN ARG... runs the installer unless it has already installed that pin here.
+ensure() {
+	local name=$1 pin=$3 stamp=$tools/stamps/$1 want
+	shift
+	want=$({ echo "$*"; [ ! -f "$pin" ] || cat "$pin"; } | cksum)
+	if [ ! -f "$stamp" ] || [ "$(cat "$stamp")" != "$want" ]; then
+		echo "installing $name" >&2
+		rm -f "$stamp"
+		"$@"
+		echo "$want" >"$stamp"
+	fi
+}
+
+[ $# -gt 0 ] || set -- rie sam localstack elasticmq golangci-lint
+mkdir -p "$tools/bin" "$tools/stamps"
+for name in "$@"; do
+	case $name in
+	rie) ensure rie install_go "$rie" ;;
+	golangci-lint) ensure golangci-lint install_go "$linter" ;;
+	sam | cfn-lint) ensure sam install_python "$pins/sam.txt" sam sam cfn-lint ;;
+	localstack) ensure localstack install_python "$pins/localstack.txt" localstack ;;
+	elasticmq) ensure elasticmq install_maven "$pins/elasticmq.xml" elasticmq ;;
+	*)
+		echo "tools.sh: unknown tool $name: use rie, sam, localstack, elasticmq or golangci-lint" >&2
+		exit 2
+		;;
+	esac
+done
