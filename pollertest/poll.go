@@ -1,0 +1,158 @@
+package pollertest
+
+import (
+	"container/list"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+)
+
+// poll is a receive, with the queue's defaults filled in.
+type poll struct {
+	*request
+	selection
+	limit      int
+	wait       time.Duration
+	visibility time.Duration
+
+	delivered []types.Message
+	place     *list.Element // in Queue.polls, while it waits
+	served    chan struct{}
+}
+
+// receive answers a poll. It lets go of the lock while it waits.
+func (q *Queue) receive(p *poll) error {
+	q.servePolls() // those that were here first
+	if !p.Fault.Empty {
+		if q.replay(p) || q.fill(p) {
+			return nil
+		}
+		if p.wait == 0 && !q.fifo && q.room() <= 0 {
+			return refuse("OverLimit", "The queue has reached its limit of %d messages in flight.", q.inFlightLimit)
+		}
+	}
+	if p.wait == 0 {
+		return nil
+	}
+	return q.await(p)
+}
+
+func (q *Queue) await(p *poll) error {
+	if !p.Fault.Empty {
+		p.place, p.served = q.polls.PushBack(p), make(chan struct{})
+	}
+	timer := time.NewTimer(p.wait)
+	defer timer.Stop()
+	q.server.unlock()
+	select {
+	case <-p.served:
+	case <-timer.C:
+	case <-p.Context.Done():
+	}
+	q.server.lock()
+
+	q.advance()
+	err := p.Context.Err()
+	if err == nil {
+		q.servePolls() // a message due at this very instant still counts
+	}
+	if len(p.delivered) > 0 {
+		return nil
+	}
+	if p.place != nil {
+		q.polls.Remove(p.place)
+	}
+	return err
+}
+
+// servePolls gives ready messages to the polls that have waited longest.
+func (q *Queue) servePolls() {
+	asleep := q.fifo && q.server.config.SleepThroughUnlock && !q.stirred
+	q.stirred = false
+	for !asleep && q.polls.Len() > 0 {
+		p, ok := q.polls.Front().Value.(*poll)
+		if !ok || !q.fill(p) {
+			return
+		}
+		q.polls.Remove(p.place)
+		q.server.observe(p.request)
+		close(p.served)
+	}
+}
+
+// setAlarm has the queue advanced when a message comes due, but only while
+// polls wait for one.
+func (q *Queue) setAlarm() {
+	var at time.Time
+	if q.polls.Len() > 0 {
+		at = q.nextChange()
+	}
+	if at.Equal(q.alarmAt) {
+		return
+	}
+	if q.alarm != nil {
+		q.alarm.Stop()
+	}
+	q.alarm, q.alarmAt = nil, at
+	if !at.IsZero() {
+		q.alarm = time.AfterFunc(at.Sub(q.server.now), func() {
+			q.server.lock()
+			defer q.server.unlock()
+			q.advance()
+		})
+	}
+}
+
+// room is how many more messages may be in flight.
+func (q *Queue) room() int { return q.inFlightLimit - q.inFlight.Len() }
+
+// fill gives a poll what it can have now, and says if that is anything. On
+// FIFO that is all it can take of the group with the oldest head, then the next.
+func (q *Queue) fill(p *poll) bool {
+	if m := q.inFlight.first(); m != nil && p.Fault.Redeliver && !q.fifo {
+		q.lease(p, m)
+	}
+	var taken []*message
+	var m *message
+	for len(p.delivered) < p.limit && q.room() > 0 {
+		if m == nil || q.hidden(m) || m.unseen {
+			if m = q.ready.first(); m == nil {
+				break
+			}
+		}
+		next := m.next
+		if !q.redrive(m) {
+			q.lease(p, m)
+			taken = append(taken, m)
+			if p.Fault.Duplicate && !q.fifo && len(taken) == 1 && len(p.delivered) < p.limit {
+				q.lease(p, m)
+			}
+		}
+		m = next
+	}
+	if p.AttemptID != "" && q.fifo && len(taken) > 0 {
+		q.rememberAttempt(&attempt{id: p.AttemptID, at: q.server.now, messages: taken})
+	}
+	return len(p.delivered) > 0
+}
+
+// lease spends one of a message's receives on the poll.
+func (q *Queue) lease(p *poll, m *message) {
+	now := q.server.now
+	if m.receives++; m.receives == 1 {
+		m.firstReceivedAt = now
+	}
+	q.hide(m, &q.inFlight, p.visibility)
+	m.handle = handle{queue: q.serial, message: m.serial, receives: uint64(m.receives), issued: now, due: m.visibleAt}.String() //nolint:gosec // A count.
+	q.deliver(p, m)
+}
+
+func (q *Queue) deliver(p *poll, m *message) {
+	if p.delivered == nil {
+		p.delivered = make([]types.Message, 0, p.limit)
+	}
+	p.delivered = append(p.delivered, q.render(m, p.selection))
+	if q.server.config.Observe != nil {
+		p.Messages = append(p.Messages, q.snapshot(m))
+	}
+}
