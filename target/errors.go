@@ -1,0 +1,88 @@
+package target
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/aws/smithy-go"
+
+	"github.com/poller/poller"
+)
+
+// awsTimeout bounds a call that AWS answers by itself, SDK retries included.
+const awsTimeout = 10 * time.Second
+
+// A ConfigError says which field of a config is wrong. A constructor joins one
+// for each such field.
+type ConfigError struct {
+	Field string
+	Err   error
+}
+
+func (e *ConfigError) Error() string { return "target: " + e.Field + ": " + e.Err.Error() }
+
+func (e *ConfigError) Unwrap() error { return e.Err }
+
+// problems collects a constructor's errors.
+type problems []error
+
+func (p *problems) check(field string, err error) {
+	if err != nil {
+		*p = append(*p, &ConfigError{field, err})
+	}
+}
+
+// A quietError stands for an error whose own text may quote what was sent.
+type quietError struct {
+	text  string
+	cause error
+}
+
+func (e quietError) Error() string { return e.text }
+
+func (e quietError) Unwrap() error { return e.cause }
+
+// awsError describes a failed call by its IAM action. Of AWS's answer it keeps
+// only the code, since the message may quote the request.
+func awsError(action, resource string, err error) error {
+	api, ok := errors.AsType[smithy.APIError](err)
+	if !ok {
+		return fmt.Errorf("%s on %s: %w", action, resource, err)
+	}
+	code := api.ErrorCode()
+	text := fmt.Sprintf("%s on %s: %s", action, resource, code)
+	switch {
+	case strings.HasPrefix(strings.ToUpper(code), "KMS"), code == "DecryptionFailure":
+		text += "; check its KMS key, and that kms:Decrypt (to send, also kms:GenerateDataKey) is allowed"
+	case strings.Contains(code, "AccessDenied"):
+		text += "; allow that action in the poller's IAM policy"
+	case strings.Contains(code, "NotFound"), strings.Contains(code, "NonExistent"), strings.Contains(code, "DoesNotExist"):
+		text += "; it does not exist in that account and region"
+	}
+	return quietError{text, err}
+}
+
+// refusedContent reports whether AWS refused a call for what it carried.
+func refusedContent(err error) bool {
+	api, ok := errors.AsType[smithy.APIError](err)
+	if !ok {
+		return false
+	}
+	switch strings.TrimPrefix(api.ErrorCode(), "AWS.SimpleQueueService.") {
+	case "InvalidParameterValue", "InvalidMessageContents", "InvalidAttributeValue", "BatchRequestTooLong",
+		"InvalidRequestContentException", "RequestTooLargeException", "SerializedRequestEntityTooLargeException":
+		return true
+	}
+	return false
+}
+
+// blameTarget marks err unavailable, unless it was the caller who gave up.
+func blameTarget(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return err
+	}
+	return poller.Unavailable(err)
+}

@@ -1,0 +1,109 @@
+package target
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+const (
+	// connectTimeout bounds the dial, and again the TLS handshake.
+	connectTimeout = 5 * time.Second
+	// idleTimeout is under the 5s at which Node and Apache close a connection: a
+	// request that races that close fails. It also retires the connections of a
+	// process that Lambda froze.
+	idleTimeout = 4 * time.Second
+
+	// An answer is read so that its connection can be kept. Past these bounds a
+	// new connection is cheaper.
+	maxDrainBytes = 256 << 10
+	maxDrainTime  = time.Second
+)
+
+func newTransport() *http.Transport {
+	return &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSHandshakeTimeout: connectTimeout,
+		ForceAttemptHTTP2:   true,
+		DisableCompression:  true,
+		IdleConnTimeout:     idleTimeout,
+		// The route's concurrency is the only bound needed.
+		MaxIdleConnsPerHost:    math.MaxInt,
+		MaxResponseHeaderBytes: 1 << 20,
+	}
+}
+
+func drain(resp *http.Response) {
+	if resp.ContentLength == 0 || resp.ContentLength > maxDrainBytes {
+		return
+	}
+	timer := time.AfterFunc(maxDrainTime, func() { _ = resp.Body.Close() })
+	defer timer.Stop()
+	_, _ = io.CopyN(io.Discard, resp.Body, maxDrainBytes+1) // the status has decided already
+}
+
+// transportError keeps the text of the errors that are known to quote nothing.
+// Others show a malformed answer, which may echo the request.
+func transportError(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return fmt.Errorf("no answer yet: %w", ctx.Err())
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		return op
+	}
+	if certificate, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return certificate
+	}
+	text := "the connection failed, or the answer was not HTTP"
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		text = "the server does not speak TLS"
+	} else if netErr, ok := errors.AsType[net.Error](err); ok && netErr.Timeout() {
+		text = "the connection timed out"
+	} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		text = "the server closed the connection without an answer"
+	}
+	return quietError{text, err}
+}
+
+// connect opens and closes a connection, as like the transport's own as it can.
+func connect(ctx context.Context, transport http.RoundTripper, endpoint *url.URL) error {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	t, ok := transport.(*http.Transport)
+	if !ok {
+		t = newTransport()
+	}
+	if t.Proxy != nil {
+		if proxy, err := t.Proxy(&http.Request{URL: endpoint}); err == nil && proxy != nil {
+			endpoint = proxy
+		}
+	}
+	dial := t.DialContext
+	if dial == nil {
+		dial = new(net.Dialer).DialContext
+	}
+	// A scheme's name stands for its usual port.
+	conn, err := dial(ctx, "tcp", net.JoinHostPort(endpoint.Hostname(), cmp.Or(endpoint.Port(), endpoint.Scheme)))
+	if err != nil {
+		return fmt.Errorf("connect to %s: %w", endpoint.Host, err)
+	}
+	defer conn.Close()
+	if endpoint.Scheme != "https" {
+		return nil
+	}
+	config := cmp.Or(t.TLSClientConfig, &tls.Config{}).Clone()
+	config.ServerName = cmp.Or(config.ServerName, endpoint.Hostname())
+	if err := tls.Client(conn, config).HandshakeContext(ctx); err != nil {
+		return fmt.Errorf("connect to %s: %w", endpoint.Host, err)
+	}
+	return nil
+}
