@@ -19,6 +19,8 @@ localstack)
 	# interface, probes private addresses, serves DNS and edits resolv.conf.
 	export OVERRIDE_IN_DOCKER=0 DOCKER_BRIDGE_IP=127.0.0.1 DNS_ADDRESS=0
 	export GATEWAY_LISTEN=127.0.0.1:$port LOCALSTACK_HOST=127.0.0.1:$port FILESYSTEM_ROOT=$PWD
+	# Its default server, Twisted, takes only the port from GATEWAY_LISTEN.
+	export GATEWAY_SERVER=hypercorn
 	export DISABLE_EVENTS=1 SKIP_SSL_CERT_DOWNLOAD=1 SKIP_INFRA_DOWNLOADS=1
 	export SQS_ENDPOINT_STRATEGY=path SQS_DISABLE_CLOUDWATCH_METRICS=1
 	# Not lambda, which needs Docker.
