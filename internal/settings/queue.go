@@ -71,11 +71,11 @@ func parseQueueURL(text string) (QueueRef, error) {
 		return QueueRef{}, errForm
 	}
 	path := strings.Split(strings.TrimPrefix(u.Path, "/"), "/")
-	if len(path) < 2 {
+	if len(path) < 2 || path[len(path)-2] == "" {
 		return QueueRef{}, errForm
 	}
 	ref := QueueRef{Name: path[len(path)-1], Account: path[len(path)-2], URL: u.String()}
-	if m := hostRegion.FindStringSubmatch(u.Hostname()); m != nil {
+	if m := hostRegion.FindStringSubmatch(strings.ToLower(u.Hostname())); m != nil {
 		ref.Region = m[1] + m[2]
 	}
 	return ref, nil

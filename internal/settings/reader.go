@@ -101,17 +101,17 @@ func ParseDuration(text string) (time.Duration, error) {
 	if len(text) > maxValue {
 		return 0, errTooLong(maxValue)
 	}
-	// Digits apart, as in "1 5s", must not join up.
+	// Spaces stand only between a number and a unit: "1 5s" is not 15s, nor "5m s" 5ms.
 	fields := strings.Fields(strings.ToLower(text))
 	for i := 1; i < len(fields); i++ {
-		if isDigit(fields[i][0]) && isDigit(fields[i-1][len(fields[i-1])-1]) {
+		if inNumber(fields[i][0]) == inNumber(fields[i-1][len(fields[i-1])-1]) {
 			return 0, errNotDuration(text)
 		}
 	}
 	compact := strings.Join(fields, "")
 	d, err := time.ParseDuration(compact)
 	if err != nil {
-		if _, err := time.ParseDuration(compact + "s"); err == nil && isDigit(compact[len(compact)-1]) {
+		if _, err := time.ParseDuration(compact + "s"); err == nil && inNumber(compact[len(compact)-1]) {
 			return 0, fmt.Errorf("%q needs a unit, as in %ss", text, compact)
 		}
 		return 0, errNotDuration(text)
@@ -122,7 +122,7 @@ func ParseDuration(text string) (time.Duration, error) {
 	return d, nil
 }
 
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+func inNumber(c byte) bool { return '0' <= c && c <= '9' || c == '.' }
 
 func errNotDuration(text string) error {
 	return fmt.Errorf("%q is not a duration such as 500ms, 30s or 5m", text)
