@@ -1,0 +1,60 @@
+package routesfile
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/poller/poller/internal/settings"
+	"github.com/poller/poller/internal/suggest"
+)
+
+// fold makes one word of rate-limit, rateLimit, "Rate Limit" and POLLER_RATE_LIMIT.
+func fold(key string) string {
+	word := strings.Map(func(r rune) rune {
+		if r == '-' || r == '_' || unicode.IsSpace(r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, key)
+	return strings.TrimPrefix(word, "poller")
+}
+
+func lookUp(word string) (settings.Setting, bool) {
+	for _, s := range settings.All {
+		if fold(s.Name) == word {
+			return s, true
+		}
+	}
+	return settings.Setting{}, false
+}
+
+func routeKeys() []string {
+	keys := []string{"name"}
+	for _, s := range settings.All {
+		if s.Scope != settings.PerRun {
+			keys = append(keys, s.Flag())
+		}
+	}
+	return keys
+}
+
+// misplaced refuses a key, and says where it belongs if it is a setting.
+func (p *parser) misplaced(f field) {
+	switch s, known := lookUp(f.word); {
+	case !known:
+		p.unknown(f, []string{"version", "defaults", "routes"})
+	case s.Scope == settings.PerRun:
+		p.fail(f.key, "%.60q applies to the whole run: set %s or --%s instead", f.key.Value, s.Name, s.Flag())
+	default:
+		p.fail(f.key, `%.60q belongs in a route, or under "defaults"`, f.key.Value)
+	}
+}
+
+func (p *parser) unknown(f field, known []string) {
+	// "target:https://..." is all key, and what follows the colon may be secret.
+	if key, _, found := strings.Cut(f.key.Value, ":"); found {
+		p.fail(f.key, "%.60q needs a space after its colon", key)
+		return
+	}
+	p.fail(f.key, "unknown key %.60q; the nearest is %q", f.key.Value, suggest.Nearest(f.key.Value, known))
+}

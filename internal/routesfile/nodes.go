@@ -1,0 +1,173 @@
+package routesfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/poller/poller/internal/settings"
+)
+
+const (
+	// maxErrors keeps the wrong file altogether from filling the screen.
+	maxErrors = 20
+	// maxMerges ends a chain of "<<" keys, which may be a loop.
+	maxMerges = 8
+	// maxEntries bounds each mapping and list, which aliases can repeat.
+	maxEntries = 100
+)
+
+// decode returns the one document in data. YAML's parser reads JSON too.
+func decode(name string, data []byte) (*yaml.Node, error) {
+	var root *yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(respellJSON(data))); ; {
+		var doc yaml.Node
+		switch err := decoder.Decode(&doc); {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, fmt.Errorf(`%s: empty; want "routes:" and a list of routes under it`, name)
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, fmt.Errorf("%s: not valid YAML or JSON: %.200s", name, strings.TrimPrefix(err.Error(), "yaml: "))
+		case len(doc.Content) == 0 || isNull(doc.Content[0]):
+		case root != nil:
+			return nil, fmt.Errorf("%s: a second document starts here; put all routes in one list", Place{name, doc.Line})
+		default:
+			root = doc.Content[0]
+		}
+	}
+}
+
+// respellJSON rewrites, line for line, the tabs and escapes that JSON allows and
+// the YAML parser does not, such as \/. It leaves anything but JSON alone.
+func respellJSON(data []byte) []byte {
+	text := bytes.TrimPrefix(data, []byte("\ufeff"))
+	if !json.Valid(text) {
+		return data
+	}
+	text = bytes.ReplaceAll(text, []byte("\t"), []byte(" "))
+	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`).ReplaceAllFunc(text, func(quoted []byte) []byte {
+		var s string
+		_ = json.Unmarshal(quoted, &s) // a string of valid JSON
+		return strconv.AppendQuote(nil, s)
+	})
+}
+
+// A parser walks a document and collects what is wrong with it.
+type parser struct {
+	file string
+	errs []error
+}
+
+func (p *parser) place(node *yaml.Node) Place { return Place{p.file, node.Line} }
+
+func (p *parser) fail(at *yaml.Node, format string, args ...any) {
+	if len(p.errs) < maxErrors {
+		p.errs = append(p.errs, fmt.Errorf("%s: %s", p.place(at), fmt.Sprintf(format, args...)))
+	}
+}
+
+type field struct {
+	word       string // the key, folded
+	key, value *yaml.Node
+}
+
+// fields lists a mapping's entries, then those that it merges in and does not override.
+func (p *parser) fields(mapping *yaml.Node) []field {
+	var fields []field
+	seen := map[string]*yaml.Node{} // the mapping that gave each word
+	for depth := 0; mapping != nil; depth++ {
+		if len(mapping.Content) > 2*maxEntries {
+			p.fail(mapping, "more than the limit of %d keys", maxEntries)
+			break
+		}
+		var merged *yaml.Node
+		for i := 0; i+1 < len(mapping.Content); i += 2 {
+			key, value := resolve(mapping.Content[i]), resolve(mapping.Content[i+1])
+			switch word := fold(key.Value); {
+			case key.Tag == "!!merge" && value.Kind == yaml.MappingNode && merged == nil && depth < maxMerges:
+				merged = value
+			case key.Tag == "!!merge":
+				p.fail(key, `"<<" takes one alias of a mapping, at most %d deep`, maxMerges)
+			case seen[word] == nil:
+				seen[word] = mapping
+				fields = append(fields, field{word, key, value})
+			case seen[word] == mapping:
+				p.fail(key, "%.60q is given twice", key.Value)
+			}
+		}
+		mapping = merged
+	}
+	return fields
+}
+
+// text gives a value the form that it would have in a variable.
+func (p *parser) text(s settings.Setting, f field) string {
+	var parts []string
+	switch items := f.value.Content; {
+	case len(items) > 2*maxEntries:
+		p.fail(f.key, "%.60q has too many entries", f.key.Value)
+	case s == settings.HTTPHeaders && f.value.Kind == yaml.MappingNode:
+		return p.headers(f.value)
+	case s == settings.HTTPHeaders && f.value.Kind == yaml.SequenceNode:
+		for _, item := range items {
+			if item = resolve(item); item.Kind == yaml.MappingNode && len(item.Content) == 2 {
+				parts = append(parts, p.headers(item))
+			} else {
+				parts = append(parts, p.scalar(f.key, item))
+			}
+		}
+		return strings.Join(parts, "\n")
+	case s.Value == settings.HTTPSuccessStatuses.Value && f.value.Kind == yaml.SequenceNode:
+		for _, item := range items {
+			parts = append(parts, p.scalar(f.key, resolve(item)))
+		}
+		return strings.Join(parts, ",")
+	}
+	return p.scalar(f.key, f.value)
+}
+
+func (p *parser) headers(mapping *yaml.Node) string {
+	var lines []string
+	for i := 0; i+1 < len(mapping.Content); i += 2 {
+		key := resolve(mapping.Content[i])
+		line := key.Value + ": " + strings.TrimSpace(p.scalar(key, resolve(mapping.Content[i+1])))
+		if strings.ContainsAny(line, "\r\n") || strings.Contains(key.Value, ":") {
+			p.fail(key, `a header must be one line of "Name: value"`)
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// scalar returns a value as it is written, so that 010, "10" and no mean what
+// they would in a variable.
+func (p *parser) scalar(key, value *yaml.Node) string {
+	switch {
+	case value.Kind == yaml.MappingNode && value.Style == yaml.FlowStyle:
+		p.fail(key, "%.60q takes one value; put quotes around one that starts with {", key.Value)
+	case value.Kind != yaml.ScalarNode:
+		p.fail(key, "%.60q takes one value, not a list or further keys", key.Value)
+	case !strings.HasPrefix(value.ShortTag(), "!!"):
+		p.fail(key, "%.60q has the tag %.20s, which means nothing here; write the value itself", key.Value, value.Tag)
+	case !isNull(value):
+		return value.Value
+	}
+	return ""
+}
+
+func resolve(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
+
+func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }

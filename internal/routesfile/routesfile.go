@@ -1,0 +1,185 @@
+// Package routesfile reads the YAML or JSON file that lists several routes. It
+// checks the file's shape and keys, and leaves each value as text with its line.
+package routesfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/poller/poller/internal/settings"
+)
+
+const (
+	version   = 1
+	maxBytes  = 256 << 10
+	maxRoutes = 100
+)
+
+// A Place is where something stands in a file.
+type Place struct {
+	File string
+	Line int
+}
+
+func (p Place) String() string { return p.File + ":" + strconv.Itoa(p.Line) }
+
+// A Value is a setting's text, with its key as the file spells it.
+type Value struct {
+	Text, Key string
+	Place     Place
+}
+
+// A Route is one entry of the file's list.
+type Route struct {
+	// Name is blank if the file gives none.
+	Name  string
+	Place Place
+	// Values holds the route's own keys over the file's defaults, by variable name.
+	Values map[string]Value
+}
+
+// IsInline reports whether config is a file's content, not its path.
+func IsInline(config string) bool {
+	return strings.HasPrefix(config, "{") || strings.HasPrefix(config, "[") ||
+		strings.Contains(config, "\n") || strings.Contains(config, ": ")
+}
+
+// ReadFile returns a file's content, or enough of it for [Parse] to refuse.
+func ReadFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, maxBytes+1))
+}
+
+// Parse returns the routes in data, or all that is wrong with it. Errors start
+// with name.
+func Parse(name string, data []byte) ([]Route, error) {
+	if len(data) > maxBytes {
+		return nil, fmt.Errorf("%s: larger than the limit of %d KiB", name, maxBytes>>10)
+	}
+	root, err := decode(name, data)
+	if err != nil {
+		return nil, err
+	}
+	p := parser{file: name}
+	routes := p.document(root)
+	if len(p.errs) > 0 {
+		return nil, errors.Join(p.errs...)
+	}
+	return routes, nil
+}
+
+func (p *parser) document(root *yaml.Node) []Route {
+	if root.Kind != yaml.MappingNode {
+		p.fail(root, `want "routes:" and a list of routes under it`)
+		return nil
+	}
+	fields := p.fields(root)
+	// A later version may have other keys, so nothing else is judged.
+	for _, f := range fields {
+		if f.word == "version" && !p.version(f) {
+			return nil
+		}
+	}
+	var list *yaml.Node
+	defaults := map[string]Value{}
+	for _, f := range fields {
+		switch f.word {
+		case "version":
+		case "routes":
+			list = f.value
+		case "defaults":
+			p.defaults(f.value, defaults)
+		default:
+			p.misplaced(f)
+		}
+	}
+	if list == nil {
+		if len(p.errs) == 0 {
+			p.fail(root, `no "routes" key`)
+		}
+		return nil
+	}
+	return p.routes(list, defaults)
+}
+
+func (p *parser) version(f field) bool {
+	n, err := strconv.ParseFloat(strings.TrimSpace(f.value.Value), 64)
+	switch {
+	case err == nil && n == version:
+		return true
+	case err == nil && n > version:
+		p.fail(f.key, "version %.20s needs a newer poller: this one reads version %d", f.value.Value, version)
+	default:
+		p.fail(f.key, "version must be %d, or left out", version)
+	}
+	return false
+}
+
+func (p *parser) defaults(node *yaml.Node, values map[string]Value) {
+	if isNull(node) {
+		return
+	}
+	if node.Kind != yaml.MappingNode {
+		p.fail(node, `"defaults" must hold keys and values, such as "concurrency: 5"`)
+		return
+	}
+	for _, f := range p.fields(node) {
+		if f.word == "name" {
+			p.fail(f.key, "a name belongs to one route, not to the defaults")
+			continue
+		}
+		p.setting(f, values)
+	}
+}
+
+func (p *parser) routes(list *yaml.Node, defaults map[string]Value) []Route {
+	switch {
+	case list.Kind != yaml.SequenceNode || len(list.Content) == 0:
+		p.fail(list, `"routes" must be a list of one or more routes, such as "- queue: orders"`)
+		return nil
+	case len(list.Content) > maxRoutes:
+		p.fail(list, "%d routes are more than the limit of %d", len(list.Content), maxRoutes)
+		return nil
+	}
+	var routes []Route
+	for _, node := range list.Content {
+		route := Route{Place: p.place(node), Values: maps.Clone(defaults)}
+		if resolve(node).Kind != yaml.MappingNode {
+			p.fail(node, `a route must hold keys and values, such as "queue: orders"`)
+			continue
+		}
+		for _, f := range p.fields(resolve(node)) {
+			if f.word == "name" {
+				route.Name = strings.TrimSpace(p.scalar(f.key, f.value))
+			} else {
+				p.setting(f, route.Values)
+			}
+		}
+		routes = append(routes, route)
+	}
+	return routes
+}
+
+// setting stores the field in values, if its key is one that a route can have.
+func (p *parser) setting(f field, values map[string]Value) {
+	s, known := lookUp(f.word)
+	switch {
+	case !known:
+		p.unknown(f, routeKeys())
+	case s.Scope == settings.PerRun:
+		p.misplaced(f)
+	default:
+		values[s.Name] = Value{Text: p.text(s, f), Key: f.key.Value, Place: p.place(f.key)}
+	}
+}
