@@ -1,0 +1,147 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/poller/poller/internal/check"
+	"github.com/poller/poller/internal/settings"
+)
+
+const checkUsage = `Usage: poller check [flags]
+
+Tests the settings, and whether each queue and target can be reached. Counts the
+messages and says what looks unwise. It receives nothing and delivers nothing.
+
+Examples:
+  poller check --queue orders
+  poller check --queue orders --target https://example.com/hook --rate-limit 600/m
+  poller check --config routes.yaml --json
+
+Exit codes: 0 all can be reached (warnings or not), 1 something cannot, 2 a bad setting.
+`
+
+// A checkedRoute is what check found out about one route.
+type checkedRoute struct {
+	Name     string         `json:"name"`
+	Queue    check.Queue    `json:"queue"`
+	Target   *checkedTarget `json:"target,omitempty"`
+	Warnings []string       `json:"warnings"`
+}
+
+type checkedTarget struct {
+	Reachable bool   `json:"reachable"`
+	Error     string `json:"error,omitempty"`
+}
+
+func (t terminal) check(ctx context.Context, args []string) error {
+	flags := newFlagSet("check", checkUsage, settings.All)
+	asJSON := flags.Bool("json", false, "print the findings as one line of JSON")
+	only := flags.list("route", routeHelp)
+	src, err := flags.parse(t, args)
+	if err != nil {
+		return err
+	}
+	// A routes file is there to be run, so each of its routes needs a target.
+	optional := src.text(settings.Config) == ""
+	plan, err := newPlan(ctx, src, planOptions{stdout: io.Discard, only: *only, targetOptional: optional})
+	if err != nil {
+		return err
+	}
+	if _, err := plan.poller(); err != nil {
+		return err
+	}
+	plan.warnOfIdleFlags(t.stderr)
+
+	routes := make([]checkedRoute, len(plan.routes))
+	var wg sync.WaitGroup
+	for i := range routes {
+		wg.Go(func() { routes[i] = plan.check(ctx, i) })
+	}
+	wg.Wait()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+
+	var unreachable []error
+	for _, r := range routes {
+		if r.Queue.Error != "" {
+			unreachable = append(unreachable, fmt.Errorf("%s: the queue cannot be reached", r.Name))
+		}
+		if r.Target != nil && !r.Target.Reachable {
+			unreachable = append(unreachable, fmt.Errorf("%s: the target cannot be reached", r.Name))
+		}
+	}
+	if *asJSON {
+		err = json.NewEncoder(t.stdout).Encode(map[string][]checkedRoute{"routes": routes})
+	} else {
+		_, err = io.WriteString(t.stdout, describeRoutes(routes))
+	}
+	return errors.Join(append(unreachable, err)...)
+}
+
+func (p *plan) check(ctx context.Context, i int) checkedRoute {
+	route, planned := p.config.Routes[i], p.routes[i]
+	hours, _ := settings.ParseHours(route.ActiveHours) // blank gives the zero value, which is always open
+	found := checkedRoute{Name: route.Name, Queue: check.Inspect(ctx, p.config.SQS, planned.queue)}
+	found.Warnings = check.Warnings(found.Queue, check.Limits{
+		Rate:        settings.Rate(route.RateLimit),
+		Hours:       hours,
+		MaxMessages: route.MaxMessages,
+		MaxDuration: route.MaxDuration,
+		Interval:    cmp.Or(p.config.ScheduleInterval, time.Minute),
+	}, time.Now())
+	if planned.probe == nil {
+		return found
+	}
+	ctx, cancel := context.WithTimeout(ctx, check.Timeout)
+	defer cancel()
+	err := route.Ready(ctx)
+	if err == nil {
+		err = planned.probe(ctx)
+	}
+	found.Target = &checkedTarget{Reachable: err == nil}
+	if err != nil {
+		found.Target.Error = errors.Join(planned.source.explain(err)...).Error()
+	}
+	return found
+}
+
+func describeRoutes(routes []checkedRoute) string {
+	var b strings.Builder
+	line := func(label, text string) { fmt.Fprintf(&b, "  %-13s %s\n", label, text) }
+	for _, r := range routes {
+		fmt.Fprintln(&b, r.Name)
+		if q := r.Queue; q.Error != "" {
+			line("queue", "FAILED: "+q.Name+": "+q.Error)
+		} else {
+			line("queue", fmt.Sprintf("ok: %d waiting, %d in flight, %d delayed", q.Waiting, q.InFlight, q.Delayed))
+		}
+		switch dead := r.Queue.DeadLetter; {
+		case dead == nil:
+		case dead.Error != "":
+			line("dead letters", "unknown: "+dead.Name+": "+dead.Error)
+		default:
+			line("dead letters", fmt.Sprintf("%d in %s (maxReceiveCount %d)", dead.Waiting+dead.InFlight+dead.Delayed, dead.Name, r.Queue.MaxReceiveCount))
+		}
+		switch {
+		case r.Target == nil:
+			line("target", "not set")
+		case r.Target.Reachable:
+			line("target", "ok")
+		default:
+			line("target", "FAILED: "+r.Target.Error)
+		}
+		for _, warning := range r.Warnings {
+			line("warning", warning)
+		}
+	}
+	return b.String()
+}

@@ -1,0 +1,178 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/poller/poller/internal/cost"
+	"github.com/poller/poller/internal/settings"
+)
+
+const costUsage = `Usage: poller cost --messages-per-day N [flags]
+
+Estimates the monthly bill of one queue, with single and with batch deletes.
+The prices are second-hand list prices for us-east-1 and arm64: check them
+against AWS's own, and override them with the --price flags.
+
+Examples:
+  poller cost --messages-per-day 1000000
+  poller cost --messages-per-day 50000 --fifo --message-bytes 100000 --handler-time 300ms
+  poller cost --messages-per-day 1000000 --price-lambda-gb-second 0.0000166667
+`
+
+const costNotes = `
+Each run is taken to find its messages waiting, so that batches are full. Messages that
+trickle in during a run come in smaller batches: price that with --batch-size.
+Prices are second-hand list prices (us-east-1, arm64) unless overridden; see --help.
+Free tiers, sends, retries, logs and the target's own bill are left out.
+`
+
+// costSettings are those that change the estimate.
+var costSettings = []settings.Setting{
+	settings.Concurrency, settings.BatchSize, settings.WaitTime, settings.ScheduleInterval, settings.Metrics,
+}
+
+type estimate struct {
+	Daily   cost.Usage `json:"daily"`
+	Monthly cost.Bill  `json:"monthly"`
+}
+
+type comparison struct {
+	Single estimate    `json:"single"`
+	Batch  estimate    `json:"batch"`
+	Prices cost.Prices `json:"prices"`
+}
+
+func (t terminal) cost(args []string) error {
+	flags := newFlagSet("cost", costUsage, costSettings)
+	asJSON := flags.Bool("json", false, "print the estimate as one line of JSON")
+	w := cost.Workload{MessagesPerDay: -1, MessageBytes: 1024, HandlerTime: 50 * time.Millisecond, RoundTrip: 10 * time.Millisecond, MemoryMB: 128}
+	prices := cost.ListPrices
+	flags.BoolVar(&w.FIFO, "fifo", false, "the queue is FIFO")
+	declare(flags, &w.MessagesPerDay, "messages-per-day", "the queue gets `n` messages a day (required)", between(0, 1e12))
+	flags.Lookup("messages-per-day").DefValue = ""
+	declare(flags, &w.MessageBytes, "message-bytes", "a message with its attributes is `n` bytes", whole(1, 1<<20))
+	declare(flags, &w.MemoryMB, "memory-mb", "the function has `n` MB", whole(128, 10240))
+	declare(flags, &w.HandlerTime, "handler-time", "`duration` of the target's work on one message", settings.ParseDuration)
+	declare(flags, &w.RoundTrip, "round-trip", "`duration` of a request to AWS", settings.ParseDuration)
+	price := between(0, 1e6)
+	declare(flags, &prices.SQS, "price-sqs", "`usd` for a million requests to a standard queue", price)
+	declare(flags, &prices.SQSFIFO, "price-sqs-fifo", "`usd` for a million requests to a FIFO queue", price)
+	declare(flags, &prices.LambdaGBSecond, "price-lambda-gb-second", "`usd` for a GB-second", price)
+	declare(flags, &prices.LambdaRequests, "price-lambda-requests", "`usd` for a million invocations", price)
+	declare(flags, &prices.Metric, "price-metric", "`usd` for a custom metric, a month", price)
+	declare(flags, &prices.MetricCalls, "price-metric-calls", "`usd` for a thousand PutMetricData calls", price)
+	src, err := flags.parse(t, args)
+	if err != nil {
+		return err
+	}
+	if w.MessagesPerDay < 0 {
+		return usageErrorf("--messages-per-day: not set; try poller cost --messages-per-day 1000000")
+	}
+	if err := badSettings(src.explain(readCostSettings(src, &w))); err != nil {
+		return err
+	}
+
+	single, batch := cost.Daily(w, true), cost.Daily(w, false)
+	c := comparison{estimate{single, prices.Monthly(w, single)}, estimate{batch, prices.Monthly(w, batch)}, prices}
+	if needed := batch.RunTime(); needed > w.Interval.Seconds() {
+		fmt.Fprintf(t.stderr, "poller: warning: a run needs %s s and the next starts after %v: raise --concurrency, or allow more invocations\n", grouped(needed), w.Interval)
+	}
+	if *asJSON {
+		return json.NewEncoder(t.stdout).Encode(c)
+	}
+	_, err = io.WriteString(t.stdout, c.describe(w))
+	return err
+}
+
+func readCostSettings(src source, w *cost.Workload) error {
+	r := settings.NewReader(src.getenv)
+	w.Concurrency = cmp.Or(r.Count(settings.Concurrency), 10)
+	w.BatchSize = cmp.Or(settings.Read(r, settings.BatchSize, whole(1, 10)), 10)
+	w.WaitTime = cmp.Or(r.Duration(settings.WaitTime), time.Second)
+	w.Interval = cmp.Or(r.Duration(settings.ScheduleInterval), time.Minute)
+	w.Metrics = cmp.Or(r.Keyword(settings.Metrics, "cloudwatch", "emf", "off"), "cloudwatch")
+	if w.WaitTime%time.Second != 0 || w.WaitTime > 20*time.Second {
+		r.Fail(settings.WaitTime, errors.New("must be whole seconds from 1s to 20s"))
+	}
+	return r.Err()
+}
+
+// declare adds a flag that parse reads into value, which holds the default.
+func declare[T int | float64 | time.Duration](f *flagSet, value *T, name, usage string, parse func(string) (T, error)) {
+	f.Func(name, usage, func(text string) (err error) {
+		*value, err = parse(text)
+		return err
+	})
+	f.Lookup(name).DefValue = fmt.Sprint(*value)
+	if n, ok := any(*value).(float64); ok {
+		f.Lookup(name).DefValue = strconv.FormatFloat(n, 'f', -1, 64)
+	}
+}
+
+func between(low, high float64) func(string) (float64, error) {
+	return func(text string) (float64, error) {
+		n, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+		if err != nil || math.IsNaN(n) || n < low || n > high {
+			return 0, fmt.Errorf("must be a number from %.0f to %.0f, with no commas or unit", low, high)
+		}
+		return n, nil
+	}
+}
+
+func whole(low, high int) func(string) (int, error) {
+	return func(text string) (int, error) {
+		n, err := strconv.Atoi(strings.TrimSpace(text))
+		if err != nil || n < low || n > high {
+			return 0, fmt.Errorf("must be a whole number from %d to %d", low, high)
+		}
+		return n, nil
+	}
+}
+
+func (c comparison) describe(w cost.Workload) string {
+	var b strings.Builder
+	row := func(label, single, batch string) { fmt.Fprintf(&b, "%-28s %14s %14s\n", label, single, batch) }
+	count := func(label string, single, batch float64) { row("  "+label, grouped(single), grouped(batch)) }
+	dollars := func(label string, single, batch float64) {
+		row("  "+label, fmt.Sprintf("$%.2f", single), fmt.Sprintf("$%.2f", batch))
+	}
+	kind := "standard"
+	if w.FIFO {
+		kind = "FIFO"
+	}
+	fmt.Fprintf(&b, "%s messages a day of %s bytes, on a %s queue; a run every %v\n", grouped(w.MessagesPerDay), grouped(float64(w.MessageBytes)), kind, w.Interval)
+	fmt.Fprintf(&b, "%v a message, %d at once, in %d MB\n\n", w.HandlerTime, w.Concurrency, w.MemoryMB)
+
+	single, batch := c.Single.Daily, c.Batch.Daily
+	row("A day", "single", "batch")
+	count("receive requests", single.Receives, batch.Receives)
+	count("further 64 KB chunks", single.ExtraChunks, batch.ExtraChunks)
+	count("delete requests", single.Deletes, batch.Deletes)
+	count("attribute requests", single.AttributeReads, batch.AttributeReads)
+	count("invocations", single.Invocations, batch.Invocations)
+	count("Lambda seconds", single.LambdaSeconds, batch.LambdaSeconds)
+	count("PutMetricData calls", single.MetricCalls, batch.MetricCalls)
+	fmt.Fprintf(&b, "\nA month of %d days\n", cost.Days)
+	dollars("SQS", c.Single.Monthly.SQS, c.Batch.Monthly.SQS)
+	dollars("Lambda", c.Single.Monthly.Lambda, c.Batch.Monthly.Lambda)
+	dollars("metrics", c.Single.Monthly.Metrics, c.Batch.Monthly.Metrics)
+	dollars("total", c.Single.Monthly.Total, c.Batch.Monthly.Total)
+	return b.String() + costNotes
+}
+
+// grouped rounds n and puts a comma between its thousands.
+func grouped(n float64) string {
+	digits := strconv.FormatFloat(n, 'f', 0, 64)
+	for i := len(digits) - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}

@@ -1,0 +1,23 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+
+	"github.com/poller/poller"
+	"github.com/poller/poller/internal/host"
+)
+
+// serveLambda is the bootstrap. A bad setting fails each invocation, where
+// whoever deployed the function will see it.
+func serveLambda() {
+	var p *poller.Poller
+	plan, err := newPlan(context.Background(), source{env: os.Getenv}, planOptions{stdout: os.Stdout})
+	if err == nil {
+		p, err = plan.poller()
+	}
+	host.Serve(func(ctx context.Context, event json.RawMessage) (poller.Report, error) {
+		return p.Invoke(ctx, event)
+	}, err)
+}

@@ -1,0 +1,102 @@
+// Command poller drains SQS queues into a target. On Lambda it is the function's
+// bootstrap; anywhere else it is a command line: see poller --help.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/poller/poller/internal/host"
+	"github.com/poller/poller/internal/suggest"
+)
+
+const usage = `poller drains SQS queues into an HTTP endpoint, a Lambda function or another queue.
+
+Usage:
+  poller run      drain the queues once, until they are idle
+  poller check    test the settings, queues and targets; receives nothing
+  poller cost     estimate the monthly bill, with single and batch deletes
+  poller demo     watch it work, with no account or network
+  poller --version
+
+Examples:
+  poller check --queue orders --target https://example.com/hook
+  poller run --queue orders --target https://example.com/hook --rate-limit 600/m
+  poller run --config routes.yaml --json
+  poller cost --messages-per-day 1000000
+
+"poller COMMAND --help" lists a command's flags. With AWS_LAMBDA_RUNTIME_API set
+and no arguments, poller is a Lambda function that reads POLLER_* variables.
+`
+
+// A terminal is what a command sees of its process.
+type terminal struct {
+	getenv         func(string) string
+	stdout, stderr io.Writer
+}
+
+func main() {
+	if host.OnLambda() && len(os.Args) == 1 {
+		serveLambda()
+		return
+	}
+	t := terminal{os.Getenv, os.Stdout, os.Stderr}
+	os.Exit(t.main(watchSignals(t.stderr), os.Args[1:]))
+}
+
+// main runs one command and returns its exit code.
+func (t terminal) main(ctx context.Context, args []string) int {
+	err := t.dispatch(ctx, args)
+	if err == nil || errors.Is(err, flag.ErrHelp) {
+		return 0
+	}
+	for line := range strings.SplitSeq(err.Error(), "\n") {
+		fmt.Fprintln(t.stderr, "poller:", line)
+	}
+	return exitCode(err)
+}
+
+func (t terminal) dispatch(ctx context.Context, args []string) error {
+	if len(args) == 0 {
+		fmt.Fprintln(t.stderr, usage)
+		return usageErrorf("no command given")
+	}
+	switch command, args := args[0], args[1:]; command {
+	case "run":
+		return t.run(ctx, args)
+	case "check":
+		return t.check(ctx, args)
+	case "cost":
+		return t.cost(args)
+	case "demo":
+		return t.demo(ctx, args)
+	case "version", "--version", "-version":
+		_, err := fmt.Fprintln(t.stdout, "poller", version())
+		return err
+	case "help", "--help", "-help", "-h":
+		if len(args) > 0 && args[0] != "--help" {
+			return t.dispatch(ctx, []string{args[0], "--help"})
+		}
+		_, err := fmt.Fprint(t.stdout, usage)
+		return err
+	default:
+		if strings.HasPrefix(command, "-") {
+			return usageErrorf("flags come after a command, as in: poller run --queue orders")
+		}
+		return usageErrorf("unknown command %.40q; the nearest is %q", command, suggest.Nearest(command, []string{"run", "check", "cost", "demo", "help", "version"}))
+	}
+}
+
+// version is the module's version, which go build takes from the repository.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

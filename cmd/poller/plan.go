@@ -1,0 +1,135 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/poller/poller"
+	"github.com/poller/poller/internal/host"
+	"github.com/poller/poller/internal/settings"
+)
+
+// A plan is the settings, read and ready to become a poller.
+type plan struct {
+	config poller.Config
+	routes []plannedRoute // one for each of config.Routes
+}
+
+type plannedRoute struct {
+	source source
+	queue  settings.QueueRef
+	probe  func(context.Context) error // nil if the target has none
+}
+
+type planOptions struct {
+	stdout         io.Writer // where print-and-delete prints
+	only           []string  // names of the routes to keep; all if empty
+	targetOptional bool
+}
+
+// newPlan reads every route's settings and reports all that are wrong. It makes no request.
+func newPlan(ctx context.Context, base source, opts planOptions) (*plan, error) {
+	sources, err := base.routes()
+	if err != nil {
+		return nil, err
+	}
+	if sources, err = selectRoutes(sources, opts.only); err != nil {
+		return nil, err
+	}
+	awsCfg, err := host.LoadAWS(ctx)
+	if err != nil {
+		return nil, exitError{exitUsage, err}
+	}
+	var p plan
+	var errs []error
+	for _, src := range sources {
+		errs = append(errs, src.explain(p.add(awsCfg, src, opts))...)
+	}
+	if err := badSettings(errs); err != nil {
+		return nil, err
+	}
+	return &p, nil
+}
+
+func (p *plan) add(awsCfg aws.Config, src source, opts planOptions) error {
+	cfg, cfgErr := poller.ConfigFromEnv(awsCfg, src.getenv)
+	var (
+		target    endpoint
+		targetErr error
+	)
+	if opts.targetOptional && src.text(settings.Target) == "" {
+		target.handler = func(context.Context, poller.Message) error { return errors.New("no target") }
+	} else {
+		target, targetErr = newEndpoint(awsCfg, src.getenv, opts.stdout)
+	}
+	if err := errors.Join(cfgErr, targetErr); err != nil {
+		return err
+	}
+	route := cfg.Routes[0]
+	route.Name = src.name()
+	route.Handler, route.BatchHandler, route.Ready = target.handler, target.batchHandler, target.ready
+	// What is not the route's own is the same for every source.
+	cfg.Routes = append(p.config.Routes, route) //nolint:gocritic // the routes so far move to the new config
+	p.config = cfg
+	p.routes = append(p.routes, plannedRoute{src, src.queue(), target.probe})
+	return nil
+}
+
+// poller builds the poller, which checks the settings against each other.
+func (p *plan) poller() (*poller.Poller, error) {
+	built, err := poller.New(p.config)
+	if err == nil {
+		return built, nil
+	}
+	// Each route is tried alone, to learn whose spelling the error should use.
+	var errs []error
+	for i, route := range p.routes {
+		alone := p.config
+		alone.Routes = p.config.Routes[i : i+1]
+		_, routeErr := poller.New(alone)
+		errs = append(errs, route.source.explain(routeErr)...)
+	}
+	return nil, cmp.Or[error](badSettings(errs), exitError{exitUsage, err})
+}
+
+// selectRoutes checks that the routes' names differ, and keeps those asked for.
+func selectRoutes(sources []source, only []string) ([]source, error) {
+	var names []string
+	for _, src := range sources {
+		name := src.name()
+		if i := slices.Index(names, name); i >= 0 && name != "" {
+			return nil, usageErrorf("%s: the route at line %d is also called %q; give each its own name",
+				src.route.Place, sources[i].route.Place.Line, name)
+		}
+		names = append(names, name)
+	}
+	for _, name := range only {
+		if !slices.Contains(names, name) {
+			return nil, usageErrorf("--route: no route is called %.80q; there are: %s", name, strings.Join(names, ", "))
+		}
+	}
+	return slices.DeleteFunc(sources, func(src source) bool {
+		return len(only) > 0 && !slices.Contains(only, src.name())
+	}), nil
+}
+
+// warnOfIdleFlags names each flag that the routes file overrides on every route.
+func (p *plan) warnOfIdleFlags(w io.Writer) {
+	for _, s := range settings.All {
+		_, given := p.routes[0].source.flags[s.Name]
+		inherits := func(r plannedRoute) bool {
+			_, own := r.source.route.Values[s.Name]
+			return !own
+		}
+		if given && !slices.ContainsFunc(p.routes, inherits) {
+			fmt.Fprintf(w, "poller: warning: --%s has no effect: the routes file sets it for every route\n", s.Flag())
+		}
+	}
+}

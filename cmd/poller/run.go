@@ -1,0 +1,88 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/poller/poller"
+	"github.com/poller/poller/internal/host"
+	"github.com/poller/poller/internal/settings"
+)
+
+const runUsage = `Usage: poller run [flags]
+
+Drains the queues once, until they are idle. Ctrl-C flushes, then stops.
+Credentials, region and endpoints are the AWS SDK's: AWS_PROFILE, AWS_REGION, AWS_ENDPOINT_URL.
+
+Examples:
+  poller run --queue orders --target https://example.com/hook --rate-limit 600/m
+  poller run --queue orders-dlq --target arn:aws:sqs:us-east-1:123456789012:orders
+  poller run --queue orders --target print-and-delete --run-max-messages 5 > taken.jsonl
+  poller run --config routes.yaml --route orders --json
+
+Exit codes: 0 done, 1 an error, 2 a bad setting, 3 some messages failed,
+4 a target is unavailable, 130 Ctrl-C, 143 SIGTERM.
+`
+
+const routeHelp = "only the route of this `name`; may be repeated"
+
+func (t terminal) run(ctx context.Context, args []string) error {
+	flags := newFlagSet("run", runUsage, settings.All)
+	asJSON := flags.Bool("json", false, "print the report on stdout, as one line of JSON")
+	only := flags.list("route", routeHelp)
+	src, err := flags.parse(t, args)
+	if err != nil {
+		return err
+	}
+	bar := newProgress(t.stderr)
+	plan, err := newPlan(ctx, src, planOptions{stdout: bar.above(t.stdout), only: *only})
+	if err != nil {
+		return err
+	}
+	if plan.config.Logger, err = host.Logger(src.getenv, bar.above(t.stderr)); err != nil {
+		return badSettings(src.explain(err))
+	}
+	bar.count(plan.config.Routes)
+	p, err := plan.poller()
+	if err != nil {
+		return err
+	}
+	plan.warnOfIdleFlags(t.stderr)
+
+	stopBar := bar.show(ctx, plan)
+	report, err := p.Run(ctx)
+	stopBar()
+
+	if _, ok := errors.AsType[*settings.Error](err); ok && len(plan.routes) == 1 {
+		err = badSettings(plan.routes[0].source.explain(err))
+	}
+	if *asJSON {
+		if printErr := json.NewEncoder(t.stdout).Encode(report); printErr != nil {
+			err = errors.Join(err, fmt.Errorf("print the report: %w", printErr))
+		}
+	}
+	// The exit code is that of the first error.
+	return errors.Join(err, context.Cause(ctx), judge(report))
+}
+
+// judge returns an error if the run left messages undelivered.
+func judge(report poller.Report) error {
+	var unavailable, failed []error
+	for _, r := range report.Routes {
+		cause := ""
+		if r.LastError != "" {
+			cause = "; last error: " + r.LastError
+		}
+		switch n := r.Failed + r.Rejected + r.Abandoned; {
+		case r.StopReason == "unavailable":
+			unavailable = append(unavailable, exitError{exitUnavailable, fmt.Errorf("%s: the target is unavailable%s", r.Name, cause)})
+		case n > 0:
+			failed = append(failed, exitError{exitMessages, fmt.Errorf("%s: %d of %d deliveries failed%s", r.Name, n, r.Received, cause)})
+		case r.DeleteFailed > 0:
+			failed = append(failed, exitError{exitMessages, fmt.Errorf("%s: %d deletes failed, so those messages may come again%s", r.Name, r.DeleteFailed, cause)})
+		}
+	}
+	return errors.Join(append(unavailable, failed...)...)
+}

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/poller/poller/internal/routesfile"
+	"github.com/poller/poller/internal/settings"
+)
+
+// A source is where one route's settings come from: its keys in the routes
+// file, over the flags, over the environment.
+type source struct {
+	route routesfile.Route  // zero without a routes file
+	flags map[string]string // by variable name; nil on Lambda
+	env   func(string) string
+}
+
+func (s source) getenv(name string) string {
+	if value, ok := s.route.Values[name]; ok {
+		return value.Text
+	}
+	if text, ok := s.flags[name]; ok {
+		return text
+	}
+	return s.env(name)
+}
+
+func (s source) text(setting settings.Setting) string {
+	return strings.TrimSpace(s.getenv(setting.Name))
+}
+
+// queue is zero if the setting is wrong, which reading the route reports.
+func (s source) queue() settings.QueueRef {
+	ref, _ := settings.ParseQueue(s.text(settings.Queue))
+	return ref
+}
+
+func (s source) name() string { return cmp.Or(s.route.Name, s.queue().Name) }
+
+// spell names a setting as the user wrote it, or as they could write it.
+func (s source) spell(setting settings.Setting) string {
+	value, inFile := s.route.Values[setting.Name]
+	_, isFlag := s.flags[setting.Name]
+	switch {
+	case inFile:
+		return fmt.Sprintf("%s: %s", value.Place, value.Key)
+	case isFlag:
+		return "--" + setting.Flag()
+	case s.text(setting) != "":
+		return setting.Name
+	case s.route.Values != nil && setting.Scope != settings.PerRun:
+		return fmt.Sprintf("%s: %s", s.route.Place, setting.Flag())
+	case s.flags != nil:
+		return fmt.Sprintf("--%s or %s", setting.Flag(), setting.Name)
+	}
+	return setting.Name
+}
+
+// explain returns one error for each fault in err, in the user's own spelling.
+func (s source) explain(err error) []error {
+	for inner := err; inner != nil; inner = errors.Unwrap(inner) {
+		switch inner := inner.(type) { //nolint:errorlint // the tree is walked by hand, to reach every branch
+		case *settings.Error:
+			return []error{fmt.Errorf("%s: %w", s.spell(inner.Setting), inner.Err)}
+		case interface{ Unwrap() []error }:
+			if _, ok := errors.AsType[*settings.Error](err); !ok {
+				continue
+			}
+			var errs []error
+			for _, branch := range inner.Unwrap() {
+				errs = append(errs, s.explain(branch)...)
+			}
+			return errs
+		}
+	}
+	switch {
+	case err == nil:
+		return nil
+	case s.route.Values != nil:
+		return []error{fmt.Errorf("%s: %w", s.route.Place, err)}
+	}
+	return []error{err}
+}
+
+// badSettings joins errs, if there are any. Routes that inherit the same bad
+// value give the same error, which is kept once.
+func badSettings(errs []error) error {
+	var distinct []error
+	for _, err := range errs {
+		if !slices.ContainsFunc(distinct, func(seen error) bool { return seen.Error() == err.Error() }) {
+			distinct = append(distinct, err)
+		}
+	}
+	if len(distinct) == 0 {
+		return nil
+	}
+	return exitError{exitUsage, errors.Join(distinct...)}
+}
+
+// routes returns a source for each route of the routes file, or s if there is none.
+func (s source) routes() ([]source, error) {
+	config := s.text(settings.Config)
+	if config == "" {
+		return []source{s}, nil
+	}
+	name, data := s.spell(settings.Config), []byte(config)
+	if !routesfile.IsInline(config) {
+		var err error
+		if data, err = routesfile.ReadFile(config); err != nil {
+			return nil, usageErrorf("%s: %w", name, err)
+		}
+		name = config
+	}
+	routes, err := routesfile.Parse(name, data)
+	if err != nil {
+		return nil, exitError{exitUsage, err}
+	}
+	sources := make([]source, len(routes))
+	for i, route := range routes {
+		sources[i] = source{route, s.flags, s.env}
+	}
+	return sources, nil
+}
