@@ -8,6 +8,9 @@ import (
 	"github.com/poller/poller/internal/suggest"
 )
 
+// maxKey is longer than any spelling of a known key.
+const maxKey = 100
+
 // fold makes one word of rate-limit, rateLimit, "Rate Limit" and POLLER_RATE_LIMIT.
 func fold(key string) string {
 	word := strings.Map(func(r rune) rune {
@@ -15,7 +18,7 @@ func fold(key string) string {
 			return -1
 		}
 		return unicode.ToLower(r)
-	}, key)
+	}, key[:min(len(key), maxKey)])
 	return strings.TrimPrefix(word, "poller")
 }
 

@@ -22,6 +22,8 @@ const (
 	maxMerges = 8
 	// maxEntries bounds each mapping and list, which aliases can repeat.
 	maxEntries = 100
+	// maxExpanded bounds the text of all values, counting each alias anew.
+	maxExpanded = 4 * maxBytes
 )
 
 // decode returns the one document in data. YAML's parser reads JSON too.
@@ -62,8 +64,9 @@ func respellJSON(data []byte) []byte {
 
 // A parser walks a document and collects what is wrong with it.
 type parser struct {
-	file string
-	errs []error
+	file     string
+	errs     []error
+	expanded int // bytes of values so far
 }
 
 func (p *parser) place(node *yaml.Node) Place { return Place{p.file, node.Line} }
@@ -138,7 +141,7 @@ func (p *parser) headers(mapping *yaml.Node) string {
 	var lines []string
 	for i := 0; i+1 < len(mapping.Content); i += 2 {
 		key := resolve(mapping.Content[i])
-		line := key.Value + ": " + strings.TrimSpace(p.scalar(key, resolve(mapping.Content[i+1])))
+		line := p.scalar(key, key) + ": " + strings.TrimSpace(p.scalar(key, resolve(mapping.Content[i+1])))
 		if strings.ContainsAny(line, "\r\n") || strings.Contains(key.Value, ":") {
 			p.fail(key, `a header must be one line of "Name: value"`)
 		}
@@ -150,7 +153,9 @@ func (p *parser) headers(mapping *yaml.Node) string {
 // scalar returns a value as it is written, so that 010, "10" and no mean what
 // they would in a variable.
 func (p *parser) scalar(key, value *yaml.Node) string {
-	switch {
+	switch p.expanded += len(value.Value); {
+	case p.expanded > maxExpanded:
+		p.fail(key, "aliases expand to more than the limit of %d KiB", maxExpanded>>10)
 	case value.Kind == yaml.MappingNode && value.Style == yaml.FlowStyle:
 		p.fail(key, "%.60q takes one value; put quotes around one that starts with {", key.Value)
 	case value.Kind != yaml.ScalarNode:

@@ -178,6 +178,13 @@ func TestFileOverTheLimitIsRefusedNotCutShort(t *testing.T) {
 	}
 }
 
+func TestAliasesCannotBlowASmallFileUp(t *testing.T) {
+	text := "routes:\n- &r {queue: &big " + strings.Repeat("x", 100_000) + ", http-headers: [*big, *big, *big]}\n" + strings.Repeat("- *r\n", 99)
+	if _, err := Parse("r.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), "aliases expand") {
+		t.Errorf("got error %v", err)
+	}
+}
+
 func TestContentIsToldFromAPath(t *testing.T) {
 	for config, want := range map[string]bool{sample: true, sampleJSON: true, "routes: [{queue: a}]": true, "my routes.yaml": false, `C:\routes.json`: false} {
 		if IsInline(config) != want {
