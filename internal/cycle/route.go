@@ -1,0 +1,121 @@
+// Package cycle owns every message that a route holds. It decides when to
+// receive, who runs next, and when a cycle has ended.
+//
+// One goroutine, the loop in run.go, owns all the state of a run. Handler calls
+// and SQS calls run beside it and report back over channels. A message goes:
+//
+//	received → waiting → in a call → resolved → settled
+//
+// It is resolved when its fate is known: committed, rejected, failed, released
+// or abandoned. It is settled when SQS has been told.
+package cycle
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
+	"github.com/poller/poller/internal/queue"
+)
+
+// A Verdict is what a call decided about one message.
+type Verdict int
+
+// The verdicts. The zero value is a failure, so that nothing is deleted by default.
+const (
+	Interrupted Verdict = iota // the call was cancelled or panicked, and its work may go on
+	Commit
+	Fail
+	Unavailable
+	Reject
+)
+
+// An Outcome is a verdict and, for a failure, its details.
+type Outcome struct {
+	Verdict Verdict
+	Delay   time.Duration // zero for the usual backoff
+	Cause   string        // safe to log
+}
+
+// A Handler fills in one outcome for each message.
+type Handler func(ctx context.Context, queueARN string, messages []*types.Message, outcomes []Outcome)
+
+// Config is a route's settings, checked and with their defaults filled in.
+type Config struct {
+	Queue   *queue.Queue
+	Handler Handler
+	// Batched hands over a cycle's messages in one call.
+	Batched       bool
+	SingleDeletes bool
+
+	Concurrency, BatchSize int
+	ParallelCycles         int // 0 adapts
+	MaxHeldBytes           int
+	// Spacing is the time between starts of messages; zero is no rate limit.
+	Spacing time.Duration
+
+	Linger         time.Duration // 0 picks one to suit the queue
+	WaitTime       time.Duration
+	IdleTimeout    time.Duration
+	HandlerTimeout time.Duration
+	RetryDelay     time.Duration
+
+	Logger *slog.Logger
+}
+
+// Limits bound one run. A zero time or count is no bound.
+type Limits struct {
+	// Cutoff is when handlers are cancelled, and CutoffReason is why.
+	Cutoff       time.Time
+	CutoffReason StopReason
+	// Grace is how long a cancelled call may take before it is abandoned.
+	Grace time.Duration
+	// SettleBy is when the last SQS call must have ended.
+	SettleBy    time.Time
+	MaxMessages int
+
+	// Tick is when a scheduled run was due, and Interval the time between ticks.
+	Tick     time.Time
+	Interval time.Duration
+
+	// Crew, if set, can start helpers. Sharers is set in a helper's own run, to
+	// the number of invocations that share the rate limit.
+	Crew    Crew
+	Sharers int
+}
+
+// A Route is what lasts from one run to the next. It does one run at a time.
+type Route struct {
+	Config
+
+	info        queue.Info
+	describedAt time.Time
+	callTime    estimate
+	roundTrip   estimate
+	// unavailable counts such outcomes since the last success.
+	unavailable int
+	nextStart   time.Time // under the rate limit
+	spentTick   time.Time // the last to use its one message
+
+	// An abandoned call outlives its run, and keeps its slot and its groups.
+	returns   chan *call
+	abandoned int
+	busy      map[string]*call // by FIFO group
+}
+
+// NewRoute returns a route that has not run yet.
+func NewRoute(cfg Config) *Route {
+	return &Route{Config: cfg, returns: make(chan *call, cfg.Concurrency), busy: map[string]*call{}}
+}
+
+// Run drains the queue within the limits. Cancelling ctx cancels the handlers;
+// Run still settles what it holds, and makes no request after it returns.
+func (rt *Route) Run(ctx context.Context, limits Limits) Result {
+	r := newRun(ctx, rt, limits)
+	defer r.close()
+	r.loop()
+	r.Requests = rt.Queue.TakeRequests()
+	return r.Result
+}

@@ -1,0 +1,233 @@
+package cycle
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/poller/poller/internal/deleter"
+	"github.com/poller/poller/internal/lease"
+	"github.com/poller/poller/internal/queue"
+)
+
+// settleAfterCancel is how long a cancelled run may take to settle, once its
+// open polls have had their time.
+const settleAfterCancel = 5 * time.Second
+
+// A run is one call of [Route.Run]. Only its loop touches it.
+type run struct {
+	*Route
+	Limits
+	Result
+
+	fifo    bool
+	started time.Time
+	now     time.Time // read once for each turn of the loop
+	wake    time.Time // the earliest that anything asked for in this turn
+
+	ctx        context.Context // the caller's
+	handlerCtx context.Context // ends at the cutoff
+	sqsCtx     context.Context // outlives cancellation, and ends at SettleBy
+	cancels    []context.CancelFunc
+	// stopped is closed once the run receives no more. After haltedAt it starts
+	// no call either, and after cancelledAt its calls have been cancelled.
+	stopped     chan struct{}
+	halted      bool
+	cancelledAt time.Time
+
+	workers workers
+	answers chan func()
+	asking  int // calls to AWS that have not answered
+
+	holdings
+	receiver
+	dispatcher
+	deletes deleter.Buffer[*message]
+	leases  lease.Keeper[*message]
+	rejects rejects
+
+	saturated  bool // every slot has been busy at once
+	recruited  bool
+	describing bool
+	warnings   int
+}
+
+func newRun(ctx context.Context, rt *Route, limits Limits) *run {
+	now := time.Now()
+	r := &run{
+		Route: rt, Limits: limits,
+		fifo: rt.Queue.FIFO(), started: now, now: now,
+		ctx: ctx, stopped: make(chan struct{}),
+		workers: make(workers), answers: make(chan func(), queue.MaxBatch),
+		holdings: holdings{groups: map[string]*lane{}},
+		receiver: newReceiver(now),
+		deletes:  deleter.Buffer[*message]{Single: rt.SingleDeletes},
+	}
+	r.handlerCtx = r.until(ctx, limits.Cutoff)
+	r.settleBy(limits.SettleBy)
+	r.setPace()
+	return r
+}
+
+func (r *run) until(ctx context.Context, deadline time.Time) context.Context {
+	if deadline.IsZero() {
+		return ctx
+	}
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	r.cancels = append(r.cancels, cancel)
+	return ctx
+}
+
+func (r *run) settleBy(t time.Time) {
+	r.SettleBy, r.leases.End = t, t
+	r.sqsCtx = r.until(context.WithoutCancel(r.ctx), t)
+}
+
+func (r *run) close() {
+	for _, cancel := range r.cancels {
+		cancel()
+	}
+	close(r.workers)
+	r.logSuppressed()
+}
+
+// loop does whatever is due, then waits for something to happen.
+func (r *run) loop() {
+	r.warmUp()
+	timer := time.NewTimer(time.Hour)
+	defer timer.Stop()
+	for {
+		r.wake = time.Time{}
+		r.watchClock()
+		r.keepLeases()
+		r.dispatch()
+		r.recruit()
+		r.receive()
+		r.sendRejects()
+		r.flush()
+		r.keepLeases() // again, for what this turn let go
+		if r.StopReason != "" && r.quiet() {
+			return
+		}
+		r.wait(timer)
+	}
+}
+
+// quiet reports whether nothing is held and no answer is awaited.
+func (r *run) quiet() bool { return r.openCycles == 0 && r.asking == 0 }
+
+func (r *run) wait(timer *time.Timer) {
+	var alarm <-chan time.Time
+	if !r.wake.IsZero() {
+		timer.Reset(time.Until(r.wake))
+		alarm = timer.C
+	}
+	var cancelled <-chan struct{}
+	if r.cancelledAt.IsZero() {
+		cancelled = r.handlerCtx.Done()
+	}
+	select {
+	case c := <-r.returns:
+		r.now = time.Now()
+		r.returned(c)
+	case answer := <-r.answers:
+		r.now = time.Now()
+		r.asking--
+		answer()
+	case <-alarm:
+		r.now = time.Now()
+	case <-cancelled:
+		r.now = time.Now()
+	}
+	// Calls tend to return together, and one turn serves them all.
+	for len(r.returns) > 0 {
+		r.returned(<-r.returns)
+	}
+}
+
+// reached reports whether t has come. If not, the loop wakes then.
+func (r *run) reached(t time.Time) bool {
+	if !r.now.Before(t) {
+		return true
+	}
+	r.wakeAt(t)
+	return false
+}
+
+func (r *run) wakeAt(t time.Time) {
+	if !t.IsZero() && (r.wake.IsZero() || t.Before(r.wake)) {
+		r.wake = t
+	}
+}
+
+// ask runs request beside the loop, and then what it returns in the loop.
+func (r *run) ask(request func(context.Context) (answer func())) {
+	r.asking++
+	ctx := r.sqsCtx
+	r.workers.do(func() { r.answers <- request(ctx) })
+}
+
+// watchClock ends the run at its cutoff or on cancellation, and abandons calls
+// that have ignored theirs.
+func (r *run) watchClock() {
+	pastCutoff := !r.Cutoff.IsZero() && !r.now.Before(r.Cutoff)
+	if r.cancelledAt.IsZero() && (pastCutoff || r.ctx.Err() != nil) {
+		r.cancelledAt = r.now
+		reason := r.CutoffReason
+		if !pastCutoff {
+			reason = StopCanceled
+			if by := r.now.Add(r.WaitTime + settleAfterCancel); r.SettleBy.IsZero() || by.Before(r.SettleBy) {
+				r.settleBy(by)
+			}
+		}
+		r.halt(reason)
+		r.deletes.FlushAll(r.now)
+	}
+	r.abandonOverdue()
+}
+
+// stop receives no more. What is held still runs.
+func (r *run) stop(reason StopReason) {
+	if r.StopReason == "" {
+		r.StopReason = reason
+		close(r.stopped)
+	}
+}
+
+// halt also releases whatever has not started.
+func (r *run) halt(reason StopReason) {
+	if r.halted {
+		return
+	}
+	r.halted = true
+	if r.StopReason == "" || r.Err == nil && r.unresolved > 0 {
+		r.stop(reason)
+		r.StopReason = reason // it cut work short, which an earlier reason did not
+	}
+	r.releaseWaiting()
+}
+
+// stopWith stops the route for an error that fails the invocation.
+func (r *run) stopWith(err error) {
+	r.stop(StopError)
+	r.StopReason, r.Err, r.LastError = StopError, cmp.Or(r.Err, err), err.Error()
+	if queue.KindOf(err) == queue.Fatal {
+		r.halt(StopError)
+	}
+}
+
+// workers reuses goroutines, whose stacks have already grown to fit the SDK and
+// the handler. Closing it ends them.
+type workers chan func()
+
+func (w workers) do(task func()) {
+	select {
+	case w <- task:
+	default:
+		go func() {
+			for ok := true; ok; task, ok = <-w {
+				task()
+			}
+		}()
+	}
+}

@@ -1,0 +1,121 @@
+package queue
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+)
+
+// Entries are named by position: one message id can be held twice.
+var entryIDs = [MaxBatch]string{"0", "1", "2", "3", "4", "5", "6", "7", "8", "9"}
+
+// Delete makes one DeleteMessage call.
+func (q *Queue) Delete(ctx context.Context, handle string) error {
+	return attempt(ctx, q.Name, actDelete, &q.deletes, callTimeout(ctx), func(ctx context.Context) error {
+		_, err := q.client.DeleteMessage(ctx, &sqs.DeleteMessageInput{QueueUrl: &q.URL, ReceiptHandle: &handle}, q.options)
+		return err
+	})
+}
+
+// DeleteBatch makes one DeleteMessageBatch call, and returns each handle's error.
+func (q *Queue) DeleteBatch(ctx context.Context, handles []string) []error {
+	in := &sqs.DeleteMessageBatchInput{QueueUrl: &q.URL, Entries: make([]types.DeleteMessageBatchRequestEntry, len(handles))}
+	for i := range handles {
+		in.Entries[i] = types.DeleteMessageBatchRequestEntry{Id: &entryIDs[i], ReceiptHandle: &handles[i]}
+	}
+	var out *sqs.DeleteMessageBatchOutput
+	err := attempt(ctx, q.Name, actDelete, &q.deletes, callTimeout(ctx), func(ctx context.Context) (err error) {
+		out, err = q.client.DeleteMessageBatch(ctx, in, q.options)
+		return err
+	})
+	if err != nil {
+		return slices.Repeat([]error{err}, len(handles))
+	}
+	return entryErrors(actDelete, q.Name, len(handles), len(out.Successful), out.Failed)
+}
+
+// A Change hides a message for a time from now. Zero releases it.
+type Change struct {
+	Handle string
+	Hide   time.Duration
+}
+
+// ChangeVisibility makes one ChangeMessageVisibilityBatch call, of at most the
+// given length, and returns each change's error.
+func (q *Queue) ChangeVisibility(ctx context.Context, changes []Change, limit time.Duration) []error {
+	in := &sqs.ChangeMessageVisibilityBatchInput{QueueUrl: &q.URL, Entries: make([]types.ChangeMessageVisibilityBatchRequestEntry, len(changes))}
+	for i, c := range changes {
+		in.Entries[i] = types.ChangeMessageVisibilityBatchRequestEntry{Id: &entryIDs[i], ReceiptHandle: &c.Handle, VisibilityTimeout: seconds(c.Hide)}
+	}
+	var out *sqs.ChangeMessageVisibilityBatchOutput
+	err := attempt(ctx, q.Name, actChange, &q.changes, min(limit, callTimeout(ctx)), func(ctx context.Context) (err error) {
+		out, err = q.client.ChangeMessageVisibilityBatch(ctx, in, q.options)
+		return err
+	})
+	if err != nil {
+		return slices.Repeat([]error{err}, len(changes))
+	}
+	return entryErrors(actChange, q.Name, len(changes), len(out.Successful), out.Failed)
+}
+
+// CopyTo sends copies of the messages to the named dead-letter queue, and
+// returns each one's error. It retries a failed call, but not a failed entry.
+func (q *Queue) CopyTo(ctx context.Context, deadLetter string, messages []*types.Message) []error {
+	// A dead-letter queue is in its source's account and region.
+	url := strings.TrimSuffix(q.URL, q.Name) + deadLetter
+	in := &sqs.SendMessageBatchInput{QueueUrl: &url}
+	for i, m := range messages {
+		in.Entries = append(in.Entries, q.copyOf(m, &entryIDs[i]))
+	}
+	var out *sqs.SendMessageBatchOutput
+	err := retry(ctx.Done(), deadlineOf(ctx), func() error {
+		return attempt(ctx, deadLetter, actSend, &q.others, callTimeout(ctx), func(ctx context.Context) (err error) {
+			out, err = q.client.SendMessageBatch(ctx, in, q.options)
+			return err
+		})
+	})
+	if err != nil {
+		return slices.Repeat([]error{err}, len(messages))
+	}
+	return entryErrors(actSend, deadLetter, len(messages), len(out.Successful), out.Failed)
+}
+
+func (q *Queue) copyOf(m *types.Message, id *string) types.SendMessageBatchRequestEntry {
+	entry := types.SendMessageBatchRequestEntry{Id: id, MessageBody: m.Body, MessageAttributes: m.MessageAttributes}
+	if group := m.Attributes["MessageGroupId"]; group != "" {
+		entry.MessageGroupId = &group
+	}
+	if q.FIFO() {
+		// Under the sender's own id, SQS could take this for a repeat and drop it.
+		entry.MessageDeduplicationId = m.MessageId
+	}
+	if trace := m.Attributes["AWSTraceHeader"]; trace != "" {
+		entry.MessageSystemAttributes = map[string]types.MessageSystemAttributeValue{
+			"AWSTraceHeader": {DataType: aws.String("String"), StringValue: &trace},
+		}
+	}
+	return entry
+}
+
+// entryErrors puts a batch's failures in the order of its entries. An answer
+// that does not account for every entry confirms none.
+func entryErrors(act action, queue string, sent, accepted int, failed []types.BatchResultErrorEntry) []error {
+	errs, answered := make([]error, sent), accepted
+	for _, entry := range failed {
+		if i, err := strconv.Atoi(aws.ToString(entry.Id)); err == nil && 0 <= i && i < len(errs) && errs[i] == nil {
+			errs[i] = entryError(act, queue, entry)
+			answered++
+		}
+	}
+	if answered != sent {
+		incomplete := entryError(act, queue, types.BatchResultErrorEntry{Code: aws.String("the answer was incomplete")})
+		return slices.Repeat([]error{incomplete}, len(errs))
+	}
+	return errs
+}

@@ -1,0 +1,56 @@
+package queue
+
+import (
+	"context"
+	"time"
+)
+
+const (
+	firstPause = 25 * time.Millisecond
+	maxPause   = 2 * time.Second
+
+	// These give up after about 1.5 s of errors, or 9 s of throttling.
+	maxAttempts          = 7
+	maxThrottledAttempts = 11
+)
+
+// RetryAt says when to repeat a request that has failed so many times. Pauses
+// double, but shrink as end nears, so that several more tries fit. A zero end
+// means that there is none; ok is false when no time is left.
+func RetryAt(now time.Time, failures int, end time.Time) (at time.Time, ok bool) {
+	pause := min(firstPause<<min(failures-1, 10), maxPause)
+	if end.IsZero() {
+		return now.Add(pause), true
+	}
+	at = now.Add(max(min(pause, end.Sub(now)/8), firstPause))
+	return at, at.Before(end)
+}
+
+// retry repeats request until it succeeds, cannot succeed, would start after
+// lastStart, or quit is closed.
+func retry(quit <-chan struct{}, lastStart time.Time, request func() error) error {
+	for failures := 1; ; failures++ {
+		err := request()
+		if err == nil || !Retryable(err) {
+			return err
+		}
+		limit := maxAttempts
+		if KindOf(err) == Throttled {
+			limit = maxThrottledAttempts
+		}
+		at, ok := RetryAt(time.Now(), failures, lastStart)
+		if !ok || failures >= limit {
+			return err
+		}
+		select {
+		case <-time.After(time.Until(at)):
+		case <-quit:
+			return err
+		}
+	}
+}
+
+func deadlineOf(ctx context.Context) time.Time {
+	deadline, _ := ctx.Deadline()
+	return deadline
+}
