@@ -46,6 +46,9 @@ type Route struct {
 	Queue        string
 	Handler      Handler
 	BatchHandler BatchHandler
+	// Ready, if set, is called before each run's first receive. An error fails
+	// the route with no message touched.
+	Ready func(context.Context) error
 
 	// Concurrency is the most handler calls at once. The default is 10.
 	Concurrency int

@@ -28,7 +28,8 @@ type BatchHandler func(ctx context.Context, msgs []Message) error
 
 // Failures maps message ids to their errors, for a [BatchHandler] to return.
 // Messages without an error are committed, so an empty Failures is a success.
-// An id that is not in the batch fails the whole batch.
+// An id that is not in the batch fails the whole batch, and so does a Failures
+// that is wrapped in another error.
 type Failures map[string]error
 
 func (f Failures) Error() string {

@@ -1,5 +1,12 @@
 package poller
 
+import (
+	"fmt"
+	"strings"
+
+	"github.com/poller/poller/internal/cycle"
+)
+
 // A Report says what a run did. It is the invocation's response.
 type Report struct {
 	Routes []RouteReport `json:"routes"`
@@ -44,4 +51,27 @@ type Requests struct {
 	Delete     int `json:"delete"`
 	Visibility int `json:"visibility"`
 	Other      int `json:"other"`
+}
+
+func newRouteReport(name, queue string, r *cycle.Result) RouteReport {
+	return RouteReport{
+		Name: name, Queue: queue, StopReason: string(r.StopReason),
+		Cycles: r.Cycles, Received: r.Received,
+		Succeeded: r.Succeeded, Failed: r.Failed, Rejected: r.Rejected, Released: r.Released, Abandoned: r.Abandoned,
+		Deleted: r.Deleted, DeleteFailed: r.DeleteFailed,
+		RequestsSaved: r.RequestsSaved(), Requests: Requests(r.Requests),
+		Helpers: r.Helpers, LastError: r.LastError,
+	}
+}
+
+// summary is the routes in full in a JSON log, and in short in a readable one.
+type summary []RouteReport
+
+func (s summary) String() string {
+	parts := make([]string, len(s))
+	for i, r := range s {
+		parts[i] = fmt.Sprintf("%s: %s, %d received, %d succeeded, %d failed, %d rejected, %d released, %d abandoned, %d deleted",
+			r.Name, r.StopReason, r.Received, r.Succeeded, r.Failed, r.Rejected, r.Released, r.Abandoned, r.Deleted)
+	}
+	return strings.Join(parts, "; ")
 }

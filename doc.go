@@ -1,0 +1,17 @@
+// Package poller drains SQS queues from a scheduled Lambda function, or from any
+// other program.
+//
+// A run is a series of overlapping cycles. Each cycle is one receive, the
+// handling of its messages, and one batch delete, so ten messages cost two
+// requests. FIFO groups run side by side, each in order, and a run settles all
+// that it holds before its context's deadline.
+//
+// A whole function, configured by POLLER_* environment variables, is:
+//
+//	func main() { poller.Start(ship) }
+//
+// For several queues, or to supply the clients, use [New]. Package target has
+// ready handlers, and package pollertest an in-memory SQS to test yours with.
+//
+// Delivery is at least once: a handler must tolerate a repeat.
+package poller

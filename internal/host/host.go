@@ -1,0 +1,81 @@
+// Package host fits the process to where it runs: Lambda or a terminal.
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"runtime/debug"
+	"strconv"
+	"time"
+
+	"github.com/aws/aws-lambda-go/lambda"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/lmittmann/tint"
+
+	"github.com/poller/poller/internal/settings"
+)
+
+// idleConnections is above the SDK's 10 for each host, with which overlapping
+// cycles would keep opening new ones.
+const idleConnections = 256
+
+// OnLambda reports whether Lambda, or its emulator, started the process.
+func OnLambda() bool { return os.Getenv("AWS_LAMBDA_RUNTIME_API") != "" }
+
+// FunctionMemory is the function's memory size in bytes, or 0 outside Lambda.
+func FunctionMemory() int {
+	megabytes, _ := strconv.Atoi(os.Getenv("AWS_LAMBDA_FUNCTION_MEMORY_SIZE"))
+	return max(megabytes, 0) << 20
+}
+
+// LoadAWS loads the SDK's usual configuration. In a function it also sets Go's
+// memory limit, unless GOMEMLIMIT has, so that the collector acts before Lambda does.
+func LoadAWS(ctx context.Context) (aws.Config, error) {
+	if memory := FunctionMemory(); memory > 0 && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(int64(memory) * 7 / 10) // the rest is for the binary and bursts
+	}
+	client := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+		t.MaxIdleConns, t.MaxIdleConnsPerHost = idleConnections, idleConnections
+	})
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(client))
+	if err != nil {
+		return aws.Config{}, fmt.Errorf("load the AWS configuration: %w", err)
+	}
+	return cfg, nil
+}
+
+// Logger returns a logger that writes JSON on Lambda and readable lines
+// elsewhere. It is usable even if the level setting is wrong.
+func Logger(getenv func(string) string, w io.Writer) (*slog.Logger, error) {
+	env := settings.NewReader(getenv)
+	level := slog.LevelInfo
+	switch env.Keyword(settings.LogLevel, "debug", "info", "warn", "error") {
+	case "debug":
+		level = slog.LevelDebug
+	case "warn":
+		level = slog.LevelWarn
+	case "error":
+		level = slog.LevelError
+	}
+	if OnLambda() {
+		return slog.New(slog.NewJSONHandler(w, &slog.HandlerOptions{Level: level})), env.Err()
+	}
+	return slog.New(tint.NewTextHandler(w, &tint.Options{Level: level, TimeFormat: time.TimeOnly, NoColor: true})), env.Err()
+}
+
+// Serve answers Lambda's invocations for ever. If setting up failed, each one
+// fails with that error: a process that exits shows the caller no cause.
+func Serve[Report any](invoke func(context.Context, json.RawMessage) (Report, error), initErr error) {
+	if initErr != nil {
+		lambda.Start(func() error { return initErr })
+		return
+	}
+	lambda.Start(invoke)
+}
