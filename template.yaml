@@ -9,7 +9,7 @@ Parameters:
   NewQueueType: {Type: String, Default: standard, AllowedValues: [standard, fifo], Description: "Type of a queue that the stack creates."}
   NewQueueMaxReceives: {Type: String, Default: "5", AllowedPattern: "[1-9][0-9]{0,2}|1000|unlimited", Description: "Receives before a created queue dead-letters a message, or unlimited for no dead-letter queue and 14 days of retention."}
   NewQueueVisibilitySeconds: {Type: Number, Default: 60, MinValue: 1, MaxValue: 43200, Description: "Visibility timeout of a created queue."}
-  Target: {Type: String, Default: "", Description: "http(s) URL, Lambda function ARN, SQS queue ARN, or print-and-delete."}
+  Target: {Type: String, Default: "", AllowedPattern: "(?!https://sqs[.-]).*", ConstraintDescription: "must name a queue by its ARN, not its URL", Description: "http(s) URL, Lambda function ARN, SQS queue ARN, or print-and-delete."}
   # Several routes
   Config: {Type: String, Default: "", Description: "A routes file beside this template, such as routes.yaml, or its JSON."}
   RouteQueueArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+(,arn:[^, ]+)*)?", Description: "Queues that the routes poll, with commas between."}

@@ -1,0 +1,211 @@
+package deploytest
+
+import (
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/poller/poller"
+	"github.com/poller/poller/internal/settings"
+)
+
+type function struct {
+	Timeout     string `yaml:"Timeout"`
+	Environment struct {
+		Variables map[string]string `yaml:"Variables"`
+	} `yaml:"Environment"`
+	Events map[string]struct {
+		Properties struct {
+			Schedule string `yaml:"Schedule"`
+		} `yaml:"Properties"`
+	} `yaml:"Events"`
+}
+
+func (s *stack) variables() map[string]string {
+	return properties[function](s, "PollerFunction").Environment.Variables
+}
+
+// setByPlatform are the variables of Lambda and of Go's runtime. A template may not, or need not, set them.
+var setByPlatform = regexp.MustCompile(`^(AWS_LAMBDA_\w+|AWS_REGION|_X_AMZN_TRACE_ID|GOMEMLIMIT)$`)
+
+func TestTheTemplateDeclaresExactlyTheVariablesThatTheCodeReads(t *testing.T) {
+	declared := newStack(t, nil).variables()
+	read := needsOf(t, entryPoints...).variables
+	for name, place := range read {
+		if _, ok := declared[name]; !ok && !setByPlatform.MatchString(name) {
+			t.Errorf("%s: reads %s, which template.yaml does not declare", place, name)
+		}
+	}
+	for name := range declared {
+		if _, ok := read[name]; !ok && strings.HasPrefix(name, "POLLER_") {
+			t.Errorf("template.yaml declares %s, which the function never reads", name)
+		}
+	}
+}
+
+func TestEachSettingComesFromTheParameterOfItsName(t *testing.T) {
+	for _, setting := range settings.All {
+		if setting == settings.ScheduleInterval {
+			continue // derived
+		}
+		var name strings.Builder
+		for word := range strings.SplitSeq(setting.Flag(), "-") {
+			name.WriteString(strings.ToUpper(word[:1]) + word[1:])
+		}
+		s := newStack(t, nil)
+		s.values[name.String()] = "chosen"
+		if _, ok := s.Parameters[name.String()]; !ok || s.variables()[setting.Name] != "chosen" {
+			t.Errorf("%s does not come from a parameter %s", setting.Name, &name)
+		}
+	}
+}
+
+func TestThePollerAcceptsTheDefaultVariables(t *testing.T) {
+	variables := newStack(t, parameters{"Queue": queueARN}).variables()
+	if _, err := poller.ConfigFromEnv(aws.Config{}, func(name string) string { return variables[name] }); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestLocalFilesSetOnlyDeclaredVariablesAndStayOffAWS(t *testing.T) {
+	declared := newStack(t, nil).variables()
+	for _, file := range []string{"events/env.json", "events/env-fifo.json"} {
+		var functions map[string]map[string]string
+		if err := json.Unmarshal(readFile(t, file), &functions); err != nil {
+			t.Fatalf("%s: %v", file, err)
+		}
+		variables := functions["PollerFunction"]
+		for name := range variables {
+			if _, ok := declared[name]; !ok {
+				t.Errorf("%s sets %s, which SAM would drop: template.yaml does not declare it", file, name)
+			}
+		}
+		if got := variables["AWS_ENDPOINT_URL"]; got != "http://localstack:4566" {
+			t.Errorf("%s: AWS_ENDPOINT_URL = %q, want LocalStack's", file, got)
+		}
+	}
+}
+
+func TestARunEndsBeforeTheNextTick(t *testing.T) {
+	s := newStack(t, parameters{"Target": "print-and-delete"})
+	for _, minutes := range s.Parameters["ScheduleMinutes"].AllowedValues {
+		for _, seconds := range s.Parameters["Timeout"].AllowedValues {
+			s.values["ScheduleMinutes"], s.values["Timeout"] = minutes, seconds
+			f := properties[function](s, "PollerFunction")
+			interval, err := settings.ParseDuration(f.Environment.Variables[settings.ScheduleInterval.Name])
+			if err != nil {
+				t.Fatal(err)
+			}
+			want := "rate(" + strconv.Itoa(int(interval.Minutes())) + " minutes)"
+			if interval == time.Minute {
+				want = "rate(1 minute)"
+			}
+			if got := f.Events["Tick"].Properties.Schedule; got != want {
+				t.Errorf("the rule is %s while the poller is told %v", got, interval)
+			}
+			timeout, err := time.ParseDuration(f.Timeout + "s")
+			if refused := len(s.refusals()) > 0; err != nil || refused != (timeout >= interval) {
+				t.Errorf("a timeout of %ss every %v: refused = %t", f.Timeout, interval, refused)
+			}
+		}
+	}
+}
+
+func TestParametersThatCannotWorkAreRefused(t *testing.T) {
+	for cause, wrong := range map[string]parameters{
+		"needs a Target":              {"Target": ""},
+		"needs RouteQueueArns":        {"Config": "routes.yaml"},
+		"needs Queue":                 {"DeadLetterQueueArn": deadARN},
+		"needs HttpApiArns":           {"HttpSigv4": "execute-api"},
+		"needs HttpFunctionUrlArns":   {"HttpSigv4": "lambda"},
+		"needs a ReservedConcurrency": {"MaxInvocations": "4", "ReservedConcurrency": "1"},
+		"needs SecurityGroupIds":      {"SubnetIds": "subnet-1"},
+		"needs SubnetIds":             {"SecurityGroupIds": "sg-1"},
+		"needs Alarms":                {"AlarmTopicArn": "arn:aws:sns:us-east-1:123456789012:pager"},
+	} {
+		overrides := parameters{"Target": "print-and-delete"}
+		maps.Copy(overrides, wrong)
+		if got := newStack(t, overrides).refusals(); len(got) != 1 || !strings.Contains(got[0], cause) {
+			t.Errorf("%v: refusals = %q, want one that says %q", wrong, got, cause)
+		}
+	}
+	if got := newStack(t, parameters{"Program": "examples/orders"}).refusals(); got != nil {
+		t.Errorf("a Go handler needs no target, but: %q", got)
+	}
+}
+
+func TestCreatedQueuesSuitTheirParameters(t *testing.T) {
+	type queue struct {
+		FIFO      bool              `yaml:"FifoQueue"`
+		Retention int               `yaml:"MessageRetentionPeriod"`
+		Redrive   map[string]string `yaml:"RedrivePolicy"`
+	}
+	const day = 24 * 60 * 60
+	redrive := map[string]string{"deadLetterTargetArn": "<NewDeadLetterQueue.Arn>", "maxReceiveCount": "5"}
+	for name, tc := range map[string]struct {
+		parameters parameters
+		want       []queue // the dead-letter queue first
+	}{
+		"standard":   {nil, []queue{{false, 14 * day, nil}, {false, 4 * day, redrive}}},
+		"FIFO":       {parameters{"NewQueueType": "fifo"}, []queue{{true, 14 * day, nil}, {true, 4 * day, redrive}}},
+		"never skip": {parameters{"NewQueueType": "fifo", "NewQueueMaxReceives": "unlimited"}, []queue{{true, 14 * day, nil}}},
+		"existing":   {parameters{"Queue": queueARN}, nil},
+		"routes":     {parameters{"Config": "routes.yaml"}, nil},
+	} {
+		s := newStack(t, tc.parameters)
+		var got []queue
+		for _, resource := range s.created("AWS::SQS::Queue") {
+			got = append(got, properties[queue](s, resource))
+		}
+		if diff := cmp.Diff(tc.want, got); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func TestAlarmsWatchOnlyWhatExists(t *testing.T) {
+	type alarm struct {
+		Metric     string              `yaml:"MetricName"`
+		Dimensions []map[string]string `yaml:"Dimensions"`
+	}
+	const errs, ticks = "Errors <PollerFunction>", "Invocations <PollerFunction>"
+	for name, tc := range map[string]struct {
+		parameters parameters
+		want       []string
+	}{
+		"by default": {nil, nil},
+		"existing queues": {parameters{"Alarms": "true", "Queue": queueARN, "DeadLetterQueueArn": deadARN}, []string{
+			"ApproximateAgeOfOldestMessage orders", "ApproximateNumberOfMessagesVisible orders-dead", errs, ticks, "MessagesFailed orders",
+		}},
+		"paused, without metrics": {parameters{"Alarms": "true", "ScheduleState": "DISABLED", "Metrics": "off"}, []string{
+			"ApproximateAgeOfOldestMessage <NewQueue.QueueName>", "ApproximateNumberOfMessagesVisible <NewDeadLetterQueue.QueueName>", errs,
+		}},
+		"routes": {parameters{"Alarms": "true", "Config": "routes.yaml"}, []string{errs, ticks}},
+	} {
+		s := newStack(t, tc.parameters)
+		var got []string
+		for _, resource := range s.created("AWS::CloudWatch::Alarm") {
+			a := properties[alarm](s, resource)
+			got = append(got, a.Metric+" "+a.Dimensions[0]["Value"])
+		}
+		slices.Sort(got)
+		if diff := cmp.Diff(tc.want, got); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
+}
+
+func TestTheDashboardIsJSONThatShowsTheMetrics(t *testing.T) {
+	body := properties[map[string]string](newStack(t, parameters{"Dashboard": "true"}), "PollerDashboard")["DashboardBody"]
+	if !json.Valid([]byte(body)) || !strings.Contains(body, "RequestsSaved") || !strings.Contains(body, "FifoGroupLatency") {
+		t.Errorf("the dashboard's body is:\n%s", body)
+	}
+}
