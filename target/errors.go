@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/smithy-go"
 
 	"github.com/poller/poller"
@@ -54,6 +55,9 @@ func awsError(action, resource string, err error) error {
 	}
 	code := api.ErrorCode()
 	text := fmt.Sprintf("%s on %s: %s", action, resource, code)
+	if resp, ok := errors.AsType[*awshttp.ResponseError](err); ok {
+		text += fmt.Sprintf(" (status %d)", resp.HTTPStatusCode())
+	}
 	switch {
 	case strings.HasPrefix(strings.ToUpper(code), "KMS"), code == "DecryptionFailure":
 		text += "; check its KMS key, and that kms:Decrypt (to send, also kms:GenerateDataKey) is allowed"

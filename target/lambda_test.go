@@ -100,7 +100,7 @@ func TestLambdaFailureTakesOneAttemptAndQuotesNothing(t *testing.T) {
 	}{
 		{200, "X-Amz-Function-Error", "Unhandled", backsOff, "KeyError"},
 		{429, "X-Amzn-Errortype", "TooManyRequestsException", unavailable, "TooManyRequests"},
-		{500, "X-Amzn-Errortype", "ServiceException", unavailable, "ServiceException"},
+		{500, "X-Amzn-Errortype", "ServiceException", unavailable, "ServiceException (status 500)"},
 		{404, "X-Amzn-Errortype", "ResourceNotFoundException", unavailable, "lambda:InvokeFunction on " + functionARN},
 		{403, "X-Amzn-Errortype", "AccessDeniedException", unavailable, "lambda:InvokeFunction on " + functionARN},
 		{400, "X-Amzn-Errortype", "InvalidRequestContentException", backsOff, "InvalidRequestContent"},

@@ -104,7 +104,13 @@ func queueEndpoint(cfg target.QueueConfig) (endpoint, error) {
 }
 
 func lambdaEndpoint(awsCfg aws.Config, function string) (endpoint, error) {
-	t, err := target.NewLambda(target.LambdaConfig{Client: lambda.NewFromConfig(withWidePool(awsCfg)), Function: function})
+	client := lambda.NewFromConfig(withWidePool(awsCfg))
+	cfg := target.LambdaConfig{Client: client, Function: function}
+	// AWS's Runtime Interface Emulator knows one name and no ARN. AWS itself is never plain HTTP.
+	if strings.HasSuffix(function, ":function:function") && strings.HasPrefix(aws.ToString(client.Options().BaseEndpoint), "http://") {
+		cfg.Function = "function"
+	}
+	t, err := target.NewLambda(cfg)
 	if err != nil {
 		return endpoint{}, err
 	}

@@ -49,7 +49,7 @@ func mustEndpoint(t *testing.T, awsCfg aws.Config, vars targetVars) endpoint {
 func TestEndpointKindFollowsTheTarget(t *testing.T) {
 	awsCfg, requests := targetAWS(t, http.NotFoundHandler())
 	for text, batch := range map[string]bool{
-		" Print-And-Delete ":                                   false,
+		"Print-And-Delete":                                     false,
 		"HTTPS://hooks.test/123456789012/orders":               false,
 		"arn:aws:lambda:us-east-1:123456789012:function:ship":  true,
 		"arn:aws-cn:sqs:cn-north-1:123456789012:orders":        true,
@@ -169,6 +169,18 @@ func TestEndpointIsNeverThePollerItself(t *testing.T) {
 		err := mustEndpoint(t, awsCfg, targetVars{"QUEUE": "in", "TARGET": text}).ready(ctx)
 		if bad, ok := errors.AsType[*settings.Error](err); refused && (!ok || bad.Setting != settings.Target) || !refused && err != nil {
 			t.Errorf("%s gave %v", text, err)
+		}
+	}
+}
+
+func TestLambdaEndpointCallsTheEmulatorsFunctionByName(t *testing.T) {
+	emulator := http.NewServeMux()
+	emulator.HandleFunc("/2015-03-31/functions/function/invocations", func(http.ResponseWriter, *http.Request) {})
+	awsCfg, _ := targetAWS(t, emulator)
+	for name, found := range map[string]bool{"function": true, "ship": false} {
+		e := mustEndpoint(t, awsCfg, targetVars{"TARGET": "arn:aws:lambda:us-east-1:123456789012:function:" + name})
+		if err := e.batchHandler(t.Context(), []poller.Message{{ID: "a"}}); (err == nil) != found {
+			t.Errorf("%s gave %v", name, err)
 		}
 	}
 }
