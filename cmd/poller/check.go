@@ -55,9 +55,6 @@ func (t terminal) check(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := plan.poller(); err != nil {
-		return err
-	}
 	plan.warnOfIdleFlags(t.stderr)
 
 	routes := make([]checkedRoute, len(plan.routes))

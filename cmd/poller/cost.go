@@ -28,8 +28,8 @@ Examples:
 `
 
 const costNotes = `
-Each run is taken to find its messages waiting, so that batches are full. Messages that
-trickle in during a run come in smaller batches: price that with --batch-size.
+Each run is taken to find its messages waiting, so that batches are full. A steady trickle
+keeps a run going in batches of one or two, and costs more: set POLLER_RUN_MAX_DURATION.
 Prices are second-hand list prices (us-east-1, arm64) unless overridden; see --help.
 Free tiers, sends, retries, logs and the target's own bill are left out.
 `
@@ -53,22 +53,22 @@ type comparison struct {
 func (t terminal) cost(args []string) error {
 	flags := newFlagSet("cost", costUsage, costSettings)
 	asJSON := flags.Bool("json", false, "print the estimate as one line of JSON")
-	w := cost.Workload{MessagesPerDay: -1, MessageBytes: 1024, HandlerTime: 50 * time.Millisecond, RoundTrip: 10 * time.Millisecond, MemoryMB: 128}
+	w := cost.Workload{MessagesPerDay: -1, MessageBytes: 1024, HandlerTime: 50 * time.Millisecond, RoundTrip: 10 * time.Millisecond, MemoryMB: 256}
 	prices := cost.ListPrices
 	flags.BoolVar(&w.FIFO, "fifo", false, "the queue is FIFO")
-	declare(flags, &w.MessagesPerDay, "messages-per-day", "the queue gets `n` messages a day (required)", between(0, 1e12))
+	declare(flags, &w.MessagesPerDay, "messages-per-day", "the queue gets `N` messages a day (required)", between(0, 1e12))
 	flags.Lookup("messages-per-day").DefValue = ""
-	declare(flags, &w.MessageBytes, "message-bytes", "a message with its attributes is `n` bytes", whole(1, 1<<20))
-	declare(flags, &w.MemoryMB, "memory-mb", "the function has `n` MB", whole(128, 10240))
+	declare(flags, &w.MessageBytes, "message-bytes", "a message with its attributes is `N` bytes", whole(1, 1<<20))
+	declare(flags, &w.MemoryMB, "memory-mb", "the function has `N` MB", whole(128, 10240))
 	declare(flags, &w.HandlerTime, "handler-time", "`duration` of the target's work on one message", settings.ParseDuration)
 	declare(flags, &w.RoundTrip, "round-trip", "`duration` of a request to AWS", settings.ParseDuration)
 	price := between(0, 1e6)
-	declare(flags, &prices.SQS, "price-sqs", "`usd` for a million requests to a standard queue", price)
-	declare(flags, &prices.SQSFIFO, "price-sqs-fifo", "`usd` for a million requests to a FIFO queue", price)
-	declare(flags, &prices.LambdaGBSecond, "price-lambda-gb-second", "`usd` for a GB-second", price)
-	declare(flags, &prices.LambdaRequests, "price-lambda-requests", "`usd` for a million invocations", price)
-	declare(flags, &prices.Metric, "price-metric", "`usd` for a custom metric, a month", price)
-	declare(flags, &prices.MetricCalls, "price-metric-calls", "`usd` for a thousand PutMetricData calls", price)
+	declare(flags, &prices.SQS, "price-sqs", "`USD` for a million requests to a standard queue", price)
+	declare(flags, &prices.SQSFIFO, "price-sqs-fifo", "`USD` for a million requests to a FIFO queue", price)
+	declare(flags, &prices.LambdaGBSecond, "price-lambda-gb-second", "`USD` for a GB-second", price)
+	declare(flags, &prices.LambdaRequests, "price-lambda-requests", "`USD` for a million invocations", price)
+	declare(flags, &prices.Metric, "price-metric", "`USD` for a custom metric, a month", price)
+	declare(flags, &prices.MetricCalls, "price-metric-calls", "`USD` for a thousand PutMetricData calls", price)
 	src, err := flags.parse(t, args)
 	if err != nil {
 		return err

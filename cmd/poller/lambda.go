@@ -15,9 +15,10 @@ func serveLambda() {
 	var p *poller.Poller
 	plan, err := newPlan(context.Background(), source{env: os.Getenv}, planOptions{stdout: os.Stdout})
 	if err == nil {
-		p, err = plan.poller()
+		p, err = poller.New(plan.config)
 	}
 	host.Serve(func(ctx context.Context, event json.RawMessage) (poller.Report, error) {
-		return p.Invoke(ctx, event)
+		report, err := p.Invoke(ctx, event)
+		return report, plan.explain(err)
 	}, err)
 }

@@ -64,7 +64,7 @@ func (t terminal) main(ctx context.Context, args []string) int {
 
 func (t terminal) dispatch(ctx context.Context, args []string) error {
 	if len(args) == 0 {
-		fmt.Fprintln(t.stderr, usage)
+		fmt.Fprint(t.stderr, usage+"\n")
 		return usageErrorf("no command given")
 	}
 	switch command, args := args[0], args[1:]; command {

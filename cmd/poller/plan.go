@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +24,7 @@ type plan struct {
 type plannedRoute struct {
 	source source
 	queue  settings.QueueRef
-	probe  func(context.Context) error // nil if the target has none
+	probe  func(context.Context) error // nil without a target
 }
 
 type planOptions struct {
@@ -64,9 +63,7 @@ func (p *plan) add(awsCfg aws.Config, src source, opts planOptions) error {
 		target    endpoint
 		targetErr error
 	)
-	if opts.targetOptional && src.text(settings.Target) == "" {
-		target.handler = func(context.Context, poller.Message) error { return errors.New("no target") }
-	} else {
+	if !opts.targetOptional || src.text(settings.Target) != "" {
 		target, targetErr = newEndpoint(awsCfg, src.getenv, opts.stdout)
 	}
 	if err := errors.Join(cfgErr, targetErr); err != nil {
@@ -76,27 +73,31 @@ func (p *plan) add(awsCfg aws.Config, src source, opts planOptions) error {
 	route.Name = src.name()
 	route.Handler, route.BatchHandler, route.Ready = target.handler, target.batchHandler, target.ready
 	// What is not the route's own is the same for every source.
-	cfg.Routes = append(p.config.Routes, route) //nolint:gocritic // the routes so far move to the new config
+	cfg.Routes = p.config.Routes
 	p.config = cfg
+	p.config.Routes = append(p.config.Routes, route)
 	p.routes = append(p.routes, plannedRoute{src, src.queue(), target.probe})
 	return nil
 }
 
-// poller builds the poller, which checks the settings against each other.
-func (p *plan) poller() (*poller.Poller, error) {
-	built, err := poller.New(p.config)
-	if err == nil {
-		return built, nil
+// explain respells the settings that a run's error names, route by route.
+func (p *plan) explain(err error) error {
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok {
+		return err
 	}
-	// Each route is tried alone, to learn whose spelling the error should use.
-	var errs []error
-	for i, route := range p.routes {
-		alone := p.config
-		alone.Routes = p.config.Routes[i : i+1]
-		_, routeErr := poller.New(alone)
-		errs = append(errs, route.source.explain(routeErr)...)
+	errs := slices.Clone(joined.Unwrap())
+	for i, err := range errs {
+		if _, ok := errors.AsType[*settings.Error](err); !ok {
+			continue
+		}
+		for _, route := range p.routes {
+			if prefix := "route " + route.source.name() + ": "; strings.HasPrefix(err.Error(), prefix) {
+				errs[i] = fmt.Errorf("%s%w", prefix, errors.Join(route.source.explain(err)...))
+			}
+		}
 	}
-	return nil, cmp.Or[error](badSettings(errs), exitError{exitUsage, err})
+	return errors.Join(errs...)
 }
 
 // selectRoutes checks that the routes' names differ, and keeps those asked for.

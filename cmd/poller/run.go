@@ -45,7 +45,7 @@ func (t terminal) run(ctx context.Context, args []string) error {
 		return badSettings(src.explain(err))
 	}
 	bar.count(plan.config.Routes)
-	p, err := plan.poller()
+	p, err := poller.New(plan.config)
 	if err != nil {
 		return err
 	}
@@ -55,9 +55,7 @@ func (t terminal) run(ctx context.Context, args []string) error {
 	report, err := p.Run(ctx)
 	stopBar()
 
-	if _, ok := errors.AsType[*settings.Error](err); ok && len(plan.routes) == 1 {
-		err = badSettings(plan.routes[0].source.explain(err))
-	}
+	err = plan.explain(err)
 	if *asJSON {
 		if printErr := json.NewEncoder(t.stdout).Encode(report); printErr != nil {
 			err = errors.Join(err, fmt.Errorf("print the report: %w", printErr))

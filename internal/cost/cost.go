@@ -53,6 +53,10 @@ func Daily(w Workload, singleDeletes bool) Usage {
 	ticks := float64(day) / float64(w.Interval)
 	// Ticks get whole messages: some get one more than the others.
 	fewer, shareWithMore := math.Modf(w.MessagesPerDay / ticks)
+	turn := w.HandlerTime // for which a message holds a worker
+	if singleDeletes {
+		turn += w.RoundTrip
+	}
 	u := Usage{Invocations: ticks}
 	var busyTicks float64
 	for _, kind := range []struct{ messages, ticks float64 }{
@@ -60,9 +64,9 @@ func Daily(w Workload, singleDeletes bool) Usage {
 		{fewer + 1, ticks * shareWithMore},
 	} {
 		cycles := math.Ceil(kind.messages / float64(w.BatchSize))
-		u.Receives += kind.ticks * (cycles + w.emptyPolls(kind.messages))
+		u.Receives += kind.ticks * (cycles + w.emptyPolls(kind.messages, turn))
 		u.ExtraChunks += kind.ticks * (w.chunks(kind.messages) - cycles)
-		u.LambdaSeconds += kind.ticks * w.runTime(kind.messages, singleDeletes)
+		u.LambdaSeconds += kind.ticks * w.runTime(kind.messages, turn)
 		if singleDeletes {
 			u.Deletes += kind.ticks * kind.messages
 		} else {
@@ -84,8 +88,18 @@ func Daily(w Workload, singleDeletes bool) Usage {
 	return u
 }
 
-// emptyPolls is how many polls of a run bring nothing.
-func (w Workload) emptyPolls(float64) float64 { return 1 }
+// emptyPolls is how many polls of a run bring nothing: the one that ends it, and
+// those that were fetching ahead for fast handlers when the queue ran out.
+func (w Workload) emptyPolls(messages float64, turn time.Duration) float64 {
+	size := float64(w.BatchSize)
+	fullBatches, batchesAtOnce := math.Floor(messages/size), float64(w.Concurrency)/size
+	ahead := math.Round(1.5 * batchesAtOnce * w.RoundTrip.Seconds() / max(turn, time.Microsecond).Seconds())
+	polls := 1 + min(ahead, fullBatches, math.Ceil(batchesAtOnce)-1+min(math.Floor(fullBatches/16), 32))
+	if w.FIFO && messages > 0 {
+		polls++ // only a poll made after the last delete shows that no group has more
+	}
+	return polls
+}
 
 // chunks is how many requests the receives of so many messages are billed as.
 func (w Workload) chunks(messages float64) float64 {
@@ -94,18 +108,18 @@ func (w Workload) chunks(messages float64) float64 {
 	return math.Floor(messages/size)*billed(size) + billed(math.Mod(messages, size))
 }
 
-// runTime is in seconds. Receives and batch deletes overlap the handlers; a
-// single delete holds its worker.
-func (w Workload) runTime(messages float64, singleDeletes bool) float64 {
-	lastPoll := (w.WaitTime + w.RoundTrip).Seconds()
+// runTime is in seconds. Receives and batch deletes overlap the handlers.
+func (w Workload) runTime(messages float64, turn time.Duration) float64 {
+	trip, lastPoll := w.RoundTrip.Seconds(), (w.WaitTime + w.RoundTrip).Seconds()
 	if messages == 0 {
 		return lastPoll
 	}
-	turn := w.HandlerTime
-	if singleDeletes {
-		turn += w.RoundTrip
+	lastDelete := trip + math.Ceil(messages/float64(w.Concurrency))*turn.Seconds() + trip
+	if w.FIFO {
+		return lastDelete + lastPoll
 	}
-	return w.RoundTrip.Seconds() + math.Ceil(messages/float64(w.Concurrency))*turn.Seconds() + lastPoll
+	// The last poll starts with the last calls.
+	return max(lastDelete, lastDelete-trip-turn.Seconds()+lastPoll)
 }
 
 func (w Workload) metricNames() float64 {

@@ -7,7 +7,7 @@ import (
 
 var goodQueues = map[string]QueueRef{
 	"orders":                         {Name: "orders"},
-	" Orders_2-b.fifo\n":             {Name: "Orders_2-b.fifo"},
+	"\tOrders_2-b.fifo\n":            {Name: "Orders_2-b.fifo"},
 	strings.Repeat("q", 80):          {Name: strings.Repeat("q", 80)},
 	"arn:aws:sqs:eu-west-1:123:q":    {Name: "q", Region: "eu-west-1", Account: "123"},
 	"arn:aws-cn:sqs:cn-north-1:1:q":  {Name: "q", Region: "cn-north-1", Account: "1"},
