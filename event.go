@@ -62,7 +62,7 @@ func (ev *event) set(key string, value json.RawMessage, envelope bool) (err erro
 		}
 	case key == "time" && envelope:
 		var due time.Time
-		if json.Unmarshal(value, &due) == nil {
+		if json.Unmarshal(value, &due) == nil && !due.IsZero() {
 			ev.tick = due
 		}
 	case !envelope:

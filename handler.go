@@ -54,7 +54,7 @@ func describeJSONError(err error) string {
 		return fmt.Sprintf("invalid JSON at byte %d", syntax.Offset)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Sprintf("field %q is not a %s (byte %d)", wrong.Field, wrong.Type, wrong.Offset)
+		return fmt.Sprintf("field %q does not fit the type %s (byte %d)", wrong.Field, wrong.Type, wrong.Offset)
 	}
 	return fmt.Sprintf("a field's own decoder refused its value (%T)", err)
 }

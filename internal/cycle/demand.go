@@ -1,6 +1,7 @@
 package cycle
 
 import (
+	"slices"
 	"time"
 
 	"github.com/poller/poller/internal/queue"
@@ -47,8 +48,8 @@ func (r *run) wantsMessages() bool {
 
 // promptPolls counts the open polls that are likely to bring messages soon.
 func (r *run) promptPolls() (n int) {
-	for i := len(r.polls) - 1; i >= 0; i-- {
-		late := r.polls[i].started.Add(r.patience())
+	for _, p := range slices.Backward(r.polls) {
+		late := p.started.Add(r.patience())
 		if !r.now.Before(late) {
 			break
 		}

@@ -59,7 +59,7 @@ func (r *run) dispatch() {
 		r.LastError = "every slot is held by a handler call that ignores its context"
 		r.halt(StopUnavailable)
 	}
-	for len(r.ready) > 0 && len(r.calls) < r.slots() {
+	for !r.halted && len(r.ready) > 0 && len(r.calls) < r.slots() {
 		if !r.Cutoff.IsZero() && later(r.now, r.pace.next).Add(r.timeNeeded()).After(r.Cutoff) {
 			r.halt(r.CutoffReason)
 			return
@@ -176,7 +176,7 @@ func (r *run) freeSlot(c *call) {
 // resume lets a lane go on, ahead of those that have not begun.
 func (r *run) resume(l *lane) {
 	switch {
-	case len(l.rest()) == 0 || l.lost || r.halted:
+	case len(l.rest()) == 0 || l.lost:
 		r.endLane(l, 0)
 	case l.restUntil.After(r.now):
 		r.resting = append(r.resting, l)
@@ -185,7 +185,13 @@ func (r *run) resume(l *lane) {
 	}
 }
 
+// releaseWaiting lets go of what a halted run will not start. It waits for the
+// open polls, which would receive those messages again and spend their receives.
 func (r *run) releaseWaiting() {
+	listening := func(p *poll) bool { return !r.reached(p.started.Add(p.Wait + r.trip())) }
+	if !r.halted || slices.ContainsFunc(r.polls, listening) {
+		return
+	}
 	lanes := slices.Concat(r.ready, r.resting)
 	r.ready, r.resting = nil, nil
 	for _, l := range lanes {

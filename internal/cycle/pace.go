@@ -35,15 +35,16 @@ func (p *pace) started(now time.Time) {
 func roundUp(t time.Time, step time.Duration) time.Time { return t.Add(step - 1).Truncate(step) }
 
 // pacedCall picks the size of a batch handler's calls and the gap between them:
-// as large as the rate allows, such that no second holds more than its share.
+// the largest that reaches nine tenths of the rate, with no second over it.
 func pacedCall(spacing time.Duration, batchSize int) (size int, gap time.Duration) {
-	perSecond := int(time.Second / spacing)
-	calls := (perSecond + batchSize - 1) / batchSize
-	if perSecond < 2 || perSecond/calls < 2 {
-		return 1, spacing
+	perSecond := int(time.Second / (spacing - 1)) // spacing was rounded up
+	for size := min(batchSize, perSecond); size > 1; size-- {
+		if calls := perSecond / size; float64(calls*size) >= 0.9/spacing.Seconds() {
+			// A little longer, lest delivery jitter put a whole extra call into some second.
+			return size, 1020 * time.Millisecond / time.Duration(calls)
+		}
 	}
-	// A little longer, lest delivery jitter put a whole extra call into some second.
-	return perSecond / calls, 1020 * time.Millisecond / time.Duration(calls)
+	return 1, spacing
 }
 
 // shareRate sizes calls and receives for one of so many invocations that share the rate.

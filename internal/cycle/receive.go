@@ -161,12 +161,6 @@ func (r *run) polledMessages(p *poll, raws []types.Message) {
 	lanes := r.open(raws, p, r.now.Add(-min(took, r.patience())))
 	r.Logger.Debug("cycle opened", "cycle", r.Cycles, "messages", len(raws), "openCycles", r.openCycles, "openPolls", len(r.polls))
 	r.laneLength += (float64(len(raws))/float64(len(lanes)) - r.laneLength) / float64(min(r.Cycles, 4))
-	if r.halted {
-		for _, l := range lanes {
-			r.endLane(l, 0)
-		}
-		return
-	}
 	r.ready = append(r.ready, lanes...)
 	r.refreshInfo()
 }

@@ -29,7 +29,7 @@ type run struct {
 	handlerCtx context.Context // ends at the cutoff
 	sqsCtx     context.Context // outlives cancellation, and ends at SettleBy
 	cancels    []context.CancelFunc
-	// stopped is closed once the run receives no more. After haltedAt it starts
+	// stopped is closed once the run receives no more. Once halted it starts
 	// no call either, and after cancelledAt its calls have been cancelled.
 	stopped     chan struct{}
 	halted      bool
@@ -103,6 +103,7 @@ func (r *run) loop() {
 		r.dispatch()
 		r.recruit()
 		r.receive()
+		r.releaseWaiting()
 		r.sendRejects()
 		r.flush()
 		r.keepLeases() // again, for what this turn let go
@@ -194,7 +195,7 @@ func (r *run) stop(reason StopReason) {
 	}
 }
 
-// halt also releases whatever has not started.
+// halt also starts no more calls, and releases what is waiting for one.
 func (r *run) halt(reason StopReason) {
 	if r.halted {
 		return
@@ -204,7 +205,6 @@ func (r *run) halt(reason StopReason) {
 		r.stop(reason)
 		r.StopReason = reason // it cut work short, which an earlier reason did not
 	}
-	r.releaseWaiting()
 }
 
 // stopWith stops the route for an error that fails the invocation.

@@ -33,7 +33,7 @@ func (r *run) warmUp() {
 // refreshInfo reads stale attributes again. It waits for the first messages, so
 // that a tick on an empty queue is always one request.
 func (r *run) refreshInfo() {
-	if !r.describing && r.now.Sub(r.describedAt) > infoLifetime {
+	if !r.describing && !r.halted && r.now.Sub(r.describedAt) > infoLifetime {
 		r.describing = true
 		r.describe(r.stopped, func(err error) {
 			r.describing = err != nil // on failure, make do until the next run
