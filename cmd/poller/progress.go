@@ -129,8 +129,6 @@ func (p *progress) draw(total int64) {
 			progressbar.OptionSetWriter(p.screen),
 			progressbar.OptionSetWidth(24),
 			progressbar.OptionShowCount(),
-			progressbar.OptionShowIts(),
-			progressbar.OptionSetItsString("msg"),
 			progressbar.OptionShowTotalBytes(total != unknownTotal),
 			progressbar.OptionSetSpinnerChangeInterval(0), // else it draws from a goroutine of its own
 		)

@@ -50,12 +50,12 @@ func TestBarCountsTowardTheBacklogAndMakesWay(t *testing.T) {
 
 		_ = routes[0].Handler(t.Context(), poller.Message{})
 		_ = routes[1].BatchHandler(t.Context(), make([]poller.Message, 3))
-		expect("(4/8")
+		expect("(4/8)")
 		if _, _ = io.WriteString(clearingWriter{bar, &screen}, "log"); shown(&screen) != "log" {
 			t.Errorf("a log line ran into the bar: %q", shown(&screen))
 		}
 		_ = routes[1].BatchHandler(t.Context(), make([]poller.Message, 5))
-		expect("(9,")
+		expect("(9)")
 		if stop(); shown(&screen) != "" {
 			t.Errorf("the bar stayed: %q", shown(&screen))
 		}

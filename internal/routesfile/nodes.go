@@ -1,13 +1,7 @@
 package routesfile
 
 import (
-	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -25,42 +19,6 @@ const (
 	// maxExpanded bounds the text of all values, counting each alias anew.
 	maxExpanded = 4 * maxBytes
 )
-
-// decode returns the one document in data. YAML's parser reads JSON too.
-func decode(name string, data []byte) (*yaml.Node, error) {
-	var root *yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(respellJSON(data))); ; {
-		var doc yaml.Node
-		switch err := decoder.Decode(&doc); {
-		case errors.Is(err, io.EOF) && root == nil:
-			return nil, fmt.Errorf(`%s: empty; want "routes:" and a list of routes under it`, name)
-		case errors.Is(err, io.EOF):
-			return root, nil
-		case err != nil:
-			return nil, fmt.Errorf("%s: not valid YAML or JSON: %.200s", name, strings.TrimPrefix(err.Error(), "yaml: "))
-		case len(doc.Content) == 0 || isNull(doc.Content[0]):
-		case root != nil:
-			return nil, fmt.Errorf("%s: a second document starts here; put all routes in one list", Place{name, doc.Line})
-		default:
-			root = doc.Content[0]
-		}
-	}
-}
-
-// respellJSON rewrites, line for line, the tabs and escapes that JSON allows and
-// the YAML parser does not, such as \/. It leaves anything but JSON alone.
-func respellJSON(data []byte) []byte {
-	text := bytes.TrimPrefix(data, []byte("\ufeff"))
-	if !json.Valid(text) {
-		return data
-	}
-	text = bytes.ReplaceAll(text, []byte("\t"), []byte(" "))
-	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`).ReplaceAllFunc(text, func(quoted []byte) []byte {
-		var s string
-		_ = json.Unmarshal(quoted, &s) // a string of valid JSON
-		return strconv.AppendQuote(nil, s)
-	})
-}
 
 // A parser walks a document and collects what is wrong with it.
 type parser struct {
@@ -130,11 +88,18 @@ func (p *parser) text(s settings.Setting, f field) string {
 		return strings.Join(parts, "\n")
 	case s.Value == settings.HTTPSuccessStatuses.Value && f.value.Kind == yaml.SequenceNode:
 		for _, item := range items {
-			parts = append(parts, p.scalar(f.key, resolve(item)))
+			parts = append(parts, p.number(f.key, resolve(item)))
 		}
 		return strings.Join(parts, ",")
+	case s.Value == settings.Concurrency.Value, s.Value == settings.HTTPSuccessStatuses.Value:
+		return p.number(f.key, f.value)
 	}
 	return p.scalar(f.key, f.value)
+}
+
+// number takes 5.0 for 5, as programs that write JSON do.
+func (p *parser) number(key, value *yaml.Node) string {
+	return strings.TrimSuffix(p.scalar(key, value), ".0")
 }
 
 func (p *parser) headers(mapping *yaml.Node) string {

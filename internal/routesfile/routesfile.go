@@ -10,6 +10,8 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -20,6 +22,7 @@ const (
 	version   = 1
 	maxBytes  = 256 << 10
 	maxRoutes = 100
+	maxName   = 80
 )
 
 // A Place is where something stands in a file.
@@ -161,7 +164,7 @@ func (p *parser) routes(list *yaml.Node, defaults map[string]Value) []Route {
 		}
 		for _, f := range p.fields(resolve(node)) {
 			if f.word == "name" {
-				route.Name = strings.TrimSpace(p.scalar(f.key, f.value))
+				route.Name = p.name(f)
 			} else {
 				p.setting(f, route.Values)
 			}
@@ -169,6 +172,15 @@ func (p *parser) routes(list *yaml.Node, defaults map[string]Value) []Route {
 		routes = append(routes, route)
 	}
 	return routes
+}
+
+// name refuses what cannot be seen: people type a name again, in flags and events.
+func (p *parser) name(f field) string {
+	name := strings.TrimSpace(p.scalar(f.key, f.value))
+	if utf8.RuneCountInString(name) > maxName || strings.ContainsFunc(name, func(r rune) bool { return r == ',' || !unicode.IsPrint(r) }) {
+		p.fail(f.key, "%.80q is not a name: use up to %d visible characters and plain spaces, with no comma", name, maxName)
+	}
+	return name
 }
 
 // setting stores the field in values, if its key is one that a route can have.

@@ -55,6 +55,7 @@ var badFiles = map[string]string{
 	"routes:\n- orders":              "r.yaml:2: a route must hold keys",
 	"routes:\n\t- queue: a":          "r.yaml: not valid YAML or JSON: line 2",
 	"new: 1\nversion: 2":             "r.yaml:2: version 2 needs a newer poller: this one reads version 1",
+	"routes:\n- name: a\u00a0b":      `r.yaml:2: "a\u00a0b" is not a name`,
 	"version: one":                   "r.yaml:1: version must be 1",
 	"ruotes:\n- queue: a":            `r.yaml:1: unknown key "ruotes"; the nearest is "routes"`,
 	"queue: a":                       `r.yaml:1: "queue" belongs in a route`,
@@ -139,8 +140,10 @@ func TestValuesBecomeTheTextOfAVariable(t *testing.T) {
 	}{
 		{settings.Queue, "0123", "0123"},
 		{settings.Queue, "no", "no"},
+		{settings.Concurrency, "5.0", "5"},
+		{settings.HTTPHeaders, "{Version: 1.0}", "Version: 1.0"},
 		{settings.ActiveHours, "01:00-05:00 UTC", "01:00-05:00 UTC"},
-		{settings.HTTPPermanentStatuses, "[400, 410-422]", "400,410-422"},
+		{settings.HTTPPermanentStatuses, "[400.0, 410-422]", "400,410-422"},
 		{settings.HTTPHeaders, "\n    Authorization: Bearer {secret}\n    X-N: 1", "Authorization: Bearer {secret}\nX-N: 1"},
 		{settings.HTTPHeaders, "\n  - A: b\n  - 'C: d'", "A: b\nC: d"},
 		{settings.HTTPHeaders, "{}", ""},
@@ -157,6 +160,19 @@ func TestBadFileGetsOneErrorWithItsLine(t *testing.T) {
 		_, err := Parse("r.yaml", []byte(text))
 		if err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "\n") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%.60q:\n got %v\nwant %s", text, err, want)
+		}
+	}
+}
+
+func TestSyntaxErrorNamesASlipThatIsHardToSee(t *testing.T) {
+	for text, want := range map[string]string{
+		"```yaml\n" + sample: "line 1 is a Markdown fence",
+		"// routes\n" + strings.ReplaceAll(sampleJSON, ":", ": "): "line 1 starts with //",
+		strings.Replace(sample, " ", "\u00a0", 1):                 "line 1 has a no-break space",
+		strings.ReplaceAll(sample, "  ", "\t"):                    "line 3 is indented with a tab",
+	} {
+		if _, err := Parse("r.yaml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }
