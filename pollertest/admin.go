@@ -91,7 +91,7 @@ func (s *Server) DeleteQueue(ctx context.Context, in *sqs.DeleteQueueInput, _ ..
 
 // GetQueueUrl is the SQS action of that name.
 //
-//nolint:revive,staticcheck // The SDK's spelling.
+//nolint:revive // The SDK's spelling.
 func (s *Server) GetQueueUrl(ctx context.Context, in *sqs.GetQueueUrlInput, _ ...func(*sqs.Options)) (*sqs.GetQueueUrlOutput, error) {
 	r := newRequest(ctx, "GetQueueUrl", nil)
 	r.Queue = aws.ToString(in.QueueName)

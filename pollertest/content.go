@@ -1,7 +1,7 @@
 package pollertest
 
 import (
-	"crypto/md5" //nolint:gosec // SQS's checksum.
+	"crypto/md5"
 	"encoding/binary"
 	"encoding/hex"
 	"maps"
@@ -151,7 +151,7 @@ func attributesMD5(attributes map[string]types.MessageAttributeValue) *string {
 	}
 	var encoded []byte
 	field := func(value string) {
-		encoded = append(binary.BigEndian.AppendUint32(encoded, uint32(len(value))), value...) //nolint:gosec // Far below 4 GiB.
+		encoded = append(binary.BigEndian.AppendUint32(encoded, uint32(len(value))), value...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(attributes)) {
 		a := attributes[name]
@@ -169,6 +169,6 @@ func attributesMD5(attributes map[string]types.MessageAttributeValue) *string {
 }
 
 func md5Hex(data []byte) string {
-	sum := md5.Sum(data) //nolint:gosec // SQS's checksum.
+	sum := md5.Sum(data)
 	return hex.EncodeToString(sum[:])
 }

@@ -20,7 +20,6 @@ type handle struct {
 	issued, due    time.Time // the receive, and the end of its first timeout
 }
 
-//nolint:gosec // The times only pass through uint64 and back.
 func (h handle) String() string {
 	raw := make([]byte, 0, 8*handleFields)
 	for _, n := range [handleFields]uint64{h.queue, h.message, h.receives, uint64(h.issued.UnixNano()), uint64(h.due.UnixNano())} {
@@ -29,7 +28,6 @@ func (h handle) String() string {
 	return handlePrefix + base64.StdEncoding.EncodeToString(raw)
 }
 
-//nolint:gosec // The times only pass through uint64 and back.
 func parseHandle(text string) (handle, bool) {
 	text, prefixed := strings.CutPrefix(text, handlePrefix)
 	raw, err := base64.StdEncoding.DecodeString(text)

@@ -143,7 +143,7 @@ func (q *Queue) lease(p *poll, m *message) {
 		m.firstReceivedAt = now
 	}
 	q.hide(m, &q.inFlight, p.visibility)
-	m.handle = handle{queue: q.serial, message: m.serial, receives: uint64(m.receives), issued: now, due: m.visibleAt}.String() //nolint:gosec // A count.
+	m.handle = handle{queue: q.serial, message: m.serial, receives: uint64(m.receives), issued: now, due: m.visibleAt}.String()
 	q.deliver(p, m)
 }
 

@@ -126,7 +126,8 @@ func (c QueueConfig) attributes() map[string]string {
 func (q *Queue) Name() string { return q.name }
 
 // URL returns the queue's URL, in AWS's form. It is only a name: the Go SDK
-// dials its endpoint, never the queue URL.
+// dials its endpoint, never the queue URL. The JavaScript SDK can dial it, so
+// set useQueueUrlAsEndpoint to false there.
 func (q *Queue) URL() string {
 	return "https://sqs." + region + ".amazonaws.com/" + account + "/" + q.name
 }

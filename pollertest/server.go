@@ -87,12 +87,13 @@ func (s *Server) lock() {
 // unlock first hands whatever became receivable to the waiting polls.
 func (s *Server) unlock() {
 	defer s.mu.Unlock()
-	for i := 0; i < len(s.touched); i++ { // grows when serving dead-letters a message
-		s.touched[i].servePolls()
-		s.touched[i].setAlarm()
+	for len(s.touched) > 0 { // serving a poll can touch a dead-letter queue
+		last := len(s.touched) - 1
+		q := s.touched[last]
+		s.touched = s.touched[:last]
+		q.servePolls()
+		q.setAlarm()
 	}
-	clear(s.touched)
-	s.touched = s.touched[:0]
 }
 
 func (s *Server) nextSerial() uint64 {
