@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -196,6 +197,25 @@ func TestIdleTimeoutKeepsPolling(t *testing.T) {
 		equal(f, "succeeded", r.Succeeded, 1)
 		between(f, "time", time.Since(began), 9*time.Second, 10100*time.Millisecond)
 	})
+}
+
+func TestTrickleIsGatheredIntoBatches(t *testing.T) {
+	for _, queue := range []pollertest.QueueConfig{standard, fifo} {
+		inBubble(t, queue, func(f *fixture) {
+			const messages = 500
+			for i := range messages {
+				time.AfterFunc(time.Duration(i)*80*time.Millisecond, func() { f.queue.SendGroup(fmt.Sprint(i%20), "work") })
+			}
+			var longest atomic.Int64
+			r := f.drain(poller.Route{Concurrency: 1, Handler: func(_ context.Context, m poller.Message) error {
+				longest.Store(max(longest.Load(), int64(time.Since(m.SentAt))))
+				return nil
+			}})
+			equal(f, "deleted", r.Deleted, messages)
+			between(f, queue.Name+": requests", r.Requests.Receive+r.Requests.Delete, messages/5, messages/2)
+			between(f, "longest wait", time.Duration(longest.Load()), 0, 1100*time.Millisecond)
+		})
+	}
 }
 
 func TestRunBounds(t *testing.T) {

@@ -29,7 +29,7 @@ Examples:
 
 const costNotes = `
 Each run is taken to find its messages waiting, so that batches are full. A steady trickle
-keeps a run going in batches of one or two, and costs more: set POLLER_RUN_MAX_DURATION.
+keeps a run going in part-filled batches, and costs more: set POLLER_RUN_MAX_DURATION.
 Prices are second-hand list prices (us-east-1, arm64) unless overridden; see --help.
 Free tiers, sends, retries, logs and the target's own bill are left out.
 `

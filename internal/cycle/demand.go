@@ -75,7 +75,7 @@ func (r *run) mayPoll() bool {
 		return false
 	}
 	startsInRun := r.Cutoff.IsZero() || r.pace.next.Before(r.Cutoff)
-	return r.reached(r.notBefore) && (!startsInRun || r.reached(r.pace.next.Add(-paceHorizon)))
+	return r.reached(later(r.notBefore, r.trickle.pauseUntil)) && (!startsInRun || r.reached(r.pace.next.Add(-paceHorizon)))
 }
 
 // planPoll sizes a poll to what can be finished. Its Max is 0 if that is nothing.

@@ -52,6 +52,7 @@ type receiver struct {
 	probing     bool
 	depth       int // as read in this run
 	fullBatches int
+	trickle     trickle
 	laneLength  float64 // moving mean, in messages
 	guessedTrip time.Duration
 }
@@ -145,6 +146,7 @@ func (r *run) polledMessages(p *poll, raws []types.Message) {
 	took := r.now.Sub(p.started)
 	// The first receive shows what a round trip takes, so it cannot be late.
 	prompt, full := took <= r.patience() || !r.roundTrip.known(), len(raws) == p.Max
+	r.trickle.observe(r.now, full, prompt)
 	if full {
 		r.fullBatches++
 	}
@@ -153,7 +155,11 @@ func (r *run) polledMessages(p *poll, raws []types.Message) {
 		r.width = min(r.width+1, maxWidth(r.Concurrency, r.batchSize, max(r.fullBatches, r.depth/r.batchSize)))
 	}
 	r.shallow = !full && !prompt
-	r.replacements++
+	if full || !r.trickle.flowing(r.now) {
+		r.replacements++
+	} else {
+		r.width = 1
+	}
 	r.rechecks = 0
 	r.noteActivity()
 
@@ -175,8 +181,11 @@ func (r *run) noteActivity() {
 // plans a fresh one in case they sleep through it.
 func (r *run) noteUnlock(l *lane) {
 	r.noteActivity()
+	if l.cycle.full {
+		r.trickle.pauseUntil = time.Time{} // the group may have a backlog
+	}
 	switch {
-	case len(r.groups) == 0:
+	case len(r.groups) == 0 && !r.trickle.flowing(r.now):
 		r.recheckAt = r.now.Add(r.patience()) // only a fresh poll can prove the queue idle
 	case !l.cycle.full:
 		return // the group had no more
