@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/poller/poller/internal/cycle"
+	"github.com/poller/poller/internal/settings"
 )
 
 const (
@@ -43,8 +44,9 @@ func (b budget) check(handlerTimeout time.Duration) error {
 	case left < needed:
 		return fmt.Errorf("the deadline is %v away, and one poll and the flush margin (POLLER_FLUSH_MARGIN, %v) need %v",
 			left.Round(time.Millisecond), b.margin, needed)
-	case handlerTimeout+firstReceive > left-b.margin:
-		return errHandlerTimeout(handlerTimeout, left-b.margin-firstReceive)
+	}
+	if err := checkHandlerTimeout(handlerTimeout, left-b.margin); err != nil {
+		return &settings.Error{Setting: settings.HandlerTimeout, Err: err}
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -45,102 +46,120 @@ func (c Config) withDefaults() Config {
 }
 
 func (c Config) check() error {
-	var errs []error
-	if c.SQS == nil {
-		errs = append(errs, errors.New("Config.SQS is nil"))
-	}
-	if len(c.Routes) == 0 {
-		errs = append(errs, errors.New("Config.Routes is empty"))
-	}
-	if c.MaxHeldBytes < 0 {
-		errs = append(errs, errors.New("Config.MaxHeldBytes is negative"))
-	}
-	if c.MaxInvocations > 1 && c.Lambda == nil {
-		errs = append(errs, errors.New("Config.Lambda is nil, and MaxInvocations above 1 needs it"))
-	}
+	var all checker
+	all.require(c.SQS != nil, "Config.SQS is nil")
+	all.require(len(c.Routes) > 0, "Config.Routes is empty")
+	all.require(c.MaxHeldBytes >= 0, "Config.MaxHeldBytes is negative")
+	all.require(c.MaxInvocations <= 1 || c.Lambda != nil, "Config.Lambda is nil, and MaxInvocations above 1 needs it")
+	all.run(c)
 	names := map[string]bool{}
 	for i, r := range c.Routes {
+		var one checker
 		name := r.name()
-		err := r.check()
-		if (r.Handler == nil) == (r.BatchHandler == nil) {
-			err = errors.Join(err, errors.New("set one of Handler and BatchHandler"))
-		}
-		if names[name] && name != "" {
-			err = errors.Join(err, errors.New("another route has this name; give each its own"))
-		}
+		one.route(r)
+		one.require((r.Handler == nil) != (r.BatchHandler == nil), "set one of Handler and BatchHandler")
+		one.require(name == "" || !names[name], "another route has this name; give each its own")
 		names[name] = true
-		if err != nil {
-			errs = append(errs, fmt.Errorf("route %s: %w", cmp.Or(name, fmt.Sprint(i+1)), err))
+		for _, err := range one.errs {
+			all.errs = append(all.errs, fmt.Errorf("route %s: %w", cmp.Or(name, strconv.Itoa(i+1)), err))
 		}
 	}
-	return errors.Join(append(errs, c.checkBounds())...)
+	return errors.Join(all.errs...)
 }
 
-func (c Config) checkBounds() error {
-	var errNamespace error
-	if ns := c.Metrics.Namespace; ns != "" && (len(ns) > 255 || !namespaceForm.MatchString(ns) || strings.HasPrefix(ns, "AWS/")) {
-		errNamespace = bad(settings.MetricsNamespace, "Metrics.Namespace must be up to 255 letters, digits, spaces and .-_/#: and not start with AWS/ or a colon")
-	}
-	return errors.Join(
-		within(settings.FlushMargin, "FlushMargin", c.FlushMargin, minFlushMargin, time.Hour),
-		within(settings.ScheduleInterval, "ScheduleInterval", c.ScheduleInterval, time.Second, 31*day),
-		within(settings.MaxInvocations, "MaxInvocations", c.MaxInvocations, 1, maxInvocations),
-		errNamespace,
-	)
+// A checker collects what is wrong with a configuration.
+type checker struct {
+	// fromEnv names the variable in each error, in place of the field.
+	fromEnv bool
+	errs    []error
 }
 
-// check covers all but the handlers, which no setting gives.
-func (r Route) check() error {
-	var errs []error
-	if _, err := settings.ParseQueue(r.Queue); err != nil {
-		errs = append(errs, &settings.Error{Setting: settings.Queue, Err: err})
+func (k *checker) run(c Config) {
+	k.field("FlushMargin", settings.FlushMargin, within(c.FlushMargin, minFlushMargin, time.Hour))
+	k.field("ScheduleInterval", settings.ScheduleInterval, within(c.ScheduleInterval, time.Second, 31*day))
+	k.field("MaxInvocations", settings.MaxInvocations, within(c.MaxInvocations, 1, maxInvocations))
+	k.field("Metrics.Namespace", settings.MetricsNamespace, checkNamespace(c.Metrics.Namespace))
+}
+
+// route covers all but the handlers, which no setting gives.
+func (k *checker) route(r Route) {
+	_, errQueue := settings.ParseQueue(r.Queue)
+	_, errHours := r.hours()
+	k.field("Queue", settings.Queue, errQueue)
+	k.field("ActiveHours", settings.ActiveHours, errHours)
+	k.field("RateLimit", settings.RateLimit, r.RateLimit.check())
+	k.field("Concurrency", settings.Concurrency, within(r.Concurrency, 1, maxConcurrency))
+	k.field("BatchSize", settings.BatchSize, within(r.BatchSize, 1, queue.MaxBatch))
+	k.field("ParallelCycles", settings.ParallelCycles, within(r.ParallelCycles, 1, maxConcurrency))
+	k.field("Linger", settings.Linger, within(r.Linger, 0, time.Hour))
+	k.field("WaitTime", settings.WaitTime, checkWait(r.WaitTime))
+	k.field("RetryDelay", settings.RetryDelay, within(r.RetryDelay, time.Second, cycle.MaxBackoff))
+	k.field("IdleTimeout", settings.IdleTimeout, notNegative(r.IdleTimeout))
+	k.field("MaxMessages", settings.RunMaxMessages, notNegative(r.MaxMessages))
+	k.field("MaxDuration", settings.RunMaxDuration, notNegative(r.MaxDuration))
+	errTimeout := within(r.HandlerTimeout, time.Millisecond, queue.MaxVisibility)
+	if r.MaxDuration > 0 {
+		errTimeout = cmp.Or(errTimeout, checkHandlerTimeout(r.HandlerTimeout, r.MaxDuration))
 	}
-	if _, err := r.hours(); err != nil {
-		errs = append(errs, &settings.Error{Setting: settings.ActiveHours, Err: err})
+	k.field("HandlerTimeout", settings.HandlerTimeout, errTimeout)
+}
+
+func (k *checker) field(name string, s settings.Setting, err error) {
+	switch {
+	case err == nil:
+	case k.fromEnv:
+		k.errs = append(k.errs, &settings.Error{Setting: s, Err: err})
+	default:
+		k.errs = append(k.errs, fmt.Errorf("%s: %w", name, err))
 	}
-	if spacing := r.RateLimit.spacing(); r.RateLimit != (Rate{}) && (spacing < minSpacing || spacing > day) {
-		errs = append(errs, bad(settings.RateLimit, "RateLimit cannot be kept: it must be from one message a day to 100,000 a second"))
+}
+
+func (k *checker) require(ok bool, otherwise string) {
+	if !ok {
+		k.errs = append(k.errs, errors.New(otherwise))
 	}
-	errWait := within(settings.WaitTime, "WaitTime", r.WaitTime, time.Second, queue.MaxWait)
-	if errWait == nil && r.WaitTime%time.Second != 0 {
-		errWait = bad(settings.WaitTime, "WaitTime must be whole seconds")
-	}
-	if r.MaxDuration > 0 && r.HandlerTimeout >= r.MaxDuration {
-		errs = append(errs, errHandlerTimeout(r.HandlerTimeout, r.MaxDuration))
-	}
-	return errors.Join(append(errs, errWait,
-		within(settings.Concurrency, "Concurrency", r.Concurrency, 1, maxConcurrency),
-		within(settings.BatchSize, "BatchSize", r.BatchSize, 1, queue.MaxBatch),
-		within(settings.ParallelCycles, "ParallelCycles", r.ParallelCycles, 1, maxConcurrency),
-		within(settings.Linger, "Linger", r.Linger, 0, time.Hour),
-		within(settings.HandlerTimeout, "HandlerTimeout", r.HandlerTimeout, time.Millisecond, queue.MaxVisibility),
-		within(settings.RetryDelay, "RetryDelay", r.RetryDelay, time.Second, cycle.MaxBackoff),
-		notNegative(settings.IdleTimeout, "IdleTimeout", r.IdleTimeout),
-		notNegative(settings.RunMaxMessages, "MaxMessages", r.MaxMessages),
-		notNegative(settings.RunMaxDuration, "MaxDuration", r.MaxDuration),
-	)...)
 }
 
 // within lets zero pass, as it stands for the default.
-func within[T int | time.Duration](s settings.Setting, field string, value, lowest, highest T) error {
+func within[T int | time.Duration](value, lowest, highest T) error {
 	if value == 0 || lowest <= value && value <= highest {
 		return nil
 	}
-	return bad(s, fmt.Sprintf("%s is %v, and must be from %v to %v", field, value, lowest, highest))
+	return fmt.Errorf("must be from %v to %v, not %v", lowest, highest, value)
 }
 
-func notNegative[T int | time.Duration](s settings.Setting, field string, value T) error {
-	if value >= 0 {
-		return nil
+func notNegative[T int | time.Duration](value T) error {
+	if value < 0 {
+		return errors.New("is negative")
 	}
-	return bad(s, field+" is negative")
+	return nil
 }
 
-func errHandlerTimeout(timeout, run time.Duration) error {
-	return bad(settings.HandlerTimeout, fmt.Sprintf("HandlerTimeout is %v, and a run leaves %v for handlers, so no call could start", timeout, run.Round(time.Millisecond)))
+func checkWait(wait time.Duration) error {
+	if wait%time.Second != 0 {
+		return fmt.Errorf("must be whole seconds, not %v", wait)
+	}
+	return within(wait, time.Second, queue.MaxWait)
 }
 
-// bad names the variable beside the field, for whichever of them was set.
-func bad(s settings.Setting, text string) error {
-	return &settings.Error{Setting: s, Err: errors.New(text)}
+func checkNamespace(name string) error {
+	if name != "" && (len(name) > 255 || !namespaceForm.MatchString(name) || strings.HasPrefix(name, "AWS/")) {
+		return errors.New("must be up to 255 letters, digits, spaces and .-_/#: and not start with AWS/ or a colon")
+	}
+	return nil
+}
+
+// checkHandlerTimeout takes the time from a run's start to its cutoff.
+func checkHandlerTimeout(timeout, run time.Duration) error {
+	if room := max(run-firstReceive, 0); timeout > room {
+		return fmt.Errorf("%v is longer than the %v that a run has for handlers, so no call could start", timeout, room.Round(time.Millisecond))
+	}
+	return nil
+}
+
+func (r Rate) check() error {
+	if spacing := r.spacing(); r != (Rate{}) && (spacing < minSpacing || spacing > day) {
+		return errors.New("cannot be kept: it must be from one message a day to 100,000 a second")
+	}
+	return nil
 }

@@ -76,7 +76,7 @@ func TestNewNamesEveryMistake(t *testing.T) {
 		{Queue: "a"},
 		{Queue: "b", Handler: takes(0), HandlerTimeout: time.Minute, MaxDuration: time.Second, RateLimit: poller.Rate{Messages: 5}},
 	}})
-	errorHas(t, err, "Config.SQS", "Config.Lambda", "route a: POLLER_CONCURRENCY: Concurrency is -1", "one of Handler and BatchHandler", "another route has this name", "HandlerTimeout is 1m0s", "RateLimit")
+	errorHas(t, err, "Config.SQS", "Config.Lambda", "route a: Concurrency: must be from 1 to 10000, not -1", "one of Handler and BatchHandler", "another route has this name", "HandlerTimeout: 1m0s is longer", "RateLimit")
 	_, err = poller.New(poller.Config{SQS: pollertest.New(pollertest.Config{})})
 	errorHas(t, err, "Config.Routes")
 }

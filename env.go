@@ -35,7 +35,10 @@ func ConfigFromEnv(awsCfg aws.Config, getenv func(string) string) (Config, error
 			env.Fail(settings.Queue, errors.New("no region is known: set AWS_REGION, or give the queue's URL or ARN"))
 		}
 	}
-	if err := errors.Join(env.Err(), route.check(), cfg.checkBounds(), errLogger); err != nil {
+	bounds := checker{fromEnv: true, errs: []error{env.Err()}}
+	bounds.route(route)
+	bounds.run(cfg)
+	if err := errors.Join(append(bounds.errs, errLogger)...); err != nil {
 		return Config{}, err
 	}
 
