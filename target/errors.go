@@ -75,7 +75,8 @@ func refusedContent(err error) bool {
 	if !ok {
 		return false
 	}
-	switch strings.TrimPrefix(api.ErrorCode(), "AWS.SimpleQueueService.") {
+	code := api.ErrorCode() // servers put various namespaces before it
+	switch code[strings.LastIndexAny(code, ".#")+1:] {
 	case "InvalidParameterValue", "InvalidMessageContents", "InvalidAttributeValue", "BatchRequestTooLong",
 		"InvalidRequestContentException", "RequestTooLargeException", "SerializedRequestEntityTooLargeException":
 		return true

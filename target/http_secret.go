@@ -14,10 +14,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 )
 
+// maxSecretRef fits the ARN of a secret with the longest name.
+const maxSecretRef = 600
+
 var (
 	placeholder = regexp.MustCompile(`\{secret(?::([^{}]+))?\}`)
 	// secretRef matches a name or an ARN, and captures the region.
-	secretRef = regexp.MustCompile(`^(?:arn:[a-z-]+:secretsmanager:([a-z0-9-]+):\d{12}:secret:)?[\w/+=.@!-]{1,520}$`)
+	secretRef = regexp.MustCompile(`^(?:arn:[a-z-]+:secretsmanager:([a-z0-9-]+):\d{12}:secret:)?[\w/+=.@!-]+$`)
 )
 
 func checkSecret(cfg *HTTPConfig) error {
@@ -31,7 +34,7 @@ func checkSecret(cfg *HTTPConfig) error {
 		return errors.New("not set, but a header has {secret}")
 	case cfg.Secret == "":
 		return nil
-	case ref == nil:
+	case ref == nil || len(cfg.Secret) > maxSecretRef:
 		// Not quoted: it may be the secret's value, given by mistake.
 		return errors.New("not the ARN or name of a Secrets Manager secret")
 	case !used:

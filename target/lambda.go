@@ -17,8 +17,11 @@ import (
 // the envelope.
 const maxEventBytes = 6_000_000
 
+// maxFunctionRef is checked apart: a counted pattern is slow to compile at each cold start.
+const maxFunctionRef = 400
+
 // functionRef matches a name or an ARN, and captures the region.
-var functionRef = regexp.MustCompile(`^(?:arn:[a-z-]+:lambda:([a-z0-9-]+):\d{12}:function:)?[\w.-]{1,140}(?::[\w$.-]{1,128})?$`)
+var functionRef = regexp.MustCompile(`^(?:arn:[a-z-]+:lambda:([a-z0-9-]+):\d{12}:function:)?[\w.-]+(?::[\w$.-]+)?$`)
 
 // LambdaConfig describes a [Lambda]. Both fields are required.
 type LambdaConfig struct {
@@ -42,7 +45,7 @@ func NewLambda(cfg LambdaConfig) (*Lambda, error) {
 		bad.check("Client", errors.New("not set"))
 	}
 	ref := functionRef.FindStringSubmatch(cfg.Function)
-	if ref == nil {
+	if ref == nil || len(cfg.Function) > maxFunctionRef {
 		bad.check("Function", fmt.Errorf("%.200q is not a function such as arn:aws:lambda:us-east-1:123456789012:function:ship", cfg.Function))
 	}
 	if len(bad) > 0 {

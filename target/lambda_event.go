@@ -23,8 +23,10 @@ var (
 	errNotAList   = errors.New("the function's batchItemFailures is not a list of objects")
 
 	// typeName tells an error's type from free text.
-	typeName = regexp.MustCompile(`^[\w.:$]{1,128}$`)
+	typeName = regexp.MustCompile(`^[\w.:$]+$`)
 )
+
+const maxTypeName = 128
 
 // A record is a message in the native event.
 type record struct {
@@ -118,7 +120,7 @@ func isText(value json.RawMessage) bool { return len(value) > len(`""`) && value
 // functionError names the error's type alone: its message may quote a body.
 func functionError(payload []byte) error {
 	var thrown struct{ ErrorType string }
-	if json.Unmarshal(payload, &thrown) != nil || !typeName.MatchString(thrown.ErrorType) {
+	if json.Unmarshal(payload, &thrown) != nil || len(thrown.ErrorType) > maxTypeName || !typeName.MatchString(thrown.ErrorType) {
 		return errors.New("the function failed; see its log")
 	}
 	return fmt.Errorf("the function failed with %s; see its log", thrown.ErrorType)
