@@ -1,0 +1,130 @@
+package main
+
+import (
+	"context"
+	"debug/buildinfo"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+const (
+	nodeDir  = "consumers/node"
+	emulator = "../.tools/bin/aws-lambda-rie"
+)
+
+// setUp builds and installs what the chosen suites need.
+func (b *bench) setUp(ctx context.Context) (err error) {
+	if runtime.GOOS != "linux" {
+		return errors.New("CPU time and peak memory are read from Linux")
+	}
+	if _, err := os.Stat(nodeDir); err != nil {
+		return fmt.Errorf("run this in the bench directory: %w", err)
+	}
+	if b.bin, err = filepath.Abs("../.tools/bench"); err != nil {
+		return err
+	}
+	steps := [][]string{
+		{"go", "build", "-C", "..", "-o", b.bin + "/", "./cmd/poller"},
+		{"go", "build", "-o", b.bin + "/", "./consumers/..."},
+	}
+	if b.usesNode() {
+		steps = append(steps, []string{"npm", "ci", "--prefix", nodeDir, "--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline"})
+	}
+	if b.hasSuite("scaleout") {
+		steps = append(steps, []string{"../scripts/tools.sh", "rie"})
+	}
+	for _, step := range steps {
+		log.Print(strings.Join(step, " "))
+		cmd := exec.CommandContext(ctx, step[0], step[1:]...)
+		cmd.Stdout, cmd.Stderr = os.Stderr, os.Stderr
+		if err := cmd.Run(); err != nil {
+			return fmt.Errorf("%s: %w", strings.Join(step, " "), err)
+		}
+	}
+	if b.profile != "" {
+		return os.MkdirAll(b.profile, 0o755)
+	}
+	return nil
+}
+
+func (b *bench) program(name string) string { return filepath.Join(b.bin, name) }
+
+func (b *bench) usesNode() bool {
+	return (b.hasSuite("peers") || b.hasSuite("instant")) &&
+		slices.ContainsFunc(b.consumers, func(c consumer) bool { return c.name == nodeName })
+}
+
+func (b *bench) printConditions(ctx context.Context) {
+	heading("Conditions")
+	memory, _ := procKilobytes("/proc/meminfo", "MemTotal")
+	fmt.Printf("- Hardware: %s, %d cores, %.0f GiB, Linux %s on %s. The consumer shares them with the queue and the handler.\n",
+		procField("/proc/cpuinfo", "model name"), runtime.NumCPU(), memory/(1<<20), firstWord("/proc/sys/kernel/osrelease"), runtime.GOARCH)
+	versions := []string{
+		"poller " + output(ctx, "git", "describe", "--always", "--dirty"),
+		runtime.Version(),
+		"Go SDK sqs " + b.moduleVersion("poller", "github.com/aws/aws-sdk-go-v2/service/sqs"),
+		"gocloud.dev " + b.moduleVersion("gocdk", "gocloud.dev"),
+	}
+	if b.usesNode() {
+		versions = append(versions, "Node "+output(ctx, "node", "--version"), npmVersion("sqs-consumer"), npmVersion("@aws-sdk/client-sqs"))
+	}
+	fmt.Printf("- Versions: %s.\n", strings.Join(versions, ", "))
+	fmt.Printf("- Runs of each case: %d, interleaved. Figures are medians; counts of faults are the worst run's.\n", b.runs)
+	fmt.Printf("- Load average at the start: %s.\n", firstWord("/proc/loadavg"))
+	if b.scale != 1 {
+		fmt.Printf("- **Backlogs are %g times their stated size, so the targets do not apply.**\n", b.scale)
+	}
+	if len(b.settings) > 0 {
+		fmt.Printf("- **The poller is not at its defaults: %s.**\n", strings.Join(b.settings, " "))
+	}
+	if b.profile != "" {
+		fmt.Println("- **The poller is being profiled, as a program on the library.**")
+	}
+	fmt.Println()
+}
+
+const unknown = "(unknown)"
+
+func (b *bench) moduleVersion(program, module string) string {
+	if info, err := buildinfo.ReadFile(b.program(program)); err == nil {
+		for _, dep := range info.Deps {
+			if dep.Path == module {
+				return dep.Version
+			}
+		}
+	}
+	return unknown
+}
+
+func npmVersion(name string) string {
+	var manifest struct{ Version string }
+	text, err := os.ReadFile(filepath.Join(nodeDir, "node_modules", name, "package.json"))
+	if err != nil || json.Unmarshal(text, &manifest) != nil {
+		return name + " " + unknown
+	}
+	return name + " " + manifest.Version
+}
+
+func output(ctx context.Context, name string, args ...string) string {
+	text, err := exec.CommandContext(ctx, name, args...).Output()
+	if err != nil {
+		return unknown
+	}
+	return strings.TrimSpace(string(text))
+}
+
+func firstWord(path string) string {
+	text, _ := os.ReadFile(path)
+	if words := strings.Fields(string(text)); len(words) > 0 {
+		return words[0]
+	}
+	return unknown
+}
