@@ -111,7 +111,8 @@ Conditions:
   CreatesQueue: !And [!Equals [!Ref Queue, ""], !Equals [!Ref Config, ""]]
   CreatesFifo: !Equals [!Ref NewQueueType, fifo]
   CreatesDeadLetters: !And [!Condition CreatesQueue, !Not [!Equals [!Ref NewQueueMaxReceives, unlimited]]]
-  HasQueue: !Or [!Condition CreatesQueue, !Not [!Equals [!Ref Queue, ""]]]
+  NamesQueue: !Not [!Equals [!Ref Queue, ""]]
+  HasQueue: !Or [!Condition CreatesQueue, !Condition NamesQueue]
   NamesDeadLetters: !Not [!Equals [!Ref DeadLetterQueueArn, ""]]
   HasDeadLetters: !Or [!Condition CreatesDeadLetters, !Condition NamesDeadLetters]
   # An ARN's third field is its service. The added colons give any other target a third field too.
@@ -343,7 +344,7 @@ Resources:
     Properties: {
       AlarmDescription: "Messages failed. The log has each one's id and error.",
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue],
-      Namespace: !Ref MetricsNamespace, MetricName: MessagesFailed, Dimensions: [{Name: QueueName, Value: !If [CreatesQueue, !GetAtt NewQueue.QueueName, !Select [5, !Split [":", !Ref Queue]]]}],
+      Namespace: !Ref MetricsNamespace, MetricName: MessagesFailed, Dimensions: [{Name: QueueName, Value: !If [NamesQueue, !Select [5, !Split [":", !Ref Queue]], !GetAtt NewQueue.QueueName]}],
       Statistic: Sum, ComparisonOperator: GreaterThanThreshold, Threshold: 0,
       Period: 300, EvaluationPeriods: 1, TreatMissingData: notBreaching}
 
@@ -353,7 +354,7 @@ Resources:
     Properties: {
       AlarmDescription: "The queue is falling behind, or a FIFO group is stuck.",
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue],
-      Namespace: AWS/SQS, MetricName: ApproximateAgeOfOldestMessage, Dimensions: [{Name: QueueName, Value: !If [CreatesQueue, !GetAtt NewQueue.QueueName, !Select [5, !Split [":", !Ref Queue]]]}],
+      Namespace: AWS/SQS, MetricName: ApproximateAgeOfOldestMessage, Dimensions: [{Name: QueueName, Value: !If [NamesQueue, !Select [5, !Split [":", !Ref Queue]], !GetAtt NewQueue.QueueName]}],
       Statistic: Maximum, ComparisonOperator: GreaterThanThreshold, Threshold: !Ref AlarmOldestMessageSeconds,
       Period: 300, EvaluationPeriods: 1, TreatMissingData: notBreaching}
 

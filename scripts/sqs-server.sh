@@ -23,7 +23,8 @@ localstack)
 	export GATEWAY_SERVER=hypercorn
 	export DISABLE_EVENTS=1 SKIP_SSL_CERT_DOWNLOAD=1 SKIP_INFRA_DOWNLOADS=1
 	export SQS_ENDPOINT_STRATEGY=path SQS_DISABLE_CLOUDWATCH_METRICS=1
-	# Not lambda, which needs Docker.
+	# Not lambda, which needs Docker; nor may anything else find this machine's.
+	export DOCKER_HOST=unix://$PWD/no-docker
 	export SERVICES=sqs,cloudwatch,cloudformation,s3,iam,sts,events,logs
 	exec "$root/.tools/localstack/bin/python" -m localstack.runtime.main
 	;;
