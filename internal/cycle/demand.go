@@ -24,7 +24,7 @@ func (r *run) hasRoom() bool {
 		r.deletes.Retrying() >= maxRetryingDeletes:
 		return false
 	case r.cautious():
-		return r.unresolved == 0 && r.promptPolls() == 0
+		return r.unresolved == 0 && len(r.calls) == 0 && r.promptPolls() == 0
 	}
 	return true
 }
@@ -103,7 +103,7 @@ func (r *run) planPoll() queue.Poll {
 	}
 	if !r.callTime.known() && r.Cycles > 0 && !r.fifo && !r.Batched && r.pace.gap == 0 {
 		// With no call timed yet, only a free slot shows that a message can start.
-		p.Max = max(min(p.Max, r.slots()-r.unresolved-r.requested), 0)
+		p.Max = max(min(p.Max, r.slots()-len(r.calls)-r.waiting-r.requested), 0)
 	}
 	arrival := r.patience()
 	if r.shallow {
@@ -116,13 +116,13 @@ func (r *run) planPoll() queue.Poll {
 func (r *run) forecast(arrival time.Duration) forecast {
 	each, last := r.callTime.safe(), r.callTime.safe()
 	if !r.callTime.known() {
-		last = min(unknownCallTime, r.Cutoff.Sub(r.started)/4)
+		last = r.untimedCall()
 	}
 	f := forecast{
 		queued: ceilDiv(r.waiting+r.requested, r.callSize),
 		each:   each, arrival: arrival, serial: r.fifo,
 		paceNext: max(r.pace.next.Sub(r.now), 0), gap: r.pace.gap,
-		lastStart: r.Cutoff.Sub(r.now) - max(last, r.HandlerTimeout) - 2*paceSlack,
+		lastStart: r.startWindow(last),
 	}
 	f.slotsFree = make([]time.Duration, r.slots())
 	for i, c := range r.calls {
@@ -130,3 +130,10 @@ func (r *run) forecast(arrival time.Duration) forecast {
 	}
 	return f
 }
+
+// startWindow is how much longer a call of the given length can be planned to start.
+func (r *run) startWindow(call time.Duration) time.Duration {
+	return r.Cutoff.Sub(r.now) - max(call, r.HandlerTimeout) - 2*paceSlack
+}
+
+func (r *run) untimedCall() time.Duration { return min(unknownCallTime, r.Cutoff.Sub(r.started)/4) }

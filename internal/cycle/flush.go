@@ -43,7 +43,7 @@ func (r *run) flush() {
 			errs := r.delete(ctx, handles)
 			return func() {
 				if errs[0] == nil {
-					r.roundTrip.add(r.now.Sub(sent))
+					r.noteTrip(r.now.Sub(sent))
 				}
 				if !r.SingleDeletes {
 					r.countBatch(errs)

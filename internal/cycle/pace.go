@@ -71,18 +71,31 @@ func (r *run) setPace() {
 	spacing := r.shareRate(max(r.Sharers, 1))
 	switch {
 	case spacing == 0:
-	case spacing <= time.Second || r.Sharers > 1:
+	case r.Sharers > 1:
 		r.pace.next = r.now.Add(r.pace.gap)
+	case spacing <= time.Second:
+		r.pace.next = r.now.Add(r.pace.gap)
+		r.requireTimeFor(r.pace.gap)
 	case r.Tick.IsZero():
 		r.pace.next = r.nextStart
 	case spacing >= r.Interval:
 		r.takeTickTurn(spacing)
-	case !r.Cutoff.IsZero() && r.CutoffReason != StopInactive && r.Cutoff.Sub(r.now) < spacing:
-		r.stopWith(fmt.Errorf("the rate limit (POLLER_RATE_LIMIT) cannot be kept: it starts a message every %s, and a run lasts %s; lengthen the run",
-			spacing, r.Cutoff.Sub(r.now).Round(100*time.Millisecond)))
 	default:
 		r.pace.grid = true
 		r.pace.next = roundUp(later(r.now, r.nextStart), spacing)
+		r.requireTimeFor(spacing)
+	}
+}
+
+// requireTimeFor refuses a run that could end before its first start, as every
+// run like it might.
+func (r *run) requireTimeFor(wait time.Duration) {
+	if r.Cutoff.IsZero() || r.CutoffReason == StopInactive {
+		return
+	}
+	if window := r.startWindow(r.untimedCall()); window < wait {
+		r.stopWith(fmt.Errorf("the rate limit (POLLER_RATE_LIMIT) cannot be kept: it starts a call every %s, and a run has %s in which to start one; lengthen the run",
+			wait, max(window, 0).Round(10*time.Millisecond)))
 	}
 }
 

@@ -16,6 +16,7 @@ const (
 	// Rate and burst add up to the 300 calls a second of an ordinary FIFO queue.
 	fifoCallRate, fifoCallBurst = 292, 8
 	maxGuessedTrip              = 50 * time.Millisecond
+	plausibleTrip               = 200 * time.Millisecond
 )
 
 // A poll is a receive that has not answered.
@@ -151,7 +152,7 @@ func (r *run) polledMessages(p *poll, raws []types.Message) {
 		r.fullBatches++
 	}
 	if full && prompt {
-		r.roundTrip.add(took)
+		r.noteTrip(took)
 		r.width = min(r.width+1, maxWidth(r.Concurrency, r.batchSize, max(r.fullBatches, r.depth/r.batchSize)))
 	}
 	r.shallow = !full && !prompt
@@ -196,6 +197,12 @@ func (r *run) noteUnlock(l *lane) {
 }
 
 func (r *run) recheckDue() bool { return len(r.unlocked) > 0 && r.reached(r.recheckAt) }
+
+// noteTrip bounds a sample, which may include a long poll's wait or a retry. A
+// link that is really slower raises the bound in a few steps.
+func (r *run) noteTrip(took time.Duration) {
+	r.roundTrip.add(min(took, max(r.patience(), plausibleTrip)))
+}
 
 func (r *run) trip() time.Duration { return cmp.Or(r.roundTrip.mean, r.guessedTrip) }
 

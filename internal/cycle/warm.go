@@ -17,8 +17,12 @@ func (r *run) warmUp() {
 	}
 	// One more unavailable outcome stops the route again: that call is the probe.
 	r.unavailable = min(r.unavailable, maxUnavailable-1)
-	// An estimate that rules out every call could never be corrected.
-	if r.callTime.known() && !r.Cutoff.IsZero() && r.callTime.safe() > r.Cutoff.Sub(r.now)*9/10 {
+	// Estimates that rule out every receive could never be corrected.
+	ruledOut := func() bool { return r.slots() > 0 && r.pace.next.Before(r.Cutoff) && r.planPoll().Max == 0 }
+	if ruledOut() {
+		r.roundTrip = estimate{}
+	}
+	if r.callTime.known() && ruledOut() {
 		r.callTime, r.probing = estimate{}, true
 	}
 	if r.describedAt.IsZero() && r.StopReason == "" && r.ctx.Err() == nil {
