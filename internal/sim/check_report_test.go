@@ -1,0 +1,92 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/poller/poller"
+)
+
+// checkReport holds the report to its own arithmetic, and to what was seen.
+func (h *history) checkReport(r *route) {
+	got := r.report
+	between := func(name string, n, low, high int) {
+		if n < low || n > high {
+			h.violate("report", "%v: %s is %d, want %d to %d: %+v", r, name, n, low, high, got)
+		}
+	}
+	equal := func(name string, n, want int) { between(name, n, want, want) }
+	count := func(is func(*delivery) bool) int { return len(filter(r.deliveries, is)) }
+
+	equal("the sum of outcomes", got.Succeeded+got.Failed+got.Rejected+got.Released+got.Abandoned, got.Received)
+	equal("deleted + deleteFailed", got.Deleted+got.DeleteFailed, got.Succeeded+got.Rejected)
+	equal("received", got.Received, len(r.deliveries))
+	equal("cycles", got.Cycles, len(filter(r.requests, func(q *request) bool { return q.kind == receives && len(q.deliveries) > 0 })))
+	equal("deleted", got.Deleted, count(func(d *delivery) bool { return slices.ContainsFunc(d.deletes, entry.confirmed) }))
+
+	// The ranges are for calls that ended with their context or after it.
+	between("succeeded", got.Succeeded, count((*delivery).committed), count(func(d *delivery) bool {
+		return slices.ContainsFunc(d.attempts, func(a *attempt) bool { return a.committed })
+	}))
+	between("rejected", got.Rejected, 0, count(func(d *delivery) bool { return d.copied.before(r.end) }))
+	between("released", got.Released,
+		count(func(d *delivery) bool { return len(d.calls) == 0 }),
+		count(func(d *delivery) bool {
+			return len(d.attempts) == 0 || d.queue.FIFO && r.process.Batch && !d.committed()
+		}))
+	between("abandoned", got.Abandoned,
+		count(func(d *delivery) bool { return d.resolved() > r.end.at }),
+		count((*delivery).overran))
+
+	if want := r.served(); got.Requests != want {
+		h.violate("report", "%v: requests are %+v, and the server saw %+v", r, got.Requests, want)
+	}
+	if !r.faulted() {
+		equal("requestsSaved", got.RequestsSaved, r.saved())
+	}
+	if got.Failed+got.Rejected+got.Abandoned+got.DeleteFailed > 0 && got.LastError == "" {
+		h.violate("report", "%v: no lastError: %+v", r, got)
+	}
+}
+
+func (r *route) served() poller.Requests {
+	n := map[callKind]int{}
+	for _, q := range r.requests {
+		if q.arrived {
+			n[q.kind]++
+		}
+	}
+	return poller.Requests{Receive: n[receives], Delete: n[deletes], Visibility: n[changes], Other: n[sends] + n[lookups]}
+}
+
+func (r *route) saved() int {
+	saved := 0
+	for _, q := range r.requests {
+		if q.kind != deletes && q.kind != changes || q.call.Action == "DeleteMessage" {
+			continue
+		}
+		saved--
+		for i := range q.deliveries {
+			if (entry{q, i}).confirmed() {
+				saved++
+			}
+		}
+	}
+	return max(saved, 0)
+}
+
+// checkStopReason wants the reason to be one that could be true.
+func (h *history) checkStopReason(r *route) {
+	possible := map[string]bool{
+		"idle":         slices.ContainsFunc(r.requests, func(q *request) bool { return q.kind == receives && len(q.deliveries) == 0 }),
+		"deadline":     r.deadline != forever,
+		"max-messages": r.process.MaxMessages > 0 && len(r.deliveries) == r.process.MaxMessages,
+		"max-duration": r.process.MaxDuration > 0,
+		"canceled":     r.canceled != forever,
+		"error":        r.err != nil,
+		// Or every slot is held by a call that ignores its context.
+		"unavailable": slices.ContainsFunc(r.process.calls, func(c *call) bool { return c.had(unavailable) || c.overran() }),
+	}
+	if !possible[r.report.StopReason] {
+		h.violate("stop reason", "%v stopped as %q", r, r.report.StopReason)
+	}
+}

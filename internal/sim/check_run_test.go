@@ -1,0 +1,221 @@
+package sim
+
+import (
+	"slices"
+	"time"
+)
+
+// Promise 4: a run ends before its deadline with its work settled.
+
+func (h *history) checkEnd(run *run) {
+	if run.end.at >= run.deadline {
+		h.violate("ends in time", "run %d returned at %v, with its deadline at %v", run.number, run.end.at, run.deadline)
+	}
+	requests, received, faulted := slices.Clone(run.metrics), 0, false
+	for _, r := range run.routes {
+		requests, received, faulted = append(requests, r.requests...), received+len(r.deliveries), faulted || r.faulted()
+	}
+	for _, q := range requests {
+		if run.end.before(q.end) {
+			h.violate("silent after return", "run %d returned with a %s request open", run.number, q.kind)
+		}
+	}
+	if run.err != nil && !faulted {
+		h.violate("no error without a fault", "run %d: %v", run.number, run.err)
+	}
+	want := 0
+	if run.process.Metrics && received > 0 {
+		want = 1
+	}
+	// Faults may leave no time for metrics.
+	if n := len(run.metrics); n > want || n < want && !faulted {
+		h.violate("metrics", "run %d received %d messages and made %d metrics calls", run.number, received, n)
+	}
+}
+
+// checkCommitsDeleted wants a delete for every commit, and more tries after a
+// failure that may pass, unless time ran out.
+func (h *history) checkCommitsDeleted(r *route) {
+	const enoughTries = 3
+	for _, d := range r.deliveries {
+		if !d.committed() {
+			continue
+		}
+		var tries []entry
+		for _, twin := range d.twins() {
+			tries = append(tries, twin.deletes...)
+		}
+		if len(tries) == 0 {
+			if !r.stalled() {
+				h.violate("commits are deleted", "%v never tried to delete %v", r, d.message)
+			}
+			continue
+		}
+		final := slices.ContainsFunc(tries, func(e entry) bool { return e.confirmed() || e.refused() })
+		last := tries[len(tries)-1]
+		if !final && len(tries) < enoughTries && last.end.at < r.cutoff() && !r.stalled() {
+			h.violate("deletes are retried", "%v gave up deleting %v at %v, after %d tries", r, d.message, last.end.at, len(tries))
+		}
+	}
+}
+
+// stalled says that a request hung or crawled into the flush margin, so that
+// what had to wait for it may have had no time.
+func (r *route) stalled() bool {
+	return slices.ContainsFunc(r.requests, func(q *request) bool {
+		return (q.fault == hangs || q.fault == replyHangs || q.fault == slow) && q.kind != receives && q.end.at > r.cutoff()
+	})
+}
+
+// checkLeases wants a message hidden for as long as it is held, if no
+// visibility call met a fault and SQS did not hand it out a second time.
+func (h *history) checkLeases(r *route) {
+	if r.faulted(changes) {
+		return
+	}
+	for _, d := range r.deliveries {
+		until := d.cycle.end.at
+		for _, c := range d.calls {
+			until = max(until, min(c.end.at, c.limit, r.cutoff()))
+		}
+		if len(d.deletes) > 0 {
+			until = d.deletes[0].start.at
+		}
+		if expiry := d.expiry(until); expiry < until && !d.superseded(expiry) && d.expired.at > until {
+			h.violate("held stays hidden", "%v held %v until %v, but it was visible from %v", r, d.message, until, expiry)
+		}
+	}
+}
+
+// superseded says that by then a fault of SQS had made the delivery's handle void.
+func (d *delivery) superseded(by time.Duration) bool {
+	at, voided := d.voided[d.receiveCount]
+	return voided && at <= by
+}
+
+// checkHandedBack wants, in a run without faults, each failure backed off by the
+// right delay and each untried message released.
+func (h *history) checkHandedBack(r *route) {
+	if r.faulted() {
+		return
+	}
+	for _, d := range r.deliveries {
+		// An abandoned message is left to expire, and so is one held ahead of it.
+		overran := slices.ContainsFunc(append(d.followers(), d), (*delivery).overran)
+		if len(d.deletes) > 0 || overran || d.committed() || d.superseded(r.end.at) || d.expired.before(r.end) {
+			continue
+		}
+		if len(d.changes) == 0 {
+			h.violate("handed back", "%v left %v neither deleted, backed off nor released", r, d.message)
+			continue
+		}
+		last := d.changes[len(d.changes)-1]
+		low, high := d.allowedDelay()
+		if got := last.result().Visibility; got < low || got > high || last.start.at < d.resolved() {
+			h.violate("handed back", "%v last gave %v a timeout of %v at %v; want %v to %v", r, d.message, got, last.start.at, low, high)
+		}
+	}
+}
+
+// overran says that the call went on after its context had ended.
+func (c *call) overran() bool { return c.end.at > min(c.limit, c.route.cutoff()) }
+
+func (d *delivery) overran() bool { return slices.ContainsFunc(d.calls, (*call).overran) }
+
+func (d *delivery) allowedDelay() (low, high time.Duration) {
+	const longestBackoff, longestTimeout = 15 * time.Minute, 12 * time.Hour
+	if len(d.attempts) == 0 {
+		if d.queue.FIFO || len(d.calls) > 0 {
+			return 0, longestTimeout // it shares the delay of a failure before it
+		}
+		return 0, 0
+	}
+	a := d.attempts[len(d.attempts)-1]
+	switch {
+	case d.queue.FIFO && d.queue.MaxReceives > 0 && d.receiveCount >= d.queue.MaxReceives:
+		return 0, longestTimeout // it may be released, for SQS to redrive
+	case a.outcome == asksToWait && a.heard():
+		want := max(a.retryAfter, sec)
+		return min(want, longestTimeout-longestBackoff), want
+	case a.outcome == asksToWait:
+		return sec, longestTimeout
+	}
+	return sec, longestBackoff
+}
+
+// checkStarts holds each call to the run's bounds.
+func (h *history) checkStarts(r *route) {
+	for _, c := range r.calls {
+		if timeout := r.process.HandlerTimeout; c.start.at > r.cutoff() || c.start.at+timeout > r.deadline-r.process.margin() {
+			h.violate("starts in time", "%v started a call at %v, with handlers due to end at %v", r, c.start.at, r.cutoff())
+		} else if timeout > 0 && c.limit > c.start.at+timeout {
+			h.violate("starts in time", "%v gave the call at %v more than its timeout", r, c.start.at)
+		}
+	}
+	if limit := r.process.MaxMessages; limit > 0 && len(r.deliveries) > limit {
+		h.violate("max messages", "%v received %d messages, over its %d", r, len(r.deliveries), limit)
+	}
+}
+
+// checkRate wants each call to leave the rate's gap for each of its messages,
+// on one side or the other, across the runs of a process too.
+func (h *history) checkRate(r *route) {
+	if r.process.PerMinute == 0 {
+		return
+	}
+	const catchUp = 5 * ms // a start may make up for this much lateness
+	gap := time.Minute / time.Duration(r.process.PerMinute)
+	calls := filter(r.process.calls, func(c *call) bool { return c.route.queue == r.queue })
+	for i := 1; i < len(calls); i++ {
+		earlier, c := calls[i-1], calls[i]
+		n := min(len(earlier.deliveries), len(c.deliveries))
+		if c.route == r && c.start.at-earlier.start.at < time.Duration(n)*gap-catchUp {
+			h.violate("rate", "%v started calls at %v and %v, at one message in %v", r, earlier.start.at, c.start.at, gap)
+		}
+	}
+}
+
+// checkRequests wants every request well formed, and no poll cancelled.
+func (h *history) checkRequests(r *route) {
+	for _, q := range r.requests {
+		if q.fault == "" && q.call.Code != "" && q.call.Action != "DeleteMessage" {
+			h.violate("valid requests", "%v: SQS refused the %s at %v: %s", r, q.call.Action, q.start.at, q.call.Code)
+		}
+		if q.kind != receives || !q.arrived {
+			continue
+		}
+		if q.call.Wait < sec || q.call.Visibility == 0 {
+			h.violate("valid requests", "%v: the receive at %v names no wait or no visibility timeout", r, q.start.at)
+		}
+		if q.fault == "" && q.err != nil && q.call.Code == "" && !r.killed {
+			h.violate("no cancelled poll", "%v gave up on the receive of %v at %v", r, q.start.at, q.end.at)
+		}
+	}
+}
+
+// checkSpin allows any second a few requests for each message in hand, and a few
+// more. In a run's last seconds retries may come faster, to fit.
+func (h *history) checkSpin(r *route) {
+	const spare = 30
+	from, perMessage := 0, 6
+	for i, q := range r.requests {
+		if q.start.at > r.end.at-2*sec {
+			perMessage = 25
+		}
+		for q.start.at-r.requests[from].start.at >= sec {
+			from++
+		}
+		if n := i - from + 1; n > spare && n > spare+perMessage*r.inHand(r.requests[from].start.at, q.start.at) {
+			h.violate("no spinning", "%v made %d requests in the second before %v", r, n, q.start.at)
+			return
+		}
+	}
+}
+
+// inHand counts the deliveries that had arrived by to, and were not done with before from.
+func (r *route) inHand(from, to time.Duration) int {
+	return len(filter(r.deliveries, func(d *delivery) bool {
+		done := slices.ContainsFunc(d.deletes, func(e entry) bool { return e.confirmed() && e.end.at < from })
+		return d.cycle.end.at <= to && !done
+	}))
+}

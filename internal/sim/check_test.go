@@ -1,0 +1,175 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// The checker knows the promises and the history, and nothing of how the poller
+// works. Each rule states its conditions.
+
+type violation struct{ rule, detail string }
+
+func (v violation) String() string { return v.rule + ": " + v.detail }
+
+func (h *history) violate(rule, format string, args ...any) {
+	h.violations = append(h.violations, violation{rule, fmt.Sprintf(format, args...)})
+}
+
+func (h *history) check() {
+	for _, q := range h.queues {
+		for _, m := range q.messages {
+			h.checkDeletedAfterSuccess(m)
+			h.checkOrder(m)
+		}
+	}
+	for _, run := range h.runs {
+		for _, r := range run.routes {
+			// These hold up to the instant of a kill.
+			h.checkExclusion(r)
+			h.checkStoppedGroups(r)
+			h.checkStarts(r)
+			h.checkRate(r)
+			h.checkRequests(r)
+			h.checkSpin(r)
+			if run.killed {
+				continue
+			}
+			h.checkDeleteCalls(r)
+			h.checkCommitsDeleted(r)
+			h.checkLinger(r)
+			h.checkLeases(r)
+			h.checkHandedBack(r)
+			h.checkAttemptIDs(r)
+			h.checkSteadyWork(r)
+			h.checkOutage(r)
+			h.checkFollowersSpared(r)
+			h.checkLastReceiveWarning(r)
+			h.checkReport(r)
+			h.checkStopReason(r)
+		}
+		if !run.killed {
+			h.checkEnd(run)
+		}
+	}
+}
+
+// slack is the time for a request to wait out another, and then to be answered.
+func (h *history) slack() time.Duration { return 3*h.Latency + 10*ms }
+
+// Promise 1: nothing lost.
+
+// checkDeletedAfterSuccess judges each delete as it is sent, whether or not it works.
+func (h *history) checkDeletedAfterSuccess(m *message) {
+	for _, d := range m.deliveries {
+		if len(d.deletes) == 0 {
+			continue
+		}
+		sent := d.deletes[0].start
+		earned := slices.ContainsFunc(m.attempts, func(a *attempt) bool {
+			return a.committed && a.call.route == d.cycle.route && a.call.end.before(sent)
+		})
+		if !earned && !m.copied.before(sent) {
+			h.violate("nothing lost", "%v deleted %v at %v with no success and no copy", d.cycle.route, m, sent.at)
+		}
+	}
+}
+
+// checkCopies finds in the dead-letter queue all that was sent there, and only
+// what a handler called permanent.
+func (w *world) checkCopies() {
+	for _, q := range w.queues {
+		if q.deadLetters == nil {
+			continue
+		}
+		dead := map[string]bool{}
+		for _, m := range q.deadLetters.Messages() {
+			dead[m.Body] = true
+		}
+		for _, m := range q.messages {
+			if (m.copied != never || m.redriven != never) && !dead[m.body] {
+				w.violate("nothing lost", "%v is not in the dead-letter queue", m)
+			}
+			if m.copied != never && !slices.ContainsFunc(m.attempts, func(a *attempt) bool { return a.outcome == permanent }) {
+				w.violate("healthy not rejected", "%v was copied to the dead-letter queue with no permanent failure", m)
+			}
+		}
+	}
+}
+
+// Promise 2: one delete call a cycle.
+
+// checkDeleteCalls gives each cycle one call, at its end. Any other must be a
+// linger, the final flush or a retry.
+func (h *history) checkDeleteCalls(r *route) {
+	ended := map[*request]bool{}
+	for _, q := range r.requests {
+		if q.kind != deletes {
+			continue
+		}
+		if single := q.call.Action == "DeleteMessage"; q.arrived && single != r.process.SingleDeletes {
+			h.violate("one delete a cycle", "%v called %s", r, q.call.Action)
+		}
+		if r.process.SingleDeletes || q.start.at >= r.cutoff() || slices.ContainsFunc(q.deliveries, func(d *delivery) bool {
+			retry := d.deletes[0].request != q && !d.deletes[0].confirmed()
+			return retry || q.start.at-d.resolved() >= r.shortestLinger()
+		}) {
+			continue
+		}
+		cycle := q.deliveries[0].cycle
+		early := slices.ContainsFunc(cycle.deliveries, func(d *delivery) bool {
+			return len(d.deletes) > 0 && q.start.at < d.deletes[0].start.at
+		})
+		if early || ended[cycle] {
+			h.violate("one delete a cycle", "%v: the delete at %v is no cycle's end, linger, final flush or retry", r, q.start.at)
+		}
+		ended[cycle] = true
+	}
+}
+
+// resolved is when the last call with the delivery returned; with none, when it arrived.
+func (d *delivery) resolved() time.Duration {
+	if len(d.calls) == 0 {
+		return d.cycle.end.at
+	}
+	return d.calls[len(d.calls)-1].end.at
+}
+
+// committed says that a call reported the delivery's success while its context
+// lasted. The poller may accept a later success or discard it.
+func (d *delivery) committed() bool {
+	return slices.ContainsFunc(d.attempts, func(a *attempt) bool { return a.committed && !a.call.late })
+}
+
+func (r *route) shortestLinger() time.Duration {
+	switch {
+	case r.process.Linger > 0:
+		return r.process.Linger
+	case r.queue.FIFO:
+		return 50 * ms
+	}
+	return sec
+}
+
+// checkLinger bounds a delete's wait by the linger and by the final flush, if no request met a fault.
+func (h *history) checkLinger(r *route) {
+	linger := r.shortestLinger()
+	if r.process.Linger == 0 && r.process.PerMinute > 0 && !r.queue.FIFO {
+		linger = 15 * sec
+	}
+	for _, d := range r.deliveries {
+		if !d.committed() || len(d.deletes) == 0 || len(d.twins()) > 1 || r.faulted() {
+			continue
+		}
+		due := d.resolved()
+		for _, follower := range d.followers() {
+			if due = max(due, follower.resolved()); !follower.committed() {
+				due = forever // when the poller gave it up does not show
+			}
+		}
+		if sent := d.deletes[0].start.at; sent > min(due+linger, r.cutoff())+h.slack() {
+			h.violate("linger", "%v kept the delete of %v waiting until %v", r, d.message, sent)
+		}
+	}
+}

@@ -1,0 +1,119 @@
+package sim
+
+import (
+	"slices"
+	"strings"
+)
+
+// Promise 5: receives are not wasted.
+
+// checkSteadyWork wants everything finished that a standard queue's receive
+// brought, if the process had timed a call by then, all calls succeed in one and
+// the same time, and the run meets no fault and no cancellation. A run that
+// seems too short for any call may spend one receive to find out.
+func (h *history) checkSteadyWork(r *route) {
+	q := r.queue
+	uneven := slices.ContainsFunc(q.Bursts, func(b burst) bool { return b.Takes != q.Bursts[0].Takes })
+	if q.FIFO || len(q.Troubles) > 0 || uneven || r.faulted() || r.canceled != forever {
+		return
+	}
+	timed := forever
+	for _, c := range r.process.calls {
+		switch {
+		case c.route.queue != q || r.end.before(c.start):
+		case c.late && c.limit < c.route.cutoff(), len(c.deliveries) != len(r.process.firstCall(q).deliveries):
+			return // the handler timeout is too short, or batches differ in size and so in time
+		case !c.late:
+			timed = min(timed, c.end.at+h.slack())
+		}
+	}
+	for i, d := range r.deliveries {
+		probe := i == 0 && d.cycle.call.Max == 1 && !slices.ContainsFunc(r.calls, func(c *call) bool { return !c.late })
+		if timed < d.cycle.start.at && len(d.deletes) == 0 && len(d.twins()) == 1 && !probe {
+			h.violate("receives what it can finish", "%v asked for %v at %v and did not finish it", r, d.message, d.cycle.start.at)
+			return
+		}
+	}
+}
+
+func (p *process) firstCall(q *queue) *call {
+	return p.calls[slices.IndexFunc(p.calls, func(c *call) bool { return c.route.queue == q })]
+}
+
+// checkOutage wants no receive after ten unavailable calls with no success between.
+func (h *history) checkOutage(r *route) {
+	calls := slices.SortedFunc(slices.Values(r.calls), func(a, b *call) int { return a.end.order - b.end.order })
+	streak := 0
+	for _, c := range calls {
+		switch {
+		// Calls that end at one instant may be counted in any order.
+		case slices.ContainsFunc(calls, func(o *call) bool { return o.end.at == c.end.at && o.had(succeeds) }):
+			streak = 0
+		case c.had(unavailable) && !c.late && !c.panicked:
+			streak++
+		}
+		if streak < 10 {
+			continue
+		}
+		for _, q := range r.requests {
+			if q.kind == receives && q.start.at > c.end.at && !r.repeats(q) {
+				h.violate("outage stops receives", "%v received at %v; the tenth unavailable call ended at %v", r, q.start.at, c.end.at)
+				break
+			}
+		}
+		return
+	}
+}
+
+// repeats says that the receive only asks again for an answer that was lost.
+func (r *route) repeats(q *request) bool {
+	return q.call.AttemptID != "" && slices.ContainsFunc(r.requests, func(earlier *request) bool {
+		return earlier.start.before(q.start) && earlier.call.AttemptID == q.call.AttemptID
+	})
+}
+
+func (c *call) had(o outcome) bool {
+	return slices.ContainsFunc(c.attempts, func(a *attempt) bool { return a.outcome == o })
+}
+
+// checkFollowersSpared wants the message behind one that failed for good to get
+// its turn, and a second try if it spent its receives waiting, in a run that met
+// no fault and had time to go idle.
+func (h *history) checkFollowersSpared(r *route) {
+	if r.faulted() || r.report.StopReason != "idle" || r.queue.RaisedAt > 0 {
+		return
+	}
+	for _, d := range r.deliveries {
+		followers := d.followers()
+		if len(d.attempts) == 0 || len(followers) == 0 || d.expired.before(r.end) {
+			continue
+		}
+		a := d.attempts[len(d.attempts)-1]
+		if !a.failedForGood() || !a.heard() {
+			continue
+		}
+		switch next := followers[0]; {
+		case len(next.attempts) == 0:
+			h.violate("followers get their turn", "%v never tried %v, behind %v on its last receive", r, next.message, d.message)
+		case len(next.message.attempts) == 1 && next.receiveCount > 1 && r.queue.MaxReceives > 1 && next.attempts[0].failedForGood() && next.attempts[0].heard():
+			h.violate("followers get their turn", "%v did not retry %v after its first real attempt", r, next.message)
+		}
+	}
+}
+
+// heard says that the attempt's own outcome reached the poller in time.
+func (a *attempt) heard() bool { return !a.call.late && !a.call.panicked }
+
+// checkLastReceiveWarning wants a warning when an untried message is let go on its last receive.
+func (h *history) checkLastReceiveWarning(r *route) {
+	q := r.queue
+	if q.MaxReceives == 0 || q.RaisedAt > 0 || slices.ContainsFunc(r.warnings, func(w string) bool { return strings.Contains(w, "last receive") }) {
+		return
+	}
+	for _, d := range r.deliveries {
+		if len(d.calls) == 0 && d.receiveCount >= q.MaxReceives && len(d.twins()) == 1 {
+			h.violate("last receive warning", "%v let %v go untried on its last receive, and did not warn", r, d.message)
+			return
+		}
+	}
+}

@@ -1,0 +1,166 @@
+package sim
+
+import (
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+// In each list of choices the plainest comes first: that is where rapid shrinks to.
+
+var scenarios = rapid.Custom(func(t *rapid.T) scenario {
+	s := scenario{
+		Latency:            pick(t, 0, 20*ms, 4*ms, 20*ms, 100*ms),
+		SleepThroughUnlock: pick(t, false, true),
+		Queues:             []queueSpec{queues.Draw(t, "queue")},
+		Processes:          []processSpec{processes.Draw(t, "process")},
+	}
+	if pick(t, false, false, false, false, true) {
+		s.Queues = append(s.Queues, queues.Draw(t, "queue"))
+	}
+	if pick(t, false, false, true) {
+		s.Processes = append(s.Processes, rapid.SliceOfN(processes, 1, 2).Draw(t, "rivals")...)
+	}
+	if pick(t, false, true, true, true) {
+		s.Faults = rapid.SliceOfN(faults, 1, 6).Draw(t, "faults")
+	}
+	return s
+})
+
+var queues = rapid.Custom(func(t *rapid.T) queueSpec {
+	q := queueSpec{
+		FIFO:          pick(t, false, true),
+		Visibility:    pick(t, 0, 3*sec, 2*sec, 5*sec, 10*sec, sec, 600*sec),
+		Delay:         rarely(t, sec, 5*sec, 40*sec),
+		Retention:     rarely(t, 60*sec, 90*sec),
+		InFlightLimit: rarely(t, 1, 7, 15),
+		MaxReceives:   pick(t, 0, 2, 0, 1, 3, 5),
+		Bursts:        rapid.SliceOfN(bursts, 1, 3).Draw(t, "bursts"),
+	}
+	if q.MaxReceives > 0 {
+		q.RaisedAt = rarely(t, 501*ms, 5001*ms, 30001*ms)
+	}
+	if pick(t, false, true, true, true) {
+		q.Troubles = rapid.SliceOfN(troubles, 1, 5).Draw(t, "troubles")
+	}
+	// Independent draws would seldom line up to these.
+	switch rarely(t, "steady backlog", "poison heads", "outage") {
+	case "steady backlog":
+		q.FIFO, q.Troubles = false, nil
+		q.Bursts = []burst{{Count: 60, Takes: pick(t, 200*ms, 700*ms, 1300*ms, 4*sec)}}
+	case "poison heads":
+		q.FIFO, q.MaxReceives = true, pick(t, 2, 1, 3)
+		q.Troubles = append(q.Troubles, trouble{Count: 1, Attempts: 100, Outcome: fails}, trouble{First: 1, Count: 8, Attempts: 1, Outcome: fails})
+	case "outage":
+		q.Troubles = append(q.Troubles, trouble{Count: 120, Attempts: pick(t, 1, 100), Outcome: unavailable, Takes: pick(t, 0, 50*ms)})
+	}
+	return q
+})
+
+var bursts = rapid.Custom(func(t *rapid.T) burst {
+	return burst{
+		At:      pick(t, 0, 0, 0, 300*ms, 1500*ms, 8*sec, 45*sec),
+		Count:   pick(t, 1, 12, 3, 25, 2, 10, 5, 40),
+		Groups:  pick(t, 1, 3, 2, 5, 40),
+		Takes:   pick(t, 0, 30*ms, 200*ms, 5*ms, 700*ms, 1300*ms, 4*sec),
+		Padding: rarely(t, 1000, 5000),
+	}
+})
+
+var troubles = rapid.Custom(func(t *rapid.T) trouble {
+	tr := trouble{
+		First:    rapid.IntRange(0, 20).Draw(t, "first"),
+		Count:    pick(t, 1, 1, 1, 2, 4, 60),
+		Attempts: pick(t, 1, 100, 2, 3),
+		Outcome:  pick(t, fails, succeeds, permanent, asksToWait, unavailable, panics),
+		Takes:    pick(t, 0, 50*ms, 600*ms, 2500*ms, 12*sec, 70*sec),
+		Deaf:     pick(t, false, false, false, true),
+	}
+	if tr.Outcome == asksToWait {
+		tr.RetryAfter = pick(t, sec, 7*sec, 0, 300*sec, 24*time.Hour)
+	}
+	return tr
+})
+
+var processes = rapid.Custom(func(t *rapid.T) processSpec {
+	p := processSpec{
+		Batch:          pick(t, false, false, true),
+		SingleDeletes:  pick(t, false, false, false, true),
+		Metrics:        pick(t, false, true),
+		Concurrency:    pick(t, 0, 1, 2, 3, 25),
+		BatchSize:      pick(t, 0, 0, 0, 1, 3, 7),
+		ParallelCycles: rarely(t, 1, 2, 4),
+		MaxMessages:    rarely(t, 1, 7, 15),
+		MaxHeldBytes:   rarely(t, 1, 20_000, 3<<20),
+		PerMinute:      rarely(t, 300, 60, 6000, 20),
+		Linger:         rarely(t, ms, 300*ms, 20*sec),
+		WaitTime:       rarely(t, 2*sec, 5*sec, 20*sec),
+		IdleTimeout:    rarely(t, 3*sec, 15*sec, 40*sec),
+		FlushMargin:    rarely(t, 500*ms, 3*sec),
+		HandlerTimeout: rarely(t, sec, 300*ms, 5*sec),
+		RetryDelay:     pick(t, 0, sec, 3*sec),
+		MaxDuration:    rarely(t, 7*sec, 20*sec),
+		Runs:           rapid.SliceOfN(runs, 1, 5).Draw(t, "runs"),
+	}
+	p.Terse = p.Batch && pick(t, false, true)
+	return p
+})
+
+var runs = rapid.Custom(func(t *rapid.T) runSpec {
+	return runSpec{
+		After:    pick(t, 0, 100*ms, 2*sec, 15*sec, 60*sec, 400*sec),
+		Deadline: pick(t, 60*sec, 5*sec, 2*sec, 10*sec, 3300*ms, 25*sec, 0),
+		CancelAt: rarely(t, 100*ms, 15*ms, 750*ms, 2*sec, 6*sec),
+		KillAt:   rarely(t, 100*ms, 35*ms, 750*ms, 2*sec, 6*sec),
+		Cold:     pick(t, false, false, true),
+	}
+})
+
+var faults = rapid.Custom(func(t *rapid.T) faultSpec {
+	f := faultSpec{
+		Calls: pick(t, deletes, receives, changes, deletes, receives, changes, sends, lookups, metrics),
+		Skip:  pick(t, 0, 1, 2, 3, 5, 9),
+		Count: pick(t, 1, 2, 3, 8, 1000),
+		Every: pick(t, 1, 1, 2, 5),
+	}
+	kinds := []faultKind{serverError, replyLost, hangs, slow, throttled, replyHangs, throttled403, denied}
+	switch f.Calls {
+	case receives:
+		kinds = append([]faultKind{shortBatch, duplicated, redelivered, falselyEmpty}, append(kinds, overLimit)...)
+	case deletes, changes, sends:
+		kinds = append([]faultKind{entriesFail, entriesFail, entriesStale}, kinds...)
+	}
+	switch f.Fault = pick(t, kinds...); f.Fault {
+	case slow:
+		f.Delay = pick(t, 200*ms, 900*ms, 2500*ms, 8*sec)
+	case entriesFail, entriesStale:
+		f.Entries = pick(t, 1, 2, 0b1111111111, 0b0101010101, 0b1100)
+	}
+	return f
+})
+
+// pick draws one of the choices, all about equally likely. rapid.SampledFrom
+// would favour the first, and so rarely combine the others.
+func pick[T any](t *rapid.T, choices ...T) T {
+	i := 0
+	for _, bit := range sixBits.Draw(t, "choice") {
+		if i *= 2; bit {
+			i++
+		}
+	}
+	return choices[i*len(choices)/64]
+}
+
+var sixBits = rapid.Custom(func(t *rapid.T) (bits [6]bool) {
+	for i := range bits {
+		bits[i] = coin.Draw(t, "bit")
+	}
+	return bits
+})
+
+var coin = rapid.Bool()
+
+// rarely is zero four times in five.
+func rarely[T any](t *rapid.T, choices ...T) T {
+	return pick(t, append(make([]T, 4*len(choices)), choices...)...)
+}

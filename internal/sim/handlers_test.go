@@ -1,0 +1,166 @@
+package sim
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/poller/poller"
+)
+
+var errHandler = errors.New("the handler failed")
+
+func (c client) handle(ctx context.Context, msg poller.Message) error {
+	return c.work(ctx, []poller.Message{msg})[msg.ID]
+}
+
+func (c client) handleBatch(ctx context.Context, msgs []poller.Message) error {
+	return c.work(ctx, msgs)
+}
+
+// work takes a call's messages in turn, and stops a FIFO group at its first failure.
+func (c client) work(ctx context.Context, msgs []poller.Message) poller.Failures {
+	call := c.enter(ctx, msgs)
+	if call == nil {
+		panic(errDead)
+	}
+	failures, stopped := poller.Failures{}, map[string]bool{}
+	returned := false
+	defer func() { c.leave(ctx, call, returned) }()
+	for i, d := range call.deliveries {
+		if d.queue.FIFO && stopped[d.group] {
+			if !c.process.Terse {
+				failures[msgs[i].ID] = errHandler
+			}
+			continue
+		}
+		a := c.attempt(ctx, call, d)
+		if err := a.result(ctx); err != nil {
+			failures[msgs[i].ID], stopped[d.group] = err, true
+		}
+	}
+	returned = true
+	return failures
+}
+
+func (c client) enter(ctx context.Context, msgs []poller.Message) *call {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.process.died != never {
+		return nil
+	}
+	call := &call{start: c.now(), end: never, limit: forever}
+	if deadline, ok := ctx.Deadline(); ok {
+		call.limit = deadline.Sub(c.epoch)
+	}
+	for _, msg := range msgs {
+		d := c.byHandle[*msg.Raw.ReceiptHandle]
+		call.route, call.deliveries, d.calls = d.cycle.route, append(call.deliveries, d), append(d.calls, call)
+	}
+	call.route.calls, c.process.calls = append(call.route.calls, call), append(c.process.calls, call)
+	c.handlers.Add(1)
+	return call
+}
+
+func (c client) leave(ctx context.Context, call *call, returned bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	defer c.handlers.Done()
+	call.end, call.panicked = c.now(), !returned
+	call.late = ctx.Err() != nil || call.end.at >= min(call.limit, call.route.cutoff())
+	for _, a := range call.attempts {
+		a.committed = returned && a.outcome == succeeds
+	}
+}
+
+func (c client) attempt(ctx context.Context, call *call, d *delivery) *attempt {
+	a := &attempt{call: call, delivery: d, end: never, outcome: interrupted}
+	var script trouble
+	var dead bool
+	c.locked(func() {
+		if dead = c.process.died != never; !dead {
+			script, a.start = c.script(d.message), c.now()
+			call.attempts = append(call.attempts, a)
+			d.attempts, d.message.attempts = append(d.attempts, a), append(d.message.attempts, a)
+		}
+	})
+	if dead {
+		return a
+	}
+	done := ctx.Done()
+	if script.Deaf {
+		done = nil
+	}
+	if script.Takes > 0 {
+		select {
+		case <-time.After(script.Takes):
+		case <-done:
+			script.Outcome = interrupted
+		}
+	}
+	c.locked(func() {
+		if a.end = c.now(); c.process.died == never {
+			a.outcome, a.retryAfter = script.Outcome, script.RetryAfter
+		}
+	})
+	return a
+}
+
+// script says how the next attempt at a message goes.
+func (w *world) script(m *message) trouble {
+	if w.healed {
+		return trouble{Takes: min(m.takes, 20*ms)}
+	}
+	for _, t := range m.queue.Troubles {
+		if t.First <= m.number && m.number < t.First+t.Count && len(m.attempts) < t.Attempts {
+			return t
+		}
+	}
+	return trouble{Takes: m.takes}
+}
+
+func (a *attempt) result(ctx context.Context) error {
+	switch a.outcome {
+	case succeeds:
+		return nil
+	case asksToWait:
+		return poller.RetryAfter(a.retryAfter)
+	case unavailable:
+		return poller.Unavailable(errHandler)
+	case permanent:
+		return poller.Permanent(errHandler)
+	case interrupted:
+		return errors.Join(errHandler, ctx.Err())
+	case panics:
+		panic(errHandler)
+	}
+	return errHandler
+}
+
+// logs keeps a run's warnings, and looks through every line for secrets.
+type logs struct{ client client }
+
+func (l logs) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
+func (l logs) WithAttrs([]slog.Attr) slog.Handler               { return l }
+func (l logs) WithGroup(string) slog.Handler                    { return l }
+
+func (l logs) Handle(_ context.Context, record slog.Record) error {
+	var line strings.Builder
+	line.WriteString(record.Message)
+	for attr := range record.Attrs {
+		fmt.Fprint(&line, " ", attr.Value.Resolve())
+	}
+	l.client.locked(func() {
+		const handleMark = "AQEB"
+		if strings.Contains(line.String(), bodyMark) || strings.Contains(line.String(), handleMark) {
+			l.client.violate("discreet logs", "a body or a receipt handle was logged: %s", &line)
+		}
+		if r := l.client.process.current; r != nil && record.Level >= slog.LevelWarn {
+			r.warnings = append(r.warnings, record.Message)
+		}
+	})
+	return nil
+}

@@ -1,0 +1,79 @@
+//go:build integration
+
+package sim
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// A bug replaces one piece of the product's source, for one build.
+type bug struct {
+	name, file, right, wrong string
+	breaks                   string // the rule that must catch it
+}
+
+var bugs = []bug{{
+	name: "delete before success", breaks: "nothing lost", file: "internal/cycle/dispatch.go",
+	right: "\t\trt.Handler(ctx, arn, raws, c.outcomes)\n",
+	wrong: "\t\trt.Queue.DeleteBatch(ctx, []string{*raws[0].ReceiptHandle})\n\t\trt.Handler(ctx, arn, raws, c.outcomes)\n",
+}, {
+	name: "no final flush", breaks: "commits are deleted", file: "internal/cycle/flush.go",
+	right: "errs := r.delete(ctx, handles)\n",
+	wrong: "errs := make([]error, len(handles))\nif r.handlerCtx.Err() == nil {\nerrs = r.delete(ctx, handles)\n}\n",
+}, {
+	name: "followers run after a failure", breaks: "order", file: "internal/cycle/outcome.go",
+	right: "r.endLane(m.lane, delay)\n",
+	wrong: "r.resume(m.lane)\n",
+}, {
+	name: "no extension", breaks: "held stays hidden", file: "internal/lease/lease.go",
+	right: "return !outlastsRun && ",
+	wrong: "return false && !outlastsRun && ",
+}, {
+	name: "failed entries ignored", breaks: "deletes are retried", file: "internal/queue/batch.go",
+	right: "return entryErrors(actDelete, q.Name, len(handles), len(out.Successful), out.Failed)",
+	wrong: "_ = out\nreturn make([]error, len(handles))",
+}}
+
+func TestPlantedBugIsCaught(t *testing.T) {
+	for _, b := range bugs {
+		t.Run(b.name, func(t *testing.T) {
+			out, err := exec.CommandContext(t.Context(), "go", "test", "-overlay", b.overlay(t), "-vet=off", "-count=1",
+				"-run", "EveryHistory", ".", "-shrink=false").CombinedOutput()
+			catches := regexp.MustCompile(`seed \d+ breaks `+b.breaks+`: .*`).FindAll(out, -1)
+			if _, failed := errors.AsType[*exec.ExitError](err); !failed || len(catches) == 0 {
+				t.Fatalf("no history broke %q (%v):\n%.3000s", b.breaks, err, out)
+			}
+			t.Logf("%d of %d histories catch it; the first: %s", len(catches), usualHistories, catches[0])
+		})
+	}
+}
+
+// overlay returns the file that makes the go command build the bug in.
+func (b bug) overlay(t *testing.T) string {
+	must := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	path, err := filepath.Abs(filepath.Join("..", "..", b.file))
+	must(err)
+	source, err := os.ReadFile(path)
+	must(err)
+	if n := strings.Count(string(source), b.right); n != 1 {
+		t.Fatalf("the bug no longer applies: %s has %q %d times", b.file, b.right, n)
+	}
+	dir := t.TempDir()
+	planted, overlay := filepath.Join(dir, "planted.go"), filepath.Join(dir, "overlay.json")
+	must(os.WriteFile(planted, []byte(strings.Replace(string(source), b.right, b.wrong, 1)), 0o600))
+	replacements, err := json.Marshal(map[string]map[string]string{"Replace": {path: planted}})
+	must(err)
+	must(os.WriteFile(overlay, replacements, 0o600))
+	return overlay
+}

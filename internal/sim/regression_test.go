@@ -1,0 +1,66 @@
+package sim
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+// Each scenario here is one in which the search found a fault.
+
+func mustHold(t *testing.T, s scenario) *history {
+	t.Helper()
+	h := simulate(t, s)
+	if len(h.violations) > 0 {
+		t.Fatalf("%v\n%s", h.firstOfEachRule(), h.timeline())
+	}
+	return h
+}
+
+func TestLongPollsWaitIsNotTakenForARoundTrip(t *testing.T) {
+	h := mustHold(t, scenario{
+		Queues:    []queueSpec{{Visibility: 3 * sec, Delay: 5 * sec, Bursts: []burst{{Count: 1}}}},
+		Processes: []processSpec{{MaxMessages: 1, WaitTime: 5 * sec, Runs: []runSpec{{Deadline: 60 * sec}}}},
+	})
+	if got := h.runs[0].routes[0].report; got.Deleted != 1 {
+		t.Errorf("the message was not handled on its first receive: %+v", got)
+	}
+}
+
+func TestSlowRequestsDoNotKeepLaterRunsFromReceiving(t *testing.T) {
+	h := mustHold(t, scenario{
+		Queues:    []queueSpec{{Bursts: []burst{{Count: 10}}}},
+		Processes: []processSpec{{BatchSize: 1, Concurrency: 1, ParallelCycles: 1, MaxMessages: 9, Runs: []runSpec{{Deadline: 60 * sec}, {Deadline: 2 * sec}}}},
+		Faults:    []faultSpec{{Calls: deletes, Fault: slow, Count: 9, Delay: 4 * sec}, {Calls: receives, Fault: slow, Count: 9, Delay: 2 * sec}},
+	})
+	if got := h.runs[1].routes[0].report; got.Deleted != 1 {
+		t.Errorf("the short run did not take the last message: %+v", got)
+	}
+}
+
+func TestProbeIsTimedBeforeTheNextReceiveWithSingleDeletes(t *testing.T) {
+	h := mustHold(t, scenario{
+		Latency: 20 * ms,
+		Queues: []queueSpec{{
+			Bursts:   []burst{{Count: 4, Takes: 4 * sec}},
+			Troubles: []trouble{{Count: 1, Attempts: 1, Takes: 20 * sec}},
+		}},
+		Processes: []processSpec{{SingleDeletes: true, BatchSize: 1, ParallelCycles: 2, MaxMessages: 2,
+			Runs: []runSpec{{Deadline: 60 * sec}, {Deadline: 5 * sec}}}},
+	})
+	if got := h.runs[1].routes[0].report; got.Received != 1 || got.Deleted != 1 {
+		t.Errorf("want one message received and deleted: %+v", got)
+	}
+}
+
+func TestRateThatLeavesNoTimeForTheHandlerTimeoutIsRefused(t *testing.T) {
+	h := simulate(t, scenario{
+		Queues:    []queueSpec{{Bursts: []burst{{Count: 1}}}},
+		Processes: []processSpec{{PerMinute: 60, HandlerTimeout: 5 * sec, MaxDuration: 6 * sec, Runs: []runSpec{{Deadline: 60 * sec}}}},
+	})
+	if i := slices.IndexFunc(h.runs, func(r *run) bool {
+		return r.err == nil || !strings.Contains(r.err.Error(), "POLLER_RATE_LIMIT")
+	}); i >= 0 {
+		t.Errorf("run %d could start nothing, and its error was: %v", i, h.runs[i].err)
+	}
+}

@@ -1,0 +1,166 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"strings"
+	"time"
+)
+
+const (
+	ms  = time.Millisecond
+	sec = time.Second
+)
+
+// A scenario is everything that is done to the poller in one history. Zero
+// values are the defaults, so that a shrunk one is short.
+type scenario struct {
+	Latency            time.Duration
+	SleepThroughUnlock bool
+	Queues             []queueSpec   // each process has a route for each
+	Processes          []processSpec // they compete
+	Faults             []faultSpec
+}
+
+type queueSpec struct {
+	FIFO                         bool
+	Visibility, Delay, Retention time.Duration
+	InFlightLimit                int
+	MaxReceives                  int           // zero for no redrive policy
+	RaisedAt                     time.Duration // when someone adds raisedBy to MaxReceives
+	Bursts                       []burst
+	Troubles                     []trouble
+}
+
+const raisedBy = 3
+
+// maxReceivesAt is the redrive policy in force at a time, or zero for none.
+func (q queueSpec) maxReceivesAt(at time.Duration) int {
+	if q.MaxReceives > 0 && q.RaisedAt > 0 && at > q.RaisedAt {
+		return q.MaxReceives + raisedBy
+	}
+	return q.MaxReceives
+}
+
+// A burst is messages that are sent together and dealt round their groups.
+type burst struct {
+	At            time.Duration
+	Count, Groups int
+	Takes         time.Duration // in the handler, each
+	Padding       int
+}
+
+// A trouble replaces the first attempts at a stretch of the queue's messages.
+type trouble struct {
+	First, Count int
+	Attempts     int
+	Outcome      outcome
+	RetryAfter   time.Duration
+	Takes        time.Duration
+	Deaf         bool // ignores its context
+}
+
+type outcome string
+
+const (
+	succeeds    outcome = ""
+	fails       outcome = "fails"
+	asksToWait  outcome = "asks to wait"
+	unavailable outcome = "unavailable"
+	permanent   outcome = "permanent"
+	panics      outcome = "panics"
+	interrupted outcome = "interrupted" // by its context; never drawn
+)
+
+type processSpec struct {
+	Batch         bool // has a BatchHandler
+	Terse         bool // which names only each FIFO group's first failure
+	SingleDeletes bool
+	Metrics       bool
+
+	Concurrency, BatchSize, ParallelCycles int
+	MaxMessages, MaxHeldBytes, PerMinute   int
+
+	Linger, WaitTime, IdleTimeout, FlushMargin time.Duration
+	HandlerTimeout, RetryDelay, MaxDuration    time.Duration
+
+	Runs []runSpec
+}
+
+func (p processSpec) margin() time.Duration { return cmp.Or(p.FlushMargin, sec) }
+
+type runSpec struct {
+	After    time.Duration // the previous run
+	Deadline time.Duration // beyond the flush margin and the handler timeout; zero for none
+	CancelAt time.Duration
+	KillAt   time.Duration
+	Cold     bool
+}
+
+// A faultSpec spoils Count calls of one kind: after the first Skip, one in Every.
+type faultSpec struct {
+	Calls              callKind
+	Fault              faultKind
+	Skip, Count, Every int
+	Delay              time.Duration // for slow
+	Entries            int           // a bit for each entry that an entry fault hits
+}
+
+type callKind string
+
+const (
+	receives callKind = "receive"
+	deletes  callKind = "delete"
+	changes  callKind = "visibility"
+	sends    callKind = "send"
+	lookups  callKind = "lookup"
+	metrics  callKind = "metrics"
+)
+
+type faultKind string
+
+const (
+	serverError  faultKind = "500"
+	throttled    faultKind = "throttled"
+	throttled403 faultKind = "throttled with 403"
+	denied       faultKind = "denied"
+	slow         faultKind = "slow"
+	hangs        faultKind = "hangs"
+	replyLost    faultKind = "reply lost"
+	replyHangs   faultKind = "reply hangs"
+	entriesFail  faultKind = "entries fail"
+	entriesStale faultKind = "entries stale"
+	falselyEmpty faultKind = "falsely empty"
+	shortBatch   faultKind = "short batch"
+	duplicated   faultKind = "duplicated"
+	redelivered  faultKind = "redelivered"
+	overLimit    faultKind = "over limit"
+)
+
+// String is the scenario as a Go literal, to paste into a regression test.
+func (s scenario) String() string { return "scenario" + literal(reflect.ValueOf(s)) }
+
+func literal(v reflect.Value) string {
+	var parts []string
+	switch {
+	case v.Type() == reflect.TypeFor[time.Duration]():
+		if d := time.Duration(v.Int()); d%sec == 0 {
+			return fmt.Sprintf("%d * sec", d/sec)
+		}
+		return fmt.Sprintf("%d * ms", time.Duration(v.Int())/ms)
+	case v.Kind() == reflect.Slice:
+		for i := range v.Len() {
+			parts = append(parts, literal(v.Index(i)))
+		}
+		return "[]" + v.Type().Elem().Name() + "{" + strings.Join(parts, ", ") + "}"
+	case v.Kind() == reflect.Struct:
+		for field, value := range v.Fields() {
+			if empty := value.Kind() == reflect.Slice && value.Len() == 0; !empty && !value.IsZero() {
+				parts = append(parts, field.Name+": "+literal(value))
+			}
+		}
+		return "{" + strings.Join(parts, ", ") + "}"
+	}
+	return fmt.Sprintf("%#v", v)
+}
