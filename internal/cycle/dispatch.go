@@ -167,8 +167,10 @@ func (r *run) finish(c *call) {
 func (r *run) freeSlot(c *call) {
 	i := slices.Index(r.calls, c)
 	r.calls = slices.Delete(r.calls, i, i+1)
-	// A failure may have been cut short, so it can only show that calls are slower.
-	if took := r.now.Sub(c.started); !c.failed || took >= r.callTime.mean {
+	switch took := r.now.Sub(c.started); {
+	case c.failed && r.handlerCtx.Err() != nil && !r.callTime.known():
+		r.probing = true // the run's end says nothing of how long a call takes
+	case !c.failed, took >= r.callTime.mean: // a failure may have been cut short, so it can only show that calls are slower
 		r.callTime.add(took)
 	}
 }

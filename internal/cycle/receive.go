@@ -50,8 +50,7 @@ type receiver struct {
 	idle       bool // and for the idle timeout
 
 	shallow     bool // the last poll had to wait for what it brought, if anything
-	probing     bool
-	depth       int // as read in this run
+	depth       int  // as read in this run
 	fullBatches int
 	trickle     trickle
 	laneLength  float64 // moving mean, in messages

@@ -94,6 +94,8 @@ type Route struct {
 	describedAt time.Time
 	callTime    estimate
 	roundTrip   estimate
+	// probing is set once a run may be too short for a call, and matters until one is timed.
+	probing bool
 	// unavailable counts such outcomes since the last success.
 	unavailable int
 	nextStart   time.Time // under the rate limit

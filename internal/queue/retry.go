@@ -22,7 +22,7 @@ func RetryAt(now time.Time, failures int, end time.Time) (at time.Time, ok bool)
 	if end.IsZero() {
 		return now.Add(pause), true
 	}
-	at = now.Add(max(min(pause, end.Sub(now)/8), firstPause))
+	at = now.Add(max(min(pause, end.Sub(now)/4), firstPause))
 	return at, at.Before(end)
 }
 

@@ -200,7 +200,7 @@ func (h *history) checkSpin(r *route) {
 	from, perMessage := 0, 6
 	for i, q := range r.requests {
 		if q.start.at > r.end.at-2*sec {
-			perMessage = 25
+			perMessage = 15
 		}
 		for q.start.at-r.requests[from].start.at >= sec {
 			from++

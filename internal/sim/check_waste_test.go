@@ -40,28 +40,26 @@ func (p *process) firstCall(q *queue) *call {
 	return p.calls[slices.IndexFunc(p.calls, func(c *call) bool { return c.route.queue == q })]
 }
 
-// checkOutage wants no receive after ten unavailable calls with no success between.
+// checkOutage wants no receive once ten calls have been unavailable since the
+// last success. A call that was under way by then may still end the outage.
 func (h *history) checkOutage(r *route) {
-	calls := slices.SortedFunc(slices.Values(r.calls), func(a, b *call) int { return a.end.order - b.end.order })
-	streak := 0
-	for _, c := range calls {
-		switch {
-		// Calls that end at one instant may be counted in any order.
-		case slices.ContainsFunc(calls, func(o *call) bool { return o.end.at == c.end.at && o.had(succeeds) }):
-			streak = 0
-		case c.had(unavailable) && !c.late && !c.panicked:
-			streak++
-		}
-		if streak < 10 {
+	for _, q := range r.requests {
+		if q.kind != receives || r.repeats(q) {
 			continue
 		}
-		for _, q := range r.requests {
-			if q.kind == receives && q.start.at > c.end.at && !r.repeats(q) {
-				h.violate("outage stops receives", "%v received at %v; the tenth unavailable call ended at %v", r, q.start.at, c.end.at)
-				break
+		success := r.start.at - 1
+		for _, c := range r.calls {
+			if c.end.at <= q.start.at && c.had(succeeds) {
+				success = max(success, c.end.at)
 			}
 		}
-		return
+		streak := filter(r.calls, func(c *call) bool {
+			return success < c.end.at && c.end.at < q.start.at && c.had(unavailable) && !c.late && !c.panicked
+		})
+		if len(streak) >= 10 {
+			h.violate("outage stops receives", "%v received at %v, after %d unavailable calls", r, q.start.at, len(streak))
+			return
+		}
 	}
 }
 

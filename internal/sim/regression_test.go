@@ -64,3 +64,24 @@ func TestRateThatLeavesNoTimeForTheHandlerTimeoutIsRefused(t *testing.T) {
 		t.Errorf("run %d could start nothing, and its error was: %v", i, h.runs[i].err)
 	}
 }
+
+func TestCallCutOffByTheRunsEndIsNotTakenForItsTime(t *testing.T) {
+	h := mustHold(t, scenario{
+		Queues:    []queueSpec{{Bursts: []burst{{Count: 60, Takes: 4 * sec}}}},
+		Processes: []processSpec{{Concurrency: 2, Runs: []runSpec{{Deadline: 60 * sec}, {Deadline: 2 * sec}, {Deadline: 10 * sec}}}},
+	})
+	if got := h.runs[2].routes[0].report; got.Deleted == 0 || got.Deleted != got.Received {
+		t.Errorf("want all that was received deleted: %+v", got)
+	}
+}
+
+func TestThrottledExtensionsDoNotBunchAsTheLeaseEnds(t *testing.T) {
+	mustHold(t, scenario{
+		Queues: []queueSpec{{
+			Visibility: 3 * sec, InFlightLimit: 7, MaxReceives: 2, Bursts: []burst{{Count: 25, Takes: 30 * ms}},
+			Troubles: []trouble{{Count: 1, Attempts: 1, Outcome: fails}},
+		}},
+		Processes: []processSpec{{Runs: []runSpec{{Deadline: 60 * sec}}}},
+		Faults:    []faultSpec{{Calls: changes, Fault: throttled, Count: 1000}, {Calls: deletes, Fault: entriesFail, Count: 1000, Entries: 1}},
+	})
+}
