@@ -95,7 +95,7 @@ func (c client) ReceiveMessage(ctx context.Context, in *sqs.ReceiveMessageInput,
 		if slices.ContainsFunc(out.Messages[i+1:], func(later types.Message) bool { return *later.MessageId == *raw.MessageId }) {
 			continue // twice in one answer counts once, under the later handle
 		}
-		d.message.deliveries = append(d.message.deliveries, d)
+		d.deliveries = append(d.deliveries, d)
 		r.deliveries = append(r.deliveries, d)
 		r.route.deliveries = append(r.route.deliveries, d)
 	}

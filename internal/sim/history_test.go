@@ -163,7 +163,7 @@ func (d *delivery) expiry(before time.Duration) time.Duration {
 // twins are the run's deliveries of the same message, this one included. The
 // poller may let one stand for another.
 func (d *delivery) twins() []*delivery {
-	return filter(d.message.deliveries, func(other *delivery) bool { return other.cycle.route == d.cycle.route })
+	return filter(d.deliveries, func(other *delivery) bool { return other.cycle.route == d.cycle.route })
 }
 
 // followers are what came after the delivery in its FIFO group and its cycle.

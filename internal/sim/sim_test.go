@@ -69,13 +69,11 @@ func shrink(t *testing.T, seed int, h *history) *history {
 		}
 	}
 	rule := h.violations[0].rule
-	broken := map[string]*history{} // rapid needs the same verdict each time, which a race would not give
+	// rapid needs the same verdict each time, which a race would not give.
+	broken := map[string]*history{h.String(): h}
 	rapid.Check(quiet{t}, func(rt *rapid.T) {
 		s := scenarios.Draw(rt, "scenario")
 		key := s.String()
-		if key == h.scenario.String() {
-			broken[key] = h
-		}
 		for try := 0; try < 2 && broken[key] == nil; try++ {
 			if played := simulate(t, s); len(filter(played.violations, func(v violation) bool { return v.rule == rule })) > 0 {
 				broken[key] = played
@@ -83,7 +81,7 @@ func shrink(t *testing.T, seed int, h *history) *history {
 		}
 		if broken[key] != nil {
 			h = broken[key]
-			rt.Fatal(rule)
+			rt.FailNow()
 		}
 	})
 	return h

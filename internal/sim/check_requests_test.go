@@ -1,0 +1,51 @@
+package sim
+
+import "cmp"
+
+// checkRequests wants every request well formed, and no poll cancelled.
+func (h *history) checkRequests(r *route) {
+	for _, q := range r.requests {
+		if q.fault == "" && q.call.Code != "" && q.call.Action != "DeleteMessage" {
+			h.violate("valid requests", "%v: SQS refused the %s at %v: %s", r, q.call.Action, q.start.at, q.call.Code)
+		}
+		if q.kind != receives || !q.arrived {
+			continue
+		}
+		if q.call.Wait < sec || q.call.Visibility == 0 {
+			h.violate("valid requests", "%v: the receive at %v names no wait or no visibility timeout", r, q.start.at)
+		}
+		if q.fault == "" && q.err != nil && q.call.Code == "" && !r.killed {
+			h.violate("no cancelled poll", "%v gave up on the receive of %v at %v", r, q.start.at, q.end.at)
+		}
+	}
+}
+
+// checkSpin bounds, in any second, the requests that bring or name no message,
+// and the requests about any one message.
+func (h *history) checkSpin(r *route) {
+	// A pause that doubles from 25 ms allows six tries in a second, and one that
+	// shrinks toward the end of a run or of a lease about twice that.
+	const spare, perPoll, perMessage = 30, 6, 15
+	crowded := func(requests []*request, limit int) {
+		for i := limit; i < len(requests); i++ {
+			if q := requests[i]; q.start.at-requests[i-limit].start.at < sec {
+				h.violate("no spinning", "%v: the %s at %v follows %d like it within a second", r, q.kind, q.start.at, limit)
+				return
+			}
+		}
+	}
+	// Each poll that the slots need may be retrying, and each message may lead to
+	// one more request: a fresh poll, a lookup or a copy.
+	polls := cmp.Or(r.process.Concurrency, 10)/cmp.Or(r.process.BatchSize, 10) + 1
+	fruitless := filter(r.requests, func(q *request) bool { return len(q.deliveries) == 0 })
+	crowded(fruitless, spare+perPoll*polls+len(r.deliveries))
+	for _, d := range r.deliveries {
+		for _, entries := range [][]entry{d.deletes, d.changes} {
+			var requests []*request
+			for _, e := range entries {
+				requests = append(requests, e.request)
+			}
+			crowded(requests, perMessage)
+		}
+	}
+}
