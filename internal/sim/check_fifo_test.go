@@ -14,7 +14,9 @@ func (h *history) checkOrder(m *message) {
 	}
 	first := m.attempts[0].start
 	for p := m.previous; p != nil; p = p.previous {
-		if !p.outOfTheWay(first) {
+		// Within one call, order is the batch handler's to keep.
+		together := slices.ContainsFunc(p.attempts, func(a *attempt) bool { return a.call == m.attempts[0].call && a.start.before(first) })
+		if !together && !p.outOfTheWay(first) {
 			h.violate("order", "%v first started at %v, before %v had succeeded", m, first.at, p)
 			return
 		}

@@ -131,7 +131,12 @@ func (d *delivery) allowedDelay() (low, high time.Duration) {
 		return 0, 0
 	}
 	a := d.attempts[len(d.attempts)-1]
+	behindFailure := slices.ContainsFunc(a.call.attempts, func(other *attempt) bool {
+		return other.outcome != succeeds && slices.Contains(other.delivery.followers(), d)
+	})
 	switch {
+	case behindFailure:
+		return 0, longestTimeout // untried, whatever the batch handler said
 	case d.queue.FIFO && d.queue.MaxReceives > 0 && d.receiveCount >= d.queue.MaxReceives:
 		return 0, longestTimeout // it may be released, for SQS to redrive
 	case a.outcome == asksToWait && a.heard():

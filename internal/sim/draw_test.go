@@ -102,7 +102,10 @@ var processes = rapid.Custom(func(t *rapid.T) processSpec {
 		MaxDuration:    rarely(t, 7*sec, 20*sec),
 		Runs:           rapid.SliceOfN(runs, 1, 5).Draw(t, "runs"),
 	}
-	p.Terse = p.Batch && pick(t, false, true)
+	if p.Batch {
+		style := pick(t, "plain", "terse", "atomic")
+		p.Terse, p.Atomic = style == "terse", style == "atomic"
+	}
 	return p
 })
 

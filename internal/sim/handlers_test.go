@@ -18,7 +18,13 @@ func (c client) handle(ctx context.Context, msg poller.Message) error {
 }
 
 func (c client) handleBatch(ctx context.Context, msgs []poller.Message) error {
-	return c.work(ctx, msgs)
+	failures := c.work(ctx, msgs)
+	for _, err := range failures {
+		if c.process.Atomic {
+			return err // the only one
+		}
+	}
+	return failures
 }
 
 // work takes a call's messages in turn, and stops a FIFO group at its first failure.
@@ -40,10 +46,34 @@ func (c client) work(ctx context.Context, msgs []poller.Message) poller.Failures
 		a := c.attempt(ctx, call, d)
 		if err := a.result(ctx); err != nil {
 			failures[msgs[i].ID], stopped[d.group] = err, true
+			if c.process.Atomic {
+				c.failAll(call, a)
+				break
+			}
 		}
 	}
 	returned = true
 	return failures
+}
+
+// failAll gives every message of a call the outcome of the one that failed.
+func (c client) failAll(call *call, failed *attempt) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.process.died != never {
+		return
+	}
+	for _, d := range call.deliveries[len(call.attempts):] {
+		(&attempt{call: call, delivery: d, start: c.now(), end: c.now()}).record()
+	}
+	for _, a := range call.attempts {
+		a.outcome, a.retryAfter, a.end = failed.outcome, failed.retryAfter, failed.end
+	}
+}
+
+func (a *attempt) record() {
+	d := a.delivery
+	a.call.attempts, d.attempts, d.message.attempts = append(a.call.attempts, a), append(d.attempts, a), append(d.message.attempts, a)
 }
 
 func (c client) enter(ctx context.Context, msgs []poller.Message) *call {
@@ -83,8 +113,7 @@ func (c client) attempt(ctx context.Context, call *call, d *delivery) *attempt {
 	c.locked(func() {
 		if dead = c.process.died != never; !dead {
 			script, a.start = c.script(d.message), c.now()
-			call.attempts = append(call.attempts, a)
-			d.attempts, d.message.attempts = append(d.attempts, a), append(d.message.attempts, a)
+			a.record()
 		}
 	})
 	if dead {

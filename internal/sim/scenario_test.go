@@ -76,6 +76,7 @@ const (
 type processSpec struct {
 	Batch         bool // has a BatchHandler
 	Terse         bool // which names only each FIFO group's first failure
+	Atomic        bool // or which fails as a whole, and undoes its work
 	SingleDeletes bool
 	Metrics       bool
 
