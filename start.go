@@ -14,8 +14,8 @@ import (
 
 // Start runs handler on the queue that the POLLER_* environment variables
 // describe. On Lambda it serves invocations for ever. Elsewhere it drains the
-// queue once and returns, or exits with status 1 on an error; Ctrl-C and SIGTERM
-// flush first.
+// queue once and returns, even if messages failed, or exits with status 1 on an
+// error; Ctrl-C and SIGTERM flush first.
 func Start(handler Handler) { start(func(r *Route) { r.Handler = handler }) }
 
 // StartBatch is [Start] for a [BatchHandler].
@@ -42,6 +42,9 @@ func start(setHandler func(*Route)) {
 func fromEnv(setHandler func(*Route)) (*Poller, error) {
 	if settings.NewReader(os.Getenv).Text(settings.Config) != "" {
 		return nil, &settings.Error{Setting: settings.Config, Err: errors.New("only the stock binary reads a routes file; in Go, give poller.New several routes")}
+	}
+	if err := settings.CheckNames(os.Environ()); err != nil {
+		return nil, err
 	}
 	awsCfg, err := host.LoadAWS(context.Background())
 	if err != nil {

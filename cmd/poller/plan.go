@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -35,6 +36,9 @@ type planOptions struct {
 
 // newPlan reads every route's settings and reports all that are wrong. It makes no request.
 func newPlan(ctx context.Context, base source, opts planOptions) (*plan, error) {
+	if err := settings.CheckNames(os.Environ()); err != nil {
+		return nil, exitError{exitUsage, err}
+	}
 	sources, err := base.routes()
 	if err != nil {
 		return nil, err
