@@ -27,9 +27,11 @@ lint: ## Lint every module and the template
 	for module in $(MODULES); do (cd $$module && "$(CURDIR)/.tools/bin/golangci-lint" run --allow-parallel-runners ./...) || exit; done
 	.tools/bin/cfn-lint template.yaml
 
-integration: ## Check against SAM, LocalStack, ElasticMQ and Lambda's emulator, without Docker
+integration: ## Check against SAM, LocalStack, ElasticMQ and Lambda's emulator, without Docker; kill the binary; plant bugs
 	scripts/tools.sh rie sam localstack elasticmq
 	$(OFFLINE) go test -tags integration -count=1 -timeout 40m -v ./integration
+	$(OFFLINE) go test -tags integration -count=1 ./internal/killtest
+	$(OFFLINE) go test -tags integration -count=1 -run PlantedBug ./internal/sim
 
 bench: ## Measure the poller beside other consumers
 	$(OFFLINE) cd bench && go run .
