@@ -170,6 +170,7 @@ func TestHandlerTimeoutFailsTheCallAndMustFitTheRun(t *testing.T) {
 
 		r := f.tick(p, 9*time.Second) // room for two whole timeouts
 		equal(f, "received and failed", []int{r.Received, r.Failed}, []int{20, 20})
+		errorHas(f, errors.New(r.LastError), "cut short by the handler timeout of 3s")
 	})
 }
 
@@ -178,7 +179,7 @@ func TestHandlerSlowerThanTheRunIsStillProbed(t *testing.T) {
 		f.send(numbered("A", 100)...)
 		each := time.Hour
 		p := f.poller(poller.Route{Handler: func(ctx context.Context, m poller.Message) error { return takes(each)(ctx, m) }})
-		f.tick(p, 3*time.Second)
+		errorHas(f, errors.New(f.tick(p, 3*time.Second).LastError), "by the run's end (deadline)")
 		equal(f, "received while slow", f.tick(p, 3*time.Second).Received, 1)
 		each = time.Millisecond
 		equal(f, "succeeded once fast", f.tick(p, 3*time.Second).Succeeded, 89)
@@ -239,6 +240,7 @@ func TestPermanentFailureGoesToTheDeadLetterQueueAtOnce(t *testing.T) {
 			dead := f.dead.Messages()[0]
 			equal(f, "dead letter", []string{dead.Body, dead.Group, *dead.Attributes["colour"].StringValue}, []string{"A1", "A", "red"})
 			equal(f, "deletes", f.server.Count(deleteBatch), 1)
+			errorHas(f, errors.New(f.logs.String()), `"deadLetterId":"`+dead.ID)
 		})
 	}
 }

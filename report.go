@@ -36,7 +36,7 @@ type RouteReport struct {
 	Deleted      int `json:"deleted"`
 	DeleteFailed int `json:"deleteFailed"`
 	// RequestsSaved is the entries accepted in delete and visibility batches,
-	// less the calls that took.
+	// minus the number of those batches.
 	RequestsSaved int      `json:"requestsSaved"`
 	Requests      Requests `json:"requests"`
 	// Helpers counts the further invocations that this one started.

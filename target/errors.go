@@ -50,6 +50,9 @@ func (e quietError) Unwrap() error { return e.cause }
 // only the code, since the message may quote the request.
 func awsError(action, resource string, err error) error {
 	api, ok := errors.AsType[smithy.APIError](err)
+	if _, cut := errors.AsType[*smithy.CanceledError](err); cut {
+		return quietError{fmt.Sprintf("%s on %s: no answer yet", action, resource), err}
+	}
 	if !ok {
 		return fmt.Errorf("%s on %s: %w", action, resource, err)
 	}

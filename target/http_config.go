@@ -16,7 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 )
 
-// HTTPConfig describes an [HTTP]. URL is required; elsewhere zero means the default.
+// HTTPConfig describes an [HTTP] target. URL is required; elsewhere zero means the default.
 type HTTPConfig struct {
 	// URL is http or https. A user and password in it become basic authentication.
 	URL string
@@ -35,7 +35,7 @@ type HTTPConfig struct {
 	// and again after a 401 or a 403.
 	Secret string
 	// SigV4 signs requests for a service: "lambda" for a function URL, or
-	// "execute-api" for API Gateway. The region is the host's, or else AWS's.
+	// "execute-api" for API Gateway. The region is the host's, or else the AWS field's.
 	SigV4 string
 	// AWS is needed only for Secret and SigV4.
 	AWS aws.Config

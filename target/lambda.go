@@ -7,6 +7,7 @@ import (
 	"regexp"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
@@ -23,7 +24,7 @@ const maxFunctionRef = 400
 // functionRef matches a name or an ARN, and captures the region.
 var functionRef = regexp.MustCompile(`^(?:arn:[a-z-]+:lambda:([a-z0-9-]+):\d{12}:function:)?[\w.-]+(?::[\w$.-]+)?$`)
 
-// LambdaConfig describes a [Lambda]. Both fields are required.
+// LambdaConfig describes a [Lambda] target. Both fields are required.
 type LambdaConfig struct {
 	Client poller.LambdaClient
 	// Function is an ARN or a name, with or without a version or an alias. An
@@ -85,12 +86,19 @@ func (l *Lambda) send(ctx context.Context, records []parcel[[]byte]) (poller.Fai
 		return failAll(records, err), nil
 	case err != nil:
 		return nil, blameTarget(ctx, err)
-	case out.FunctionError != nil:
-		return failAll(records, functionError(out.Payload)), nil
 	}
 	failures, err := itemFailures(out.Payload, records)
+	if out.FunctionError != nil {
+		err = functionError(out.Payload)
+	}
 	if err != nil {
-		return failAll(records, err), nil
+		failures = failAll(records, err)
+	}
+	// The request id finds the invocation in the function's own log.
+	if request, _ := awsmiddleware.GetRequestIDMetadata(out.ResultMetadata); request != "" {
+		for id, err := range failures {
+			failures[id] = fmt.Errorf("%w (request id %s)", err, request)
+		}
 	}
 	return failures, nil
 }

@@ -23,7 +23,7 @@ const (
 
 var errUnanswered = errors.New("sqs:SendMessage gave no result for the message")
 
-// QueueConfig describes a [Queue]. SQS and Queue are required; elsewhere zero
+// QueueConfig describes a [Queue] target. SQS and Queue are required; elsewhere zero
 // means the default.
 type QueueConfig struct {
 	SQS poller.SQSClient

@@ -34,7 +34,7 @@ func (q *Queue) newEntry(msg *poller.Message, maxBytes int) parcel[sendEntry] {
 	p := parcel[sendEntry]{id: msg.ID, group: orderedGroup(msg)}
 	moves := movesOf(msg)
 	if moves >= q.maxMoves {
-		p.err = poller.Permanent(fmt.Errorf("not moved again: its %s count is %d and the limit is %d", movesName, moves, q.maxMoves))
+		p.err = poller.Permanent(fmt.Errorf("not moved again: its %s count is %d and the limit is %d (POLLER_SQS_MAX_MOVES)", movesName, moves, q.maxMoves))
 		return p
 	}
 

@@ -132,7 +132,7 @@ func describeRoutes(routes []checkedRoute) string {
 		case r.Target == nil:
 			line("target", "not set")
 		case r.Target.Reachable:
-			line("target", "ok")
+			line("target", "ok: reachable; nothing was sent")
 		default:
 			line("target", "FAILED: "+r.Target.Error)
 		}

@@ -76,6 +76,8 @@ func judge(report poller.Report) error {
 		switch n := r.Failed + r.Rejected + r.Abandoned; {
 		case r.StopReason == "unavailable":
 			unavailable = append(unavailable, exitError{exitUnavailable, fmt.Errorf("%s: the target is unavailable%s", r.Name, cause)})
+		case n > 0 && r.StopReason == "canceled":
+			failed = append(failed, exitError{exitMessages, fmt.Errorf("%s: %d of %d deliveries failed or were cut short, and will be made again", r.Name, n, r.Received)})
 		case n > 0:
 			failed = append(failed, exitError{exitMessages, fmt.Errorf("%s: %d of %d deliveries failed%s", r.Name, n, r.Received, cause)})
 		case r.DeleteFailed > 0:

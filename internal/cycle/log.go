@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/poller/poller/internal/queue"
 )
@@ -29,9 +30,24 @@ func (r *run) warn(text string, m *message, attrs ...slog.Attr) {
 	r.Logger.LogAttrs(context.WithoutCancel(r.ctx), slog.LevelWarn, text, append(about, attrs...)...)
 }
 
-func (r *run) logFailure(m *message, o Outcome, nextAttempt string) {
+func (r *run) logFailure(m *message, o Outcome, nextAttempt string, more ...slog.Attr) {
 	r.LastError = fmt.Sprintf("message %s: %s", m.id, o.Cause)
-	r.warn("message failed", m, slog.String("error", o.Cause), slog.String("nextAttempt", nextAttempt))
+	r.warn("message failed", m, append([]slog.Attr{slog.String("error", o.Cause), slog.String("nextAttempt", nextAttempt)}, more...)...)
+}
+
+// explainEnd says which bound cut a call short, if one did, so that its error is
+// not taken for the target's.
+func (r *run) explainEnd(c *call, o Outcome) string {
+	switch {
+	case o.Verdict != Interrupted:
+	case r.HandlerTimeout > 0 && r.now.Sub(c.started) >= r.HandlerTimeout:
+		return fmt.Sprintf("cut short by the handler timeout of %v: ", r.HandlerTimeout)
+	case r.ctx.Err() != nil:
+		return "cut short because the run was cancelled: "
+	case r.handlerCtx.Err() != nil:
+		return fmt.Sprintf("cut short after %v by the run's end (%s): ", r.now.Sub(c.started).Round(time.Millisecond), r.CutoffReason)
+	}
+	return ""
 }
 
 func (r *run) noteError(text string, err error) { r.noteMessageError(text, nil, err) }

@@ -38,6 +38,7 @@ func (r *run) apply(c *call, l *lane, outcomes []Outcome) {
 		if o.Verdict == Unavailable {
 			r.unavailable += 1 + followers
 		}
+		o.Cause = r.explainEnd(c, o) + cmp.Or(o.Cause, "the handler ended its goroutine")
 		r.fail(m, o)
 		return
 	}
@@ -48,13 +49,11 @@ func (r *run) apply(c *call, l *lane, outcomes []Outcome) {
 
 func (r *run) fail(m *message, o Outcome) {
 	m.failures++
-	o.Cause = cmp.Or(o.Cause, "the handler ended its goroutine")
 	// On its last receive, backing off would take the followers to the dead-letter queue too.
 	lastChance := r.fifo && o.Verdict == Fail && r.onLastReceive(m) && !m.lane.lost && !r.halted
 	switch {
 	case o.Verdict == Reject && r.info.DeadLetter != "":
-		r.logFailure(m, o, "none: rejected to the dead-letter queue")
-		r.rejects.waiting = append(r.rejects.waiting, m)
+		r.rejects.waiting = append(r.rejects.waiting, reject{m, o})
 	case o.Verdict == Reject:
 		r.backOff(m, Outcome{Delay: MaxBackoff, Cause: o.Cause})
 	case lastChance && m != m.lane.messages[0] && m.failures < min(r.info.MaxReceives, maxTriesInPlace):

@@ -2,6 +2,7 @@ package cycle
 
 import (
 	"context"
+	"log/slog"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
@@ -11,8 +12,13 @@ import (
 // rejects are messages on their way to the dead-letter queue. One call is made
 // at a time, so that those rejected meanwhile share the next.
 type rejects struct {
-	waiting []*message
+	waiting []reject
 	sending bool
+}
+
+type reject struct {
+	*message
+	outcome Outcome
 }
 
 func (r *run) sendRejects() {
@@ -30,25 +36,26 @@ func (r *run) sendRejects() {
 	batch, deadLetter := r.rejects.waiting[:len(raws)], r.info.DeadLetter
 	r.rejects = rejects{waiting: r.rejects.waiting[len(raws):], sending: true}
 	r.ask(func(ctx context.Context) func() {
-		errs := r.Queue.CopyTo(ctx, deadLetter, raws)
+		ids, errs := r.Queue.CopyTo(ctx, deadLetter, raws)
 		return func() {
 			r.rejects.sending = false
 			for i, m := range batch {
-				r.copied(m, errs[i])
+				r.copied(m.message, m.outcome, ids[i], errs[i])
 			}
 		}
 	})
 }
 
 // copied deletes a rejected message only if its copy is safe.
-func (r *run) copied(m *message, err error) {
+func (r *run) copied(m *message, o Outcome, copyID string, err error) {
 	if err != nil {
-		r.backOff(m, Outcome{Cause: "could not reject it: " + err.Error()})
+		r.backOff(m, Outcome{Cause: o.Cause + "; could not reject it: " + err.Error()})
 		if queue.KindOf(err) == queue.Fatal {
 			r.stopWith(err)
 		}
 		return
 	}
+	r.logFailure(m, o, "none: rejected to the dead-letter queue", slog.String("deadLetterId", copyID))
 	r.commit(m, &r.Rejected)
 	r.resume(m.lane)
 }

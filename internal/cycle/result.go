@@ -44,7 +44,7 @@ type Result struct {
 	batchEntries, batchCalls int
 }
 
-// RequestsSaved is the entries accepted in batches, less the calls that took.
+// RequestsSaved is the entries accepted in batches, minus the number of batches.
 func (r *Result) RequestsSaved() int { return max(r.batchEntries-r.batchCalls, 0) }
 
 func (r *Result) countBatch(errs []error) {

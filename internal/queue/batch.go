@@ -3,7 +3,6 @@ package queue
 import (
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -65,8 +64,8 @@ func (q *Queue) ChangeVisibility(ctx context.Context, changes []Change, limit ti
 }
 
 // CopyTo sends copies of the messages to the named dead-letter queue, and
-// returns each one's error. It retries a failed call, but not a failed entry.
-func (q *Queue) CopyTo(ctx context.Context, deadLetter string, messages []*types.Message) []error {
+// returns each copy's id or error. It retries a failed call, but not a failed entry.
+func (q *Queue) CopyTo(ctx context.Context, deadLetter string, messages []*types.Message) (ids []string, errs []error) {
 	// A dead-letter queue is in its source's account and region.
 	url := strings.TrimSuffix(q.URL, q.Name) + deadLetter
 	in := &sqs.SendMessageBatchInput{QueueUrl: &url}
@@ -80,10 +79,16 @@ func (q *Queue) CopyTo(ctx context.Context, deadLetter string, messages []*types
 			return err
 		})
 	})
+	ids = make([]string, len(messages))
 	if err != nil {
-		return slices.Repeat([]error{err}, len(messages))
+		return ids, slices.Repeat([]error{err}, len(messages))
 	}
-	return entryErrors(actSend, deadLetter, len(messages), len(out.Successful), out.Failed)
+	for _, entry := range out.Successful {
+		if i := slices.Index(entryIDs[:len(ids)], aws.ToString(entry.Id)); i >= 0 {
+			ids[i] = aws.ToString(entry.MessageId)
+		}
+	}
+	return ids, entryErrors(actSend, deadLetter, len(messages), len(out.Successful), out.Failed)
 }
 
 func (q *Queue) copyOf(m *types.Message, id *string) types.SendMessageBatchRequestEntry {
@@ -108,7 +113,7 @@ func (q *Queue) copyOf(m *types.Message, id *string) types.SendMessageBatchReque
 func entryErrors(act action, queue string, sent, accepted int, failed []types.BatchResultErrorEntry) []error {
 	errs, answered := make([]error, sent), accepted
 	for _, entry := range failed {
-		if i, err := strconv.Atoi(aws.ToString(entry.Id)); err == nil && 0 <= i && i < len(errs) && errs[i] == nil {
+		if i := slices.Index(entryIDs[:sent], aws.ToString(entry.Id)); i >= 0 && errs[i] == nil {
 			errs[i] = entryError(act, queue, entry)
 			answered++
 		}
