@@ -53,7 +53,7 @@ func (r *run) promptPolls() (n int) {
 		if !r.now.Before(late) {
 			break
 		}
-		if n++; r.fifo {
+		if n++; len(r.unlocked) > 0 {
 			r.wakeAt(late) // an unlocked group may be waiting for a fresh poll
 		}
 	}

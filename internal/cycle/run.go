@@ -94,8 +94,8 @@ func (r *run) close() {
 // loop does whatever is due, then waits for something to happen.
 func (r *run) loop() {
 	r.warmUp()
-	timer := time.NewTimer(time.Hour)
-	defer timer.Stop()
+	alarm := alarm{Timer: time.NewTimer(time.Hour)}
+	defer alarm.Stop()
 	for {
 		r.wake = time.Time{}
 		r.watchClock()
@@ -110,19 +110,15 @@ func (r *run) loop() {
 		if r.StopReason != "" && r.quiet() {
 			return
 		}
-		r.wait(timer)
+		r.wait(&alarm)
 	}
 }
 
 // quiet reports whether nothing is held and no answer is awaited.
 func (r *run) quiet() bool { return r.openCycles == 0 && r.asking == 0 }
 
-func (r *run) wait(timer *time.Timer) {
-	var alarm <-chan time.Time
-	if !r.wake.IsZero() {
-		timer.Reset(time.Until(r.wake))
-		alarm = timer.C
-	}
+func (r *run) wait(alarm *alarm) {
+	alarm.ringBy(r.wake)
 	var cancelled <-chan struct{}
 	if r.cancelledAt.IsZero() {
 		cancelled = r.handlerCtx.Done()
@@ -135,8 +131,8 @@ func (r *run) wait(timer *time.Timer) {
 		r.now = time.Now()
 		r.asking--
 		answer()
-	case <-alarm:
-		r.now = time.Now()
+	case <-alarm.C:
+		r.now, alarm.at = time.Now(), time.Time{}
 	case <-cancelled:
 		r.now = time.Now()
 	}
@@ -213,21 +209,5 @@ func (r *run) stopWith(err error) {
 	r.StopReason, r.Err, r.LastError = StopError, cmp.Or(r.Err, err), err.Error()
 	if queue.KindOf(err) == queue.Fatal {
 		r.halt(StopError)
-	}
-}
-
-// workers reuses goroutines, whose stacks have already grown to fit the SDK and
-// the handler. Closing it ends them.
-type workers chan func()
-
-func (w workers) do(task func()) {
-	select {
-	case w <- task:
-	default:
-		go func() {
-			for ok := true; ok; task, ok = <-w {
-				task()
-			}
-		}()
 	}
 }

@@ -35,11 +35,11 @@ func FunctionMemory() int {
 	return max(megabytes, 0) << 20
 }
 
-// LoadAWS loads the SDK's usual configuration. In a function it also sets Go's
-// memory limit, unless GOMEMLIMIT has, so that the collector acts before Lambda does.
+// LoadAWS loads the SDK's usual configuration. In a function it also fits the
+// garbage collector to the function's memory.
 func LoadAWS(ctx context.Context) (aws.Config, error) {
-	if memory := FunctionMemory(); memory > 0 && os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(int64(memory) * 7 / 10) // the rest is for the binary and bursts
+	if memory := FunctionMemory(); memory > 0 {
+		fitCollector(memory)
 	}
 	client := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
 		t.MaxIdleConns, t.MaxIdleConnsPerHost = idleConnections, idleConnections
@@ -49,6 +49,19 @@ func LoadAWS(ctx context.Context) (aws.Config, error) {
 		return aws.Config{}, fmt.Errorf("load the AWS configuration: %w", err)
 	}
 	return cfg, nil
+}
+
+// fitCollector leaves alone what the user has set.
+func fitCollector(memory int) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(int64(memory) * 7 / 10) // the rest is for the binary and bursts
+	}
+	// A function pays for its memory, used or not. At Go's default, the first
+	// collection would also fall within the cold start.
+	const goDefault, roomy = 100, 400
+	if chosen := debug.SetGCPercent(roomy); chosen != goDefault {
+		debug.SetGCPercent(chosen)
+	}
 }
 
 // Logger returns a logger that writes JSON on Lambda and readable lines
