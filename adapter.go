@@ -72,20 +72,21 @@ func errorsOf(err error, msgs []Message) []error {
 	return errs
 }
 
-func outcomeOf(ctx context.Context, err error, private ...Message) cycle.Outcome {
+func outcomeOf(ctx context.Context, err error, private ...Message) (o cycle.Outcome) {
 	if err == nil {
 		return cycle.Outcome{Verdict: cycle.Commit}
 	}
-	// fmt survives an Error method that panics, as a nil pointer's may.
-	o := cycle.Outcome{Verdict: cycle.Fail, Cause: redact(fmt.Sprint(err), private)}
+	// A nil pointer in an error may panic on Unwrap. fmt survives it in Error.
+	defer func() { _ = recover() }()
+	o = cycle.Outcome{Verdict: cycle.Fail, Cause: redact(fmt.Sprint(err), private)}
 	if retry, ok := errors.AsType[retryAfterError](err); ok {
 		o.Delay = max(retry.delay, time.Second)
 	}
 	switch {
-	case is[panicError](err), ctx.Err() != nil:
-		o.Verdict = cycle.Interrupted
 	case is[unavailableError](err):
 		o.Verdict = cycle.Unavailable
+	case is[panicError](err), ctx.Err() != nil:
+		o.Verdict = cycle.Interrupted
 	case is[permanentError](err):
 		o.Verdict = cycle.Reject
 	}

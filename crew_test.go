@@ -138,3 +138,25 @@ func TestTickGoesOnAloneIfHelpersCannotStart(t *testing.T) {
 		equal(f, "last error", r.LastError, "lambda:InvokeFunction on "+functionARN+": boom")
 	})
 }
+
+func TestHelpersStartOnceASlowCallIsTimed(t *testing.T) {
+	inBubble(t, standard, func(f *fixture) {
+		f.send(numbered("A", 120)...)
+		fn := &function{fixture: f, invocations: 4, route: poller.Route{Handler: takes(4 * time.Second)}}
+		r := fn.runTick()
+		equal(f, "helpers", r.Helpers, 3)
+	})
+}
+
+func TestHelpersTakeNoRateFromASingleGroup(t *testing.T) {
+	got := map[int]int{}
+	for _, n := range []int{1, 4} {
+		inBubble(t, fifo, func(f *fixture) {
+			f.send(numbered("A", 2000)...)
+			fn := &function{fixture: f, invocations: n, route: poller.Route{Concurrency: 1, RateLimit: poller.Rate{Messages: 10, Per: time.Second}, Handler: takes(110 * time.Millisecond)}}
+			fn.runTick()
+			got[n] = len(f.handled("A"))
+		})
+	}
+	between(t, "with helpers", got[4], got[1], 2000)
+}

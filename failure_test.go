@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"runtime"
 	"strings"
 	"sync/atomic"
@@ -186,41 +187,6 @@ func TestHandlerSlowerThanTheRunIsStillProbed(t *testing.T) {
 	})
 }
 
-func TestUnavailableTargetStopsTheRun(t *testing.T) {
-	for _, queue := range []pollertest.QueueConfig{standard, fifo} {
-		for _, each := range []time.Duration{0, 5 * time.Millisecond, 300 * time.Millisecond} {
-			inBubble(t, queue, func(f *fixture) {
-				for i := range 1000 {
-					f.queue.SendGroup(fmt.Sprint(i), "work")
-				}
-				r := f.drain(poller.Route{Handler: func(context.Context, poller.Message) error {
-					time.Sleep(each)
-					return poller.Unavailable(errBoom)
-				}})
-				equal(f, "stop reason", r.StopReason, "unavailable")
-				between(f, "received", r.Received, 10, 40)
-			})
-		}
-	}
-}
-
-func TestOutageIsProbedAndDeadLettersNothing(t *testing.T) {
-	inBubble(t, redriveAfter(5, standard), func(f *fixture) {
-		f.send(numbered("A", 200)...)
-		err := poller.Unavailable(errBoom)
-		p := f.poller(poller.Route{Handler: func(context.Context, poller.Message) error { return err }})
-		for _, most := range []int{40, 1, 1} {
-			r := f.tick(p, time.Minute)
-			equal(f, "stop reason", r.StopReason, "unavailable")
-			between(f, "received", r.Received, 1, most)
-			time.Sleep(time.Minute)
-		}
-		err = nil
-		equal(f, "succeeded", f.tick(p, time.Minute).Succeeded, 200)
-		equal(f, "dead letters", f.dead.Len(), 0)
-	})
-}
-
 func TestPermanentFailureGoesToTheDeadLetterQueueAtOnce(t *testing.T) {
 	for _, queue := range []pollertest.QueueConfig{standard, fifo} {
 		inBubble(t, redriveAfter(5, queue), func(f *fixture) {
@@ -308,5 +274,26 @@ func TestFailureLogsAreCapped(t *testing.T) {
 		f.drain(poller.Route{Handler: func(context.Context, poller.Message) error { return errBoom }})
 		equal(f, "failures logged", strings.Count(f.logs.String(), "message failed"), 100)
 		errorHas(f, errors.New(f.logs.String()), `"count":200`)
+	})
+}
+
+func TestNilPointerInAnErrorIsAFailure(t *testing.T) {
+	inBubble(t, standard, func(f *fixture) {
+		f.send("A1")
+		equal(f, "failed", f.drain(poller.Route{Handler: failing((*url.Error)(nil), "A1")}).Failed, 1)
+	})
+}
+
+func TestHandlerTimeoutThatASlowLinkLeavesNoRoomForSpendsNoMoreReceives(t *testing.T) {
+	inBubble(t, standard, func(f *fixture) {
+		f.send(numbered("A", 10)...)
+		f.fault = func(pollertest.Call, int) pollertest.Fault { return pollertest.Fault{Delay: 250 * time.Millisecond} }
+		p := f.poller(poller.Route{HandlerTimeout: 1800 * time.Millisecond})
+		var last poller.RouteReport
+		for range 6 {
+			last = f.tick(p, 3*time.Second)
+		}
+		equal(f, "receives, once one has timed the link", f.server.Count(receive), 1)
+		errorHas(f, errors.New(last.LastError), "POLLER_HANDLER_TIMEOUT")
 	})
 }

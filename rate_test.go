@@ -110,3 +110,37 @@ func TestRateThatTheRunIsTooShortForIsRefused(t *testing.T) {
 		equal(f, "requests", f.asked, map[string]int{})
 	})
 }
+
+func TestBatchHandlersRateOnShortBatches(t *testing.T) {
+	// Calls of mixed sizes wait for room in the second, which costs some of the rate.
+	for _, tc := range []struct{ smallest, largest, percent int }{{5, 5, 88}, {2, 2, 88}, {3, 10, 75}} {
+		inBubble(t, standard, func(f *fixture) {
+			f.send(numbered("A", 3000)...)
+			f.fault = func(_ pollertest.Call, n int) pollertest.Fault {
+				return pollertest.Fault{Limit: tc.smallest + seeded(1, n).IntN(tc.largest-tc.smallest+1)}
+			}
+			r := f.drain(poller.Route{BatchHandler: f.batched(takes(time.Millisecond)), RateLimit: per(20, time.Second)})
+			between(f, "succeeded in 59 s", r.Succeeded, 1180*tc.percent/100, 1180)
+			between(f, "most in a second", f.busiest(time.Second), 10, 20)
+		})
+	}
+}
+
+func TestTickThatHadItsOneMessageIsIdle(t *testing.T) {
+	inBubble(t, standard, func(f *fixture) {
+		f.send("A")
+		r := f.drain(poller.Route{RateLimit: poller.Rate{Messages: 60, Per: time.Hour}})
+		equal(f, "stop", r.StopReason, "idle")
+	})
+}
+
+func TestSlowRateDoesNotWaitOnAnEmptyQueue(t *testing.T) {
+	inBubble(t, standard, func(f *fixture) {
+		cfg := f.config(poller.Route{RateLimit: poller.Rate{Messages: 6, Per: time.Hour}})
+		cfg.ScheduleInterval = 15 * time.Minute
+		time.Sleep(time.Second)
+		began := time.Now()
+		f.tick(f.build(cfg), 14*time.Minute)
+		between(f, "billed", time.Since(began), 0, 2*time.Second)
+	})
+}

@@ -87,9 +87,10 @@ func refusedContent(err error) bool {
 	return false
 }
 
-// blameTarget marks err unavailable, unless it was the caller who gave up.
+// blameTarget marks err unavailable, unless the caller called it off. A target
+// that outlasts the handler timeout is as good as down.
 func blameTarget(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
+	if errors.Is(ctx.Err(), context.Canceled) {
 		return err
 	}
 	return poller.Unavailable(err)

@@ -1,7 +1,6 @@
 package cycle
 
 import (
-	"slices"
 	"time"
 
 	"github.com/poller/poller/internal/queue"
@@ -40,42 +39,43 @@ func (r *run) wantsMessages() bool {
 	}
 	ready := len(r.ready)
 	if r.Batched {
-		l.callsPerJob, ready = 1, ceilDiv(r.waiting, r.callSize)
+		l.callsPerJob, ready = 1, ceilDiv(r.waiting, r.pace.size)
 	}
-	jobsPerPoll := float64(r.batchSize) / float64(r.callSize) / l.callsPerJob
+	jobsPerPoll := float64(r.batchSize) / float64(r.pace.size) / l.callsPerJob
 	return float64(ready)+float64(r.promptPolls())*jobsPerPoll < l.jobsWanted()
 }
 
 // promptPolls counts the open polls that are likely to bring messages soon.
 func (r *run) promptPolls() (n int) {
-	for _, p := range slices.Backward(r.polls) {
-		late := p.started.Add(r.patience())
-		if !r.now.Before(late) {
-			break
-		}
-		if n++; len(r.unlocked) > 0 {
-			r.wakeAt(late) // an unlocked group may be waiting for a fresh poll
+	for _, p := range r.polls {
+		if r.now.Sub(p.started) < r.patience() {
+			n++
 		}
 	}
 	return n
 }
 
-// mayPoll reports whether SQS is likely to reward a poll started now.
-func (r *run) mayPoll() bool {
-	if len(r.polls) > 0 && !r.recheckDue() {
-		flowing := r.promptPolls() == len(r.polls) && len(r.polls) < r.width
-		// Sizes are unknown until messages come, so each is taken to be the largest allowed.
-		fits := r.heldBytes+(r.requested+r.batchSize)*r.info.MaxBytes <= r.MaxHeldBytes
-		if !fits || r.cautious() || !flowing && r.replacements <= 0 {
-			return false
-		}
+// mayOverlap reports whether SQS is likely to reward a poll beside those that are open.
+func (r *run) mayOverlap() bool {
+	if len(r.polls) == 0 || r.recheck.planned() && !r.now.Before(r.recheck.at) {
+		return true
 	}
+	flowing := r.promptPolls() == len(r.polls) && len(r.polls) < r.width
+	// Sizes are unknown until messages come, so each is taken to be the largest allowed.
+	fits := r.heldBytes+(r.requested+r.batchSize)*r.info.MaxBytes <= r.MaxHeldBytes
+	return fits && !r.cautious() && (flowing || r.replacements > 0)
+}
+
+// nextPollAt is the earliest that a poll may start.
+func (r *run) nextPollAt() time.Time {
+	at := later(r.notBefore, r.trickle.pauseUntil)
 	if short := 1 - r.callLimit.TokensAt(r.now); short > 0 {
-		r.wakeAt(r.now.Add(time.Duration(short/fifoCallRate*float64(time.Second)) + time.Microsecond))
-		return false
+		at = later(at, r.now.Add(time.Duration(short/fifoCallRate*float64(time.Second))+time.Microsecond))
 	}
-	startsInRun := r.Cutoff.IsZero() || r.pace.next.Before(r.Cutoff)
-	return r.reached(later(r.notBefore, r.trickle.pauseUntil)) && (!startsInRun || r.reached(r.pace.next.Add(-paceHorizon)))
+	if r.Cutoff.IsZero() || r.pace.next.Before(r.Cutoff) {
+		at = later(at, r.pace.next.Add(-maxPacedHold))
+	}
+	return at
 }
 
 // planPoll sizes a poll to what can be finished. Its Max is 0 if that is nothing.
@@ -109,7 +109,7 @@ func (r *run) planPoll() queue.Poll {
 	if r.shallow {
 		arrival += p.Wait
 	}
-	p.Max = min(p.Max, r.forecast(arrival).newCalls(ceilDiv(p.Max, r.callSize))*r.callSize)
+	p.Max = min(p.Max, r.forecast(arrival).newCalls(ceilDiv(p.Max, r.pace.size))*r.pace.size)
 	return p
 }
 
@@ -119,7 +119,7 @@ func (r *run) forecast(arrival time.Duration) forecast {
 		last = r.untimedCall()
 	}
 	f := forecast{
-		queued: ceilDiv(r.waiting+r.requested, r.callSize),
+		queued: ceilDiv(r.waiting+r.requested, r.pace.size),
 		each:   each, arrival: arrival, serial: r.fifo,
 		paceNext: max(r.pace.next.Sub(r.now), 0), gap: r.pace.gap,
 		lastStart: r.startWindow(last),

@@ -20,9 +20,11 @@ type dispatcher struct {
 	resting []*lane // wait to retry their first message
 	calls   []*call // hold a slot, oldest first; without the abandoned
 	pace    pace
-	// callSize is the most messages in one call, and batchSize in one receive.
-	callSize, batchSize int
-	lastAbandon         time.Time
+	// batchSize is the most messages in one receive.
+	batchSize int
+	// spareProbes may fail, after an outage, without stopping the route.
+	spareProbes int
+	lastAbandon time.Time
 }
 
 // A call is one use of the handler.
@@ -50,24 +52,27 @@ func (r *run) dispatch() {
 		return true
 	})
 	if r.unavailable >= maxUnavailable {
+		r.callOffPolls()
 		if len(r.calls) == 0 { // until then, one of them may yet succeed
-			r.halt(StopUnavailable)
+			r.enter(halted, StopUnavailable)
 		}
 		return
 	}
 	if r.slots() == 0 && r.reached(later(r.started, r.lastAbandon).Add(maxStuck)) {
 		r.LastError = "every slot is held by a handler call that ignores its context"
-		r.halt(StopUnavailable)
+		r.enter(halted, StopUnavailable)
 	}
-	for !r.halted && len(r.ready) > 0 && len(r.calls) < r.slots() {
-		if !r.Cutoff.IsZero() && later(r.now, r.pace.next).Add(r.timeNeeded()).After(r.Cutoff) {
-			r.halt(r.CutoffReason)
+	for r.phase < halted && len(r.ready) > 0 && len(r.calls) < r.slots() {
+		size := min(r.pace.size, r.waiting)
+		at := r.pace.startAt(r.now, size)
+		if !r.Cutoff.IsZero() && at.Add(r.timeNeeded()).After(r.Cutoff) {
+			r.enter(halted, r.CutoffReason)
 			return
 		}
-		if !r.reached(r.pace.next) {
+		if !r.reached(at) {
 			return
 		}
-		messages := r.takeCall()
+		messages := r.takeCall(size)
 		if len(messages) == 0 {
 			return
 		}
@@ -84,8 +89,8 @@ func (r *run) timeNeeded() time.Duration {
 }
 
 // takeCall takes the next call's messages from the ready lanes of one cycle.
-func (r *run) takeCall() (messages []*message) {
-	for i := 0; i < len(r.ready) && len(messages) < r.callSize; {
+func (r *run) takeCall(size int) (messages []*message) {
+	for i := 0; i < len(r.ready) && len(messages) < size; {
 		l := r.ready[i]
 		holder := r.busy[l.group]
 		if holder != nil && !holder.abandoned || len(messages) > 0 && l.cycle != messages[0].lane.cycle {
@@ -98,7 +103,7 @@ func (r *run) takeCall() (messages []*message) {
 			continue
 		}
 		rest := l.rest()
-		messages = append(messages, rest[:min(len(rest), r.callSize-len(messages))]...)
+		messages = append(messages, rest[:min(len(rest), size-len(messages))]...)
 	}
 	return messages
 }
@@ -114,7 +119,7 @@ func (r *run) start(messages []*message) {
 	}
 	r.calls = append(r.calls, c)
 	r.waiting -= len(messages)
-	r.pace.started(r.now)
+	r.pace.started(r.now, len(messages))
 	r.nextStart = r.pace.next
 	if r.HandlerTimeout > 0 {
 		r.wakeAt(r.now.Add(r.HandlerTimeout + r.Grace))
@@ -130,6 +135,10 @@ func (r *run) start(messages []*message) {
 		}
 		rt.Handler(ctx, arn, raws, c.outcomes)
 	})
+}
+
+func (r *run) timedOut(c *call) bool {
+	return r.HandlerTimeout > 0 && r.now.Sub(c.started) >= r.HandlerTimeout
 }
 
 // returned applies a call's outcomes, unless it was abandoned.
@@ -191,7 +200,7 @@ func (r *run) resume(l *lane) {
 // open polls, which would receive those messages again and spend their receives.
 func (r *run) releaseWaiting() {
 	listening := func(p *poll) bool { return !r.reached(p.started.Add(p.Wait + r.trip())) }
-	if !r.halted || slices.ContainsFunc(r.polls, listening) {
+	if r.phase < halted || slices.ContainsFunc(r.polls, listening) {
 		return
 	}
 	lanes := slices.Concat(r.ready, r.resting)
@@ -203,7 +212,7 @@ func (r *run) releaseWaiting() {
 
 // abandonOverdue gives up on calls that go on after their context has ended.
 func (r *run) abandonOverdue() {
-	if r.HandlerTimeout == 0 && r.cancelledAt.IsZero() {
+	if r.HandlerTimeout == 0 && r.phase < cancelled {
 		return
 	}
 	for i := 0; i < len(r.calls); {

@@ -1,6 +1,9 @@
 package cycle
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // estimateMemory is about how many samples an estimate reflects. Fewer would let
 // one slow call end a run early; more would be slow to follow a change.
@@ -29,3 +32,18 @@ func (e *estimate) likely() time.Duration { return e.mean + e.deviation }
 // safe is the time to plan with when deciding how many messages to receive. It
 // is longer than likely, so that what was received does get started.
 func (e *estimate) safe() time.Duration { return e.mean + e.mean/20 + 2*e.deviation }
+
+// noteTrip bounds a sample, which may include a long poll's wait or a retry. A
+// link that is really slower raises the bound in a few steps.
+func (rt *Route) noteTrip(took time.Duration) {
+	const plausible = 200 * time.Millisecond
+	rt.roundTrip.add(min(took, max(rt.patience(), plausible)))
+}
+
+// trip is the time to expect of a call to SQS.
+func (rt *Route) trip() time.Duration { return cmp.Or(rt.roundTrip.mean, rt.guessedTrip) }
+
+// patience is how long a poll may take before it is taken to have found nothing yet.
+func (rt *Route) patience() time.Duration {
+	return 2*rt.trip() + 2*rt.roundTrip.deviation + 5*time.Millisecond
+}

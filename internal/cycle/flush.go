@@ -20,13 +20,13 @@ const (
 // lingerUntil is how long a delete or a release that is due now may wait for its cycle.
 func (r *run) lingerUntil() time.Time {
 	switch {
-	case !r.cancelledAt.IsZero():
+	case r.phase == cancelled:
 		return r.cancelledAt.Add(r.Grace) // by when every cycle has ended
 	case r.fifo:
 		return r.now.Add(cmp.Or(r.Linger, fifoLinger))
 	}
 	// Under a rate limit every cycle is slow, which is no reason to split its batch.
-	paced := min(r.pace.gap/time.Duration(r.callSize), maxPacedLinger) * time.Duration(r.batchSize)
+	paced := min(r.pace.gap/time.Duration(r.pace.size), maxPacedLinger) * time.Duration(r.batchSize)
 	return r.now.Add(cmp.Or(r.Linger, min(standardLinger+paced, maxPacedLinger)))
 }
 

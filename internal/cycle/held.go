@@ -103,7 +103,7 @@ func (r *run) newLane(c *cycle, group string) *lane {
 	}
 	l := &lane{cycle: c, group: group}
 	r.groups[group] = l
-	delete(r.unlocked, group)
+	r.recheck.groupCame(group)
 	return l
 }
 

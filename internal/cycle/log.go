@@ -13,7 +13,10 @@ import (
 // maxWarnings keeps an outage from filling the log. The report counts them all.
 const maxWarnings = 100
 
-var errExpired = errors.New("the visibility timeout passed before SQS confirmed an extension")
+var (
+	errExpired          = errors.New("the visibility timeout passed before SQS confirmed an extension")
+	errNoRoomForTimeout = errors.New("after a receive, less than the handler timeout (POLLER_HANDLER_TIMEOUT) would remain of the run")
+)
 
 // warn logs something about a message, or about the route if m is nil.
 func (r *run) warn(text string, m *message, attrs ...slog.Attr) {
@@ -39,8 +42,8 @@ func (r *run) logFailure(m *message, o Outcome, nextAttempt string, more ...slog
 // not taken for the target's.
 func (r *run) explainEnd(c *call, o Outcome) string {
 	switch {
-	case o.Verdict != Interrupted:
-	case r.HandlerTimeout > 0 && r.now.Sub(c.started) >= r.HandlerTimeout:
+	case o.Verdict != Interrupted && o.Verdict != Unavailable:
+	case r.timedOut(c):
 		return fmt.Sprintf("cut short by the handler timeout of %v: ", r.HandlerTimeout)
 	case r.ctx.Err() != nil:
 		return "cut short because the run was cancelled: "

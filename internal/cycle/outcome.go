@@ -15,6 +15,8 @@ const (
 	// A retry in place holds up its group and keeps the run going, so these are small.
 	maxTriesInPlace = 5
 	maxRestInPlace  = time.Minute
+	// suspectReceives is when a message, more than its target, may be what is unavailable.
+	suspectReceives = 5
 )
 
 // apply takes the outcomes of a lane's next messages. Those after a failure
@@ -24,7 +26,7 @@ func (r *run) apply(c *call, l *lane, outcomes []Outcome) {
 		m := l.messages[l.next]
 		l.next++
 		if o.Verdict == Commit {
-			r.unavailable = 0
+			r.unavailable, r.spareProbes = 0, 0
 			if r.SingleDeletes {
 				m.awaitedBy = c
 				c.awaited++
@@ -35,8 +37,8 @@ func (r *run) apply(c *call, l *lane, outcomes []Outcome) {
 		c.failed = true
 		followers := len(outcomes) - i - 1
 		r.waiting += followers
-		if o.Verdict == Unavailable {
-			r.unavailable += 1 + followers
+		if o.Verdict == Unavailable && (r.handlerCtx.Err() == nil || r.timedOut(c)) { // the run's end is not the target's fault
+			r.noteUnavailable(m, 1+followers)
 		}
 		o.Cause = r.explainEnd(c, o) + cmp.Or(o.Cause, "the handler ended its goroutine")
 		r.fail(m, o)
@@ -47,10 +49,21 @@ func (r *run) apply(c *call, l *lane, outcomes []Outcome) {
 	}
 }
 
+// noteUnavailable counts messages toward stopping the route. With no dead-letter
+// queue to take them, a few that are always refused could take every probe and
+// starve the rest; and there, probing on costs them nothing.
+func (r *run) noteUnavailable(m *message, messages int) {
+	if r.spareProbes > 0 && r.info.MaxReceives == 0 && m.receives >= suspectReceives {
+		r.spareProbes--
+		return
+	}
+	r.unavailable += messages
+}
+
 func (r *run) fail(m *message, o Outcome) {
 	m.failures++
 	// On its last receive, backing off would take the followers to the dead-letter queue too.
-	lastChance := r.fifo && o.Verdict == Fail && r.onLastReceive(m) && !m.lane.lost && !r.halted
+	lastChance := r.fifo && o.Verdict == Fail && r.onLastReceive(m) && !m.lane.lost && r.phase < halted
 	switch {
 	case o.Verdict == Reject && r.info.DeadLetter != "":
 		r.rejects.waiting = append(r.rejects.waiting, reject{m, o})

@@ -2,6 +2,7 @@ package cycle
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -9,26 +10,59 @@ const (
 	// paceSlack is the lateness that a start may make up for. Without it, timer
 	// delays would add up to a lower rate; with more, starts would bunch.
 	paceSlack = 5 * time.Millisecond
-	// paceHorizon is how far ahead of its start a message may be received.
-	paceHorizon = time.Minute
+	// rateWindow is a little over a second, lest delivery jitter put a whole extra batch into one.
+	rateWindow = 1020 * time.Millisecond
+	// maxPacedBatch is the most time that one receive's messages are spread over.
+	maxPacedBatch = time.Minute
+	// maxPacedHold is how far ahead of its start a message may be received.
+	// Holding one costs less than waiting to find that there is none.
+	maxPacedHold = time.Hour
 )
 
-// A pace spaces calls out. The zero value does not.
+// A pace spaces calls out: each takes its messages' share of the gap. The zero
+// gap is no limit.
 type pace struct {
-	gap  time.Duration
+	gap  time.Duration // after a call of size messages
+	size int
 	next time.Time
 	// grid keeps starts to multiples of gap on the wall clock, which separate
 	// processes agree on without talking.
 	grid bool
+	// recent are the last second's calls, if they can differ in size: a large one
+	// after small ones could then overfill a second.
+	recent []pacedStart
 }
 
-func (p *pace) started(now time.Time) {
+type pacedStart struct {
+	at       time.Time
+	messages int
+}
+
+// startAt is the earliest that a call of so many messages may start.
+func (p *pace) startAt(now time.Time, messages int) time.Time {
+	at := later(now, p.next)
+	for _, s := range slices.Backward(p.recent) {
+		if messages += s.messages; messages > p.size*int(rateWindow/p.gap) {
+			return later(at, s.at.Add(rateWindow-paceSlack))
+		}
+	}
+	return at
+}
+
+func (p *pace) started(now time.Time, messages int) {
 	switch {
 	case p.gap == 0:
+		return
 	case p.grid:
 		p.next = roundUp(now.Add(p.gap-p.gap/10), p.gap)
 	default:
-		p.next = later(p.next, now.Add(-paceSlack)).Add(p.gap)
+		p.next = later(p.next, now.Add(-paceSlack)).Add(p.gap * time.Duration(messages) / time.Duration(p.size))
+	}
+	if p.size > 1 {
+		for len(p.recent) > 0 && now.Sub(p.recent[0].at) > rateWindow {
+			p.recent = p.recent[1:]
+		}
+		p.recent = append(p.recent, pacedStart{now, messages})
 	}
 }
 
@@ -40,8 +74,7 @@ func pacedCall(spacing time.Duration, batchSize int) (size int, gap time.Duratio
 	perSecond := int(time.Second / (spacing - 1)) // spacing was rounded up
 	for size := min(batchSize, perSecond); size > 1; size-- {
 		if calls := perSecond / size; float64(calls*size) >= 0.9/spacing.Seconds() {
-			// A little longer, lest delivery jitter put a whole extra call into some second.
-			return size, 1020 * time.Millisecond / time.Duration(calls)
+			return size, rateWindow / time.Duration(calls)
 		}
 	}
 	return 1, spacing
@@ -49,19 +82,19 @@ func pacedCall(spacing time.Duration, batchSize int) (size int, gap time.Duratio
 
 // shareRate sizes calls and receives for one of so many invocations that share the rate.
 func (r *run) shareRate(sharers int) (spacing time.Duration) {
-	r.batchSize, r.callSize = r.BatchSize, 1
+	r.batchSize, r.pace.size = r.BatchSize, 1
 	if r.Batched {
-		r.callSize = r.BatchSize
+		r.pace.size = r.BatchSize
 	}
 	spacing = r.Spacing * time.Duration(sharers)
 	if spacing == 0 {
 		return 0
 	}
-	r.pace.gap = spacing
+	r.pace.gap, r.pace.recent = spacing, nil
 	if r.Batched {
-		r.callSize, r.pace.gap = pacedCall(spacing, r.BatchSize)
+		r.pace.size, r.pace.gap = pacedCall(spacing, r.BatchSize)
 	}
-	r.batchSize = min(r.BatchSize/r.callSize*r.callSize, max(int(paceHorizon/spacing), 1))
+	r.batchSize = min(r.BatchSize/r.pace.size*r.pace.size, max(int(maxPacedBatch/spacing), 1))
 	return spacing
 }
 
@@ -104,8 +137,8 @@ func (r *run) requireTimeFor(wait time.Duration) {
 func (r *run) takeTickTurn(spacing time.Duration) {
 	tick := r.Tick.Truncate(r.Interval)
 	if tick.Equal(r.spentTick) || !roundUp(tick, spacing).Before(tick.Add(r.Interval)) {
-		r.stop(StopIdle)
+		r.enter(draining, StopIdle)
 		return
 	}
-	r.spentTick, r.MaxMessages = tick, 1
+	r.spentTick, r.MaxMessages, r.boundReason = tick, 1, StopIdle
 }

@@ -1,7 +1,6 @@
 package cycle
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -12,36 +11,41 @@ import (
 	"github.com/poller/poller/internal/queue"
 )
 
-const (
-	// Rate and burst add up to the 300 calls a second of an ordinary FIFO queue.
-	fifoCallRate, fifoCallBurst = 292, 8
-	maxGuessedTrip              = 50 * time.Millisecond
-	plausibleTrip               = 200 * time.Millisecond
-)
+// Rate and burst add up to the 300 calls a second of an ordinary FIFO queue.
+const fifoCallRate, fifoCallBurst = 292, 8
+
+// maxStaleDepth is by how many messages a queue's depth may well be out of date.
+const maxStaleDepth = 100
 
 // A poll is a receive that has not answered.
 type poll struct {
 	queue.Poll
 	started  time.Time
 	activity int // the receiver's, when it started
+	// Closing noRetry lets the attempt under way be the last.
+	noRetry   chan struct{}
+	calledOff bool
+}
+
+// A haul is how a poll that brought messages went.
+type haul struct {
+	full   bool
+	ample  bool // over half full: a deep queue does not always fill a batch
+	waited bool // the queue had nothing at first
 }
 
 type receiver struct {
 	polls     []*poll // oldest first
 	requested int     // messages that they may bring
-	// width is how many polls may be open. It grows while they come back full.
+	// width is how many polls may be open. It grows with each ample, prompt haul.
 	width int
 	// replacements are polls that brought messages in this turn; each may be
 	// made again, even while others hang.
 	replacements int
 	notBefore    time.Time
 	callLimit    *rate.Limiter
-
-	// unlocked are FIFO groups that may have more, and that no poll has been
-	// started for or has brought since recheckAt was set.
-	unlocked  map[string]bool
-	recheckAt time.Time
-	rechecks  int // since the last messages came
+	recheck      recheck
+	trickle      trickle
 
 	// activity counts arrivals and unlocks. An empty poll that saw none proves the queue idle.
 	activity   int
@@ -49,18 +53,15 @@ type receiver struct {
 	seenEmpty  bool // the queue has been idle since
 	idle       bool // and for the idle timeout
 
-	shallow     bool // the last poll had to wait for what it brought, if anything
-	depth       int  // as read in this run
-	fullBatches int
-	trickle     trickle
-	laneLength  float64 // moving mean, in messages
-	guessedTrip time.Duration
+	shallow    bool    // the next poll may well have to wait
+	depth      int     // as read in this run
+	laneLength float64 // moving mean, in messages
 }
 
 func newReceiver(now time.Time) receiver {
 	return receiver{
 		width: 1, laneLength: 1, lastActive: now,
-		unlocked:  map[string]bool{},
+		recheck:   recheck{groups: map[string]bool{}},
 		callLimit: rate.NewLimiter(fifoCallRate, fifoCallBurst),
 	}
 }
@@ -69,41 +70,62 @@ func newReceiver(now time.Time) receiver {
 func (r *run) receive() {
 	switch {
 	case r.MaxMessages > 0 && r.Received >= r.MaxMessages:
-		r.stop(StopMaxMessages)
+		r.enter(draining, r.boundReason)
 	case r.idle && r.quiet():
-		r.stop(StopIdle)
+		r.enter(draining, StopIdle)
 	}
-	for r.StopReason == "" && r.hasRoom() && r.wantsMessages() && r.mayPoll() {
+	for r.phase == receiving && r.hasRoom() && r.wantsMessages() && r.mayOverlap() && r.reached(r.nextPollAt()) {
 		p := r.planPoll()
 		if p.Max == 0 {
-			if r.quiet() && r.seenEmpty {
-				r.stop(StopIdle)
-			} else if r.quiet() {
-				r.stop(r.CutoffReason)
-			}
+			r.outOfTime()
 			break
 		}
 		r.startPoll(p)
 	}
 	r.replacements = 0
+	if r.phase == receiving && r.recheck.planned() && len(r.polls) > 0 {
+		// By then the newest poll, too, has shown whether it sleeps.
+		r.reached(later(r.recheck.at, r.polls[len(r.polls)-1].started.Add(r.patience())))
+	}
+}
+
+// outOfTime stops the run, unless work in hand may yet change the forecast.
+func (r *run) outOfTime() {
+	switch {
+	case !r.quiet():
+	case r.seenEmpty:
+		r.enter(draining, StopIdle)
+	default:
+		if r.Cycles == 0 && r.HandlerTimeout > 0 && r.Spacing == 0 && r.Sharers == 0 && r.CutoffReason != StopInactive {
+			r.noteError("received nothing", errNoRoomForTimeout)
+		}
+		r.enter(draining, r.CutoffReason)
+	}
 }
 
 func (r *run) startPoll(plan queue.Poll) {
-	p := &poll{Poll: plan, started: r.now, activity: r.activity}
-	if r.recheckDue() {
-		r.rechecks++
-	}
-	clear(r.unlocked)
+	p := &poll{Poll: plan, started: r.now, activity: r.activity, noRetry: make(chan struct{})}
 	r.polls = append(r.polls, p)
 	r.requested += p.Max
 	r.replacements--
+	r.recheck.pollStarted(r.now)
 	if r.info.CallLimited {
 		r.callLimit.ReserveN(r.now, 1)
 	}
 	r.ask(func(ctx context.Context) func() {
-		raws, err := r.Queue.Receive(ctx, r.stopped, p.Poll)
+		raws, err := r.Queue.Receive(ctx, p.noRetry, p.Poll)
 		return func() { r.polled(p, raws, err) }
 	})
+}
+
+// callOffPolls ends the open polls' retries. It never cuts an attempt short.
+func (r *run) callOffPolls() {
+	for _, p := range r.polls {
+		if !p.calledOff {
+			p.calledOff = true
+			close(p.noRetry)
+		}
+	}
 }
 
 func (r *run) polled(p *poll, raws []types.Message, err error) {
@@ -121,13 +143,15 @@ func (r *run) polled(p *poll, raws []types.Message, err error) {
 
 // pollFailed takes an error that retries did not cure.
 func (r *run) pollFailed(p *poll, err error) {
-	outOfTime := !p.LastStart.IsZero() && r.now.Add(time.Second).After(p.LastStart) && r.Received > 0
-	if queue.Retryable(err) && (r.StopReason != "" || outOfTime) {
+	switch {
+	case queue.Retryable(err) && p.calledOff:
+		r.noteError("a receive failed, and is no longer wanted", err)
+	case queue.Retryable(err) && r.Received > 0 && !p.LastStart.IsZero() && r.now.Add(time.Second).After(p.LastStart):
 		r.noteError("a receive failed as the run was ending", err)
-		r.stop(r.CutoffReason)
-		return
+		r.enter(draining, r.CutoffReason)
+	default:
+		r.stopWith(err)
 	}
-	r.stopWith(err)
 }
 
 func (r *run) polledNothing(p *poll) {
@@ -137,38 +161,41 @@ func (r *run) polledNothing(p *poll) {
 	}
 	// An empty answer that comes at once must not set off a busy loop.
 	r.notBefore = p.started.Add(time.Second)
-	if len(r.groups) == 0 {
+	switch {
+	case !r.fifo && r.depth-r.Received > maxStaleDepth:
+		r.depth = 0 // a poll can be falsely empty, so it takes a second one to overrule that
+	case len(r.groups) == 0:
 		r.seenEmpty, r.idle = true, r.now.Sub(r.lastActive) >= r.IdleTimeout
 	}
 }
 
 func (r *run) polledMessages(p *poll, raws []types.Message) {
 	took := r.now.Sub(p.started)
-	// The first receive shows what a round trip takes, so it cannot be late.
-	prompt, full := took <= r.patience() || !r.roundTrip.known(), len(raws) == p.Max
-	r.trickle.observe(r.now, full, prompt)
-	if full {
-		r.fullBatches++
-	}
-	if full && prompt {
-		r.noteTrip(took)
-		r.width = min(r.width+1, maxWidth(r.Concurrency, r.batchSize, max(r.fullBatches, r.depth/r.batchSize)))
-	}
-	r.shallow = !full && !prompt
-	if full || !r.trickle.flowing(r.now) {
-		r.replacements++
-	} else {
-		r.width = 1
-	}
-	r.rechecks = 0
-	r.noteActivity()
-
 	// A long poll's messages are hidden from about when it answers, not when it began.
 	lanes := r.open(raws, p, r.now.Add(-min(took, r.patience())))
-	r.Logger.Debug("cycle opened", "cycle", r.Cycles, "messages", len(raws), "openCycles", r.openCycles, "openPolls", len(r.polls))
-	r.laneLength += (float64(len(raws))/float64(len(lanes)) - r.laneLength) / float64(min(r.Cycles, 4))
 	r.ready = append(r.ready, lanes...)
+	r.Logger.Debug("cycle opened", "cycle", r.Cycles, "messages", len(raws), "openCycles", r.openCycles, "openPolls", len(r.polls))
+
+	r.laneLength += (float64(len(raws))/float64(len(lanes)) - r.laneLength) / float64(min(r.Cycles, 4))
+	r.adapt(took, haul{full: len(raws) == p.Max, ample: 2*len(raws) > p.Max, waited: r.roundTrip.known() && took > r.patience()})
+	r.noteActivity()
 	r.refreshInfo()
+}
+
+// adapt polls harder or softer after a haul.
+func (r *run) adapt(took time.Duration, h haul) {
+	r.trickle.observe(r.now, h)
+	r.shallow = h.waited && !h.full
+	switch {
+	case r.trickle.flowing() && !h.full:
+		r.width = 1
+	case h.ample && !h.waited:
+		r.noteTrip(took)
+		r.width = min(r.width+1, maxWidth(r.Concurrency, r.batchSize, max(r.Received, r.depth)/r.batchSize))
+		r.replacements++
+	default:
+		r.replacements++
+	}
 }
 
 func (r *run) noteActivity() {
@@ -177,35 +204,14 @@ func (r *run) noteActivity() {
 	r.seenEmpty, r.idle = false, false
 }
 
-// noteUnlock gives the waiting polls a moment to wake for a freed group, and
-// plans a fresh one in case they sleep through it.
+// noteUnlock takes a FIFO group that the run no longer holds.
 func (r *run) noteUnlock(l *lane) {
 	r.noteActivity()
-	if l.cycle.full {
-		r.trickle.pauseUntil = time.Time{} // the group may have a backlog
+	if l.cycle.full { // so the group may have more
+		r.trickle.pauseUntil = time.Time{}
+		r.recheck.plan(l.group, r.now, r.patience())
 	}
-	switch {
-	case len(r.groups) == 0 && !r.trickle.flowing(r.now):
-		r.recheckAt = r.now.Add(r.patience()) // only a fresh poll can prove the queue idle
-	case !l.cycle.full:
-		return // the group had no more
-	case len(r.unlocked) == 0:
-		r.recheckAt = r.now.Add(r.patience() << min(2*r.rechecks, 6))
+	if len(r.groups) == 0 && !r.trickle.flowing() { // only a fresh poll can prove the queue idle
+		r.recheck.planSoon(l.group, r.now, r.patience())
 	}
-	r.unlocked[l.group] = true
-}
-
-func (r *run) recheckDue() bool { return len(r.unlocked) > 0 && r.reached(r.recheckAt) }
-
-// noteTrip bounds a sample, which may include a long poll's wait or a retry. A
-// link that is really slower raises the bound in a few steps.
-func (r *run) noteTrip(took time.Duration) {
-	r.roundTrip.add(min(took, max(r.patience(), plausibleTrip)))
-}
-
-func (r *run) trip() time.Duration { return cmp.Or(r.roundTrip.mean, r.guessedTrip) }
-
-// patience is how long a poll may take before it is taken to have found nothing yet.
-func (r *run) patience() time.Duration {
-	return 2*r.trip() + 2*r.roundTrip.deviation + 5*time.Millisecond
 }

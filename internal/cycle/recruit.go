@@ -27,37 +27,47 @@ type Share struct {
 	MaxMessages int // 0 for no bound
 }
 
-// recruit looks at the backlog once, when slots are what holds the run back.
+type recruiter struct {
+	saturated bool // every slot has been busy at once
+	guessed   bool // it has looked once, before any call was timed
+	done      bool
+}
+
+// recruit looks at the backlog when slots are what holds the run back.
 func (r *run) recruit() {
-	if r.Crew == nil || r.recruited || r.StopReason != "" || r.Cutoff.IsZero() || r.cautious() {
+	s := &r.recruiter
+	if r.Crew == nil || s.done || r.phase > receiving || r.Cutoff.IsZero() || r.cautious() {
 		return
 	}
-	r.saturated = r.saturated || len(r.calls) >= r.Concurrency
-	if !r.saturated || !r.callTime.known() && !r.reached(r.started.Add(recruitAfter)) {
+	s.saturated = s.saturated || len(r.calls) >= r.Concurrency
+	if !s.saturated || !r.callTime.known() && (s.guessed || !r.reached(r.started.Add(recruitAfter))) {
 		return
 	}
-	r.recruited = true
+	s.done, s.guessed = true, !r.callTime.known()
 	each := r.callTime.mean
 	if !r.callTime.known() {
 		each = r.now.Sub(r.started) // at least
 	}
 	r.describe(r.stopped, func(err error) {
 		r.noteError("could not read the queue's depth, so no helper starts", err)
-		if err == nil && r.StopReason == "" {
-			r.startHelpers(each)
+		if err == nil && r.phase == receiving {
+			s.done = r.startHelpers(each) > 0 || !s.guessed // a guess may have been too low
 		}
 	})
 }
 
-func (r *run) startHelpers(each time.Duration) {
+func (r *run) startHelpers(each time.Duration) (helpers int) {
+	if r.fifo && r.Spacing > 0 && len(r.groups) <= r.Concurrency {
+		return 0 // a helper that found no group would waste its share of the rate
+	}
 	backlog, unclaimed := r.depth, r.MaxMessages-r.Received-r.requested
 	if r.MaxMessages > 0 {
 		backlog = min(backlog, unclaimed)
 	}
-	perMessage := each / time.Duration(r.Concurrency*r.callSize)
-	helpers := r.Crew.Reserve(helpersNeeded(backlog, perMessage, r.Spacing, r.Cutoff.Sub(r.now)))
+	perMessage := each / time.Duration(r.Concurrency*r.pace.size)
+	helpers = r.Crew.Reserve(helpersNeeded(backlog, perMessage, r.Spacing, r.Cutoff.Sub(r.now)))
 	if helpers == 0 {
-		return
+		return 0
 	}
 	// A share is not taken back if a start fails: the helper may be running regardless.
 	share := Share{Sharers: helpers + 1}
@@ -76,6 +86,7 @@ func (r *run) startHelpers(each time.Duration) {
 			}
 		})
 	}
+	return helpers
 }
 
 // helpersNeeded is how many more invocations would finish the backlog in the

@@ -94,6 +94,7 @@ type Route struct {
 	describedAt time.Time
 	callTime    estimate
 	roundTrip   estimate
+	guessedTrip time.Duration // until one is timed
 	// probing is set once a run may be too short for a call, and matters until one is timed.
 	probing bool
 	// unavailable counts such outcomes since the last success.

@@ -1,7 +1,6 @@
 package cycle
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -9,10 +8,6 @@ import (
 	"github.com/poller/poller/internal/lease"
 	"github.com/poller/poller/internal/queue"
 )
-
-// settleAfterCancel is how long a cancelled run may take to settle, once its
-// open polls have had their time.
-const settleAfterCancel = 5 * time.Second
 
 // A run is one call of [Route.Run]. Only its loop touches it.
 type run struct {
@@ -29,11 +24,11 @@ type run struct {
 	handlerCtx context.Context // ends at the cutoff
 	sqsCtx     context.Context // outlives cancellation, and ends at SettleBy
 	cancels    []context.CancelFunc
-	// stopped is closed once the run receives no more. Once halted it starts
-	// no call either, and after cancelledAt its calls have been cancelled.
-	stopped     chan struct{}
-	halted      bool
+
+	phase       phase
+	stopped     chan struct{} // closed when it is past receiving
 	cancelledAt time.Time
+	boundReason StopReason // for reaching MaxMessages
 
 	workers workers
 	answers chan func()
@@ -46,8 +41,7 @@ type run struct {
 	leases  lease.Keeper[*message]
 	rejects rejects
 
-	saturated  bool // every slot has been busy at once
-	recruited  bool
+	recruiter  recruiter
 	describing bool
 	warnings   int
 }
@@ -57,7 +51,7 @@ func newRun(ctx context.Context, rt *Route, limits Limits) *run {
 	r := &run{
 		Route: rt, Limits: limits,
 		fifo: rt.Queue.FIFO(), started: now, now: now,
-		ctx: ctx, stopped: make(chan struct{}),
+		ctx: ctx, stopped: make(chan struct{}), boundReason: StopMaxMessages,
 		workers: make(workers), answers: make(chan func(), queue.MaxBatch),
 		holdings: holdings{groups: map[string]*lane{}},
 		receiver: newReceiver(now),
@@ -107,7 +101,7 @@ func (r *run) loop() {
 		r.sendRejects()
 		r.flush()
 		r.keepLeases() // again, for what this turn let go
-		if r.StopReason != "" && r.quiet() {
+		if r.phase > receiving && r.quiet() {
 			return
 		}
 		r.wait(&alarm)
@@ -119,9 +113,9 @@ func (r *run) quiet() bool { return r.openCycles == 0 && r.asking == 0 }
 
 func (r *run) wait(alarm *alarm) {
 	alarm.ringBy(r.wake)
-	var cancelled <-chan struct{}
-	if r.cancelledAt.IsZero() {
-		cancelled = r.handlerCtx.Done()
+	var ended <-chan struct{}
+	if r.phase < cancelled {
+		ended = r.handlerCtx.Done()
 	}
 	select {
 	case c := <-r.returns:
@@ -133,7 +127,7 @@ func (r *run) wait(alarm *alarm) {
 		answer()
 	case <-alarm.C:
 		r.now, alarm.at = time.Now(), time.Time{}
-	case <-cancelled:
+	case <-ended:
 		r.now = time.Now()
 	}
 	// Calls tend to return together, and one turn serves them all.
@@ -162,52 +156,4 @@ func (r *run) ask(request func(context.Context) (answer func())) {
 	r.asking++
 	ctx := r.sqsCtx
 	r.workers.do(func() { r.answers <- request(ctx) })
-}
-
-// watchClock ends the run at its cutoff or on cancellation, and abandons calls
-// that have ignored theirs.
-func (r *run) watchClock() {
-	pastCutoff := !r.Cutoff.IsZero() && !r.now.Before(r.Cutoff)
-	if r.cancelledAt.IsZero() && (pastCutoff || r.ctx.Err() != nil) {
-		r.cancelledAt = r.now
-		reason := r.CutoffReason
-		if !pastCutoff {
-			reason = StopCanceled
-			if by := r.now.Add(r.WaitTime + settleAfterCancel); r.SettleBy.IsZero() || by.Before(r.SettleBy) {
-				r.settleBy(by)
-			}
-		}
-		r.halt(reason)
-		r.deletes.FlushAll(r.now)
-	}
-	r.abandonOverdue()
-}
-
-// stop receives no more. What is held still runs.
-func (r *run) stop(reason StopReason) {
-	if r.StopReason == "" {
-		r.StopReason = reason
-		close(r.stopped)
-	}
-}
-
-// halt also starts no more calls, and releases what is waiting for one.
-func (r *run) halt(reason StopReason) {
-	if r.halted {
-		return
-	}
-	r.halted = true
-	if r.StopReason == "" || r.Err == nil && r.unresolved > 0 {
-		r.stop(reason)
-		r.StopReason = reason // it cut work short, which an earlier reason did not
-	}
-}
-
-// stopWith stops the route for an error that fails the invocation.
-func (r *run) stopWith(err error) {
-	r.stop(StopError)
-	r.StopReason, r.Err, r.LastError = StopError, cmp.Or(r.Err, err), err.Error()
-	if queue.KindOf(err) == queue.Fatal {
-		r.halt(StopError)
-	}
 }

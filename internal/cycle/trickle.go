@@ -8,31 +8,31 @@ const (
 	gatherTime = time.Second
 	// minDrops keeps a slow answer or two from passing for a trickle.
 	minDrops = 3
-	// dropLifetime bounds how long a burst can be taken for a trickle, since SQS
+	// maxBetweenDrops bounds how long a burst can be taken for one, since SQS
 	// also gives short batches from a queue that has more.
-	dropLifetime = 4 * time.Second
+	maxBetweenDrops = 8
 )
 
 // A trickle is messages that arrive more slowly than they are handled. Each
 // would wake a poll as it came, and cost a receive and a delete of its own.
 type trickle struct {
-	drops      int // polls that waited, and then brought less than a batch
-	lastDrop   time.Time
+	drops      int // recent polls that waited, and then brought a few
+	sinceDrop  int // answers
 	pauseUntil time.Time
 }
 
 // observe takes a poll that brought messages.
-func (t *trickle) observe(now time.Time, full, prompt bool) {
-	if !full && !prompt {
-		t.drops++
-		t.lastDrop = now
+func (t *trickle) observe(now time.Time, h haul) {
+	if t.sinceDrop++; t.sinceDrop > maxBetweenDrops {
+		t.drops, t.sinceDrop = max(t.drops-1, 0), 0
+	}
+	if h.waited && !h.ample {
+		t.drops, t.sinceDrop = min(t.drops+1, minDrops), 0
 	}
 	t.pauseUntil = time.Time{}
-	if !full && t.flowing(now) {
+	if t.flowing() && !h.full {
 		t.pauseUntil = now.Add(gatherTime)
 	}
 }
 
-func (t *trickle) flowing(now time.Time) bool {
-	return t.drops >= minDrops && now.Sub(t.lastDrop) < dropLifetime
-}
+func (t *trickle) flowing() bool { return t.drops >= minDrops }

@@ -7,27 +7,36 @@ import (
 	"github.com/poller/poller/internal/queue"
 )
 
-// infoLifetime is how long a queue's attributes are trusted.
-const infoLifetime = 5 * time.Minute
+const (
+	// infoLifetime is how long a queue's attributes are trusted.
+	infoLifetime   = 5 * time.Minute
+	maxGuessedTrip = 50 * time.Millisecond
+)
 
 // warmUp fits what earlier runs learnt to this one.
 func (r *run) warmUp() {
 	for len(r.returns) > 0 {
 		r.returned(<-r.returns)
 	}
-	// One more unavailable outcome stops the route again: that call is the probe.
-	r.unavailable = min(r.unavailable, maxUnavailable-1)
+	if r.unavailable >= maxUnavailable-1 {
+		// One more unavailable outcome stops the route again: that call is the probe.
+		r.unavailable, r.spareProbes = maxUnavailable-1, maxUnavailable-1
+	}
 	// Estimates that rule out every receive could never be corrected.
 	ruledOut := func() bool { return r.slots() > 0 && r.pace.next.Before(r.Cutoff) && r.planPoll().Max == 0 }
-	if ruledOut() {
-		r.roundTrip = estimate{}
-	}
 	if r.callTime.known() && ruledOut() {
 		r.callTime, r.probing = estimate{}, true
 	}
-	if r.describedAt.IsZero() && r.StopReason == "" && r.ctx.Err() == nil {
+	retime := r.roundTrip.known() && ruledOut()
+	if retime {
+		r.roundTrip, r.describedAt = estimate{}, time.Time{} // reading the attributes spends no receive
+	}
+	if r.describedAt.IsZero() && r.phase == receiving && r.ctx.Err() == nil {
 		r.describe(r.stopped, func(err error) {
-			if err != nil && r.StopReason != StopCanceled {
+			switch {
+			case err == nil && retime:
+				r.noteTrip(r.now.Sub(r.started))
+			case err != nil && r.StopReason != StopCanceled:
 				r.stopWith(err)
 			}
 		})
@@ -37,7 +46,7 @@ func (r *run) warmUp() {
 // refreshInfo reads stale attributes again. It waits for the first messages, so
 // that a tick on an empty queue is always one request.
 func (r *run) refreshInfo() {
-	if !r.describing && !r.halted && r.now.Sub(r.describedAt) > infoLifetime {
+	if !r.describing && r.phase < halted && r.now.Sub(r.describedAt) > infoLifetime {
 		r.describing = true
 		r.describe(r.stopped, func(err error) {
 			r.describing = err != nil // on failure, make do until the next run

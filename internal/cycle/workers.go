@@ -8,10 +8,14 @@ func (w workers) do(task func()) {
 	select {
 	case w <- task:
 	default:
-		go func() {
-			for ok := true; ok; task, ok = <-w {
-				task()
-			}
-		}()
+		go w.work(task)
+	}
+}
+
+// work keeps no task once it is done: a task holds on to its messages' bodies.
+func (w workers) work(first func()) {
+	first()
+	for task := range w {
+		task()
 	}
 }

@@ -160,7 +160,10 @@ func (b *Buffer[M]) Done(now, end time.Time, f *Flush[M], errs []error, settled 
 				e.entryFailures++
 			}
 			if at, ok := queue.RetryAt(now, e.failures, end); ok && e.entryFailures < maxEntryFailures {
-				again.due, again.entries = at, append(again.entries, e)
+				again.entries = append(again.entries, e)
+				if at.After(again.due) { // a newcomer must not shorten the others' pause
+					again.due = at
+				}
 				continue
 			}
 		}

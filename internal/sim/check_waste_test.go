@@ -11,7 +11,7 @@ import (
 // brought without waiting, if the process had timed a call by then, all calls
 // succeed in one and the same time, and the run meets no fault and no
 // cancellation. A run that seems too short for any call may spend one receive to
-// find out.
+// find out, and a message that passes its retention while held is gone.
 func (h *history) checkSteadyWork(r *route) {
 	q := r.queue
 	uneven := slices.ContainsFunc(q.Bursts, func(b burst) bool { return b.Takes != q.Bursts[0].Takes })
@@ -31,7 +31,7 @@ func (h *history) checkSteadyWork(r *route) {
 	for i, d := range r.deliveries {
 		probe := i == 0 && d.cycle.call.Max == 1 && !slices.ContainsFunc(r.calls, func(c *call) bool { return !c.late })
 		waited := d.cycle.end.at-d.cycle.start.at > h.Latency
-		if timed < d.cycle.start.at && !waited && len(d.deletes) == 0 && len(d.twins()) == 1 && !probe {
+		if timed < d.cycle.start.at && !waited && !d.expired.before(r.end) && len(d.deletes) == 0 && len(d.twins()) == 1 && !probe {
 			h.violate("receives what it can finish", "%v asked for %v at %v and did not finish it", r, d.message, d.cycle.start.at)
 			return
 		}

@@ -21,7 +21,8 @@ type client struct {
 
 var errDead = errors.New("the process is dead")
 
-// maxRequests ends a spin, which could otherwise hold virtual time still.
+// maxRequests ends a spin, which could otherwise hold virtual time still. It is
+// beside the receive and the delete or backoff that each handler call may take.
 const maxRequests = 5000
 
 type requestKey struct{}
@@ -57,7 +58,7 @@ func (c client) begin(kind callKind, queue string, handles []string) *request {
 		return r
 	}
 	r.route = run.routeFor(queue)
-	if r.route.requests = append(r.route.requests, r); len(r.route.requests) > maxRequests {
+	if r.route.requests = append(r.route.requests, r); len(r.route.requests) > maxRequests+2*len(r.route.calls) {
 		c.violate("no spinning", "%v made over %d requests", r.route, maxRequests)
 		run.killed, c.process.died = true, c.now()
 	}
