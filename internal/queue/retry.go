@@ -8,6 +8,8 @@ import (
 const (
 	firstPause = 25 * time.Millisecond
 	maxPause   = 2 * time.Second
+	// minShrunkPause keeps the last moments of a run from becoming a busy loop.
+	minShrunkPause = 50 * time.Millisecond
 
 	// These give up after about 1.5 s of errors, or 9 s of throttling.
 	maxAttempts          = 7
@@ -22,7 +24,7 @@ func RetryAt(now time.Time, failures int, end time.Time) (at time.Time, ok bool)
 	if end.IsZero() {
 		return now.Add(pause), true
 	}
-	at = now.Add(max(min(pause, end.Sub(now)/4), firstPause))
+	at = now.Add(min(pause, max(end.Sub(now)/4, minShrunkPause)))
 	return at, at.Before(end)
 }
 
