@@ -3,7 +3,7 @@
 //
 //	go run . -chart ../docs/performance.svg
 //	go run . -suite peers -consumers poller,loop -workloads steady -runs 1
-//	go run . -suite peers,instant -consumers poller -profile /tmp/profiles
+//	go run . -suite peers,instant -consumers poller -profile profiles
 //
 // A missed target is a result. The exit status is 1 only if a run failed.
 package main
