@@ -12,14 +12,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/queue"
 	"github.com/poller/poller/internal/settings"
 )
 
-const (
-	defaultMaxMoves = 3
-	// maxSendBytes bounds one message, and one whole SendMessageBatch.
-	maxSendBytes = 1 << 20
-)
+const defaultMaxMoves = 3
 
 var errUnanswered = errors.New("sqs:SendMessage gave no result for the message")
 
@@ -92,7 +89,7 @@ func (q *Queue) Handle(ctx context.Context, msgs []poller.Message) error {
 		}
 		entries[i] = q.newEntry(&msgs[i], info.maxBytes)
 	}
-	return orNil(sendSplit(ctx, entries, maxSendBytes, q.send))
+	return orNil(sendSplit(ctx, entries, queue.MaxMessageBytes, q.send))
 }
 
 // Ready checks that the queue exists and is not the source. After a success it
@@ -117,7 +114,7 @@ func (q *Queue) send(ctx context.Context, entries []parcel[sendEntry]) (poller.F
 	}
 	callCtx, cancel := context.WithTimeout(ctx, awsTimeout)
 	defer cancel()
-	out, err := q.client.SendMessageBatch(callCtx, in, inRegionOf(q.ref))
+	out, err := q.client.SendMessageBatch(callCtx, in, queue.InRegion(q.ref))
 	switch {
 	case err == nil:
 		return q.refusals(entries, out), nil
@@ -177,11 +174,7 @@ func (q *Queue) lookUpTarget(ctx context.Context) (*queueInfo, error) {
 func (q *Queue) lookUp(ctx context.Context, ref settings.QueueRef) (*queueInfo, error) {
 	url := ref.URL
 	if url == "" {
-		in := &sqs.GetQueueUrlInput{QueueName: &ref.Name}
-		if ref.Account != "" {
-			in.QueueOwnerAWSAccountId = &ref.Account
-		}
-		out, err := q.client.GetQueueUrl(ctx, in, inRegionOf(ref))
+		out, err := q.client.GetQueueUrl(ctx, queue.URLRequest(ref), queue.InRegion(ref))
 		if err != nil {
 			return nil, awsError("sqs:GetQueueUrl", ref.Name, err)
 		}
@@ -190,7 +183,7 @@ func (q *Queue) lookUp(ctx context.Context, ref settings.QueueRef) (*queueInfo, 
 	out, err := q.client.GetQueueAttributes(ctx, &sqs.GetQueueAttributesInput{
 		QueueUrl:       &url,
 		AttributeNames: []types.QueueAttributeName{types.QueueAttributeNameQueueArn, types.QueueAttributeNameMaximumMessageSize},
-	}, inRegionOf(ref))
+	}, queue.InRegion(ref))
 	if err != nil {
 		return nil, awsError("sqs:GetQueueAttributes", ref.Name, err)
 	}
@@ -199,12 +192,7 @@ func (q *Queue) lookUp(ctx context.Context, ref settings.QueueRef) (*queueInfo, 
 		return nil, fmt.Errorf("sqs:GetQueueAttributes on %s gave no QueueArn", ref.Name)
 	}
 	maxBytes, _ := strconv.Atoi(out.Attributes["MaximumMessageSize"])
-	return &queueInfo{url: url, arn: arn, maxBytes: cmp.Or(maxBytes, maxSendBytes)}, nil
-}
-
-// inRegionOf is needed because the SDK never takes the region from a queue's URL.
-func inRegionOf(ref settings.QueueRef) func(*sqs.Options) {
-	return func(o *sqs.Options) { o.Region = cmp.Or(ref.Region, o.Region) }
+	return &queueInfo{url: url, arn: arn, maxBytes: cmp.Or(maxBytes, queue.MaxMessageBytes)}, nil
 }
 
 func errTargetsItself(arn string) error {

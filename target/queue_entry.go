@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/queue"
 )
 
 const (
@@ -41,7 +42,7 @@ func (q *Queue) newEntry(msg *poller.Message, maxBytes int) parcel[sendEntry] {
 	count, trace := strconv.Itoa(moves+1), traceHeader(msg)
 	attributes := copyAttributes(msg)
 	attributes[movesName] = types.MessageAttributeValue{DataType: aws.String("Number"), StringValue: &count}
-	if len(attributes) > maxAttributes || messageSize(msg.Body, attributes) > maxBytes {
+	if len(attributes) > maxAttributes || queue.Size(msg.Body, attributes) > maxBytes {
 		// The trace header counts toward neither limit.
 		attributes = copyAttributes(msg)
 		trace = cmp.Or(movesInTrace.ReplaceAllString(trace, ""), unsampledTrace(msg)) + ";" + movesName + "=" + count
@@ -60,7 +61,7 @@ func (q *Queue) newEntry(msg *poller.Message, maxBytes int) parcel[sendEntry] {
 	} else if msg.Group != "" {
 		p.payload.MessageGroupId = &msg.Group
 	}
-	p.size = messageSize(msg.Body, attributes)
+	p.size = queue.Size(msg.Body, attributes)
 	// What follows a message that is sure to be refused would be sent at each retry.
 	p.barrier = q.ref.FIFO() || p.size > maxBytes
 	return p
@@ -95,13 +96,4 @@ func copyAttributes(msg *poller.Message) map[string]types.MessageAttributeValue 
 		attributes[name] = types.MessageAttributeValue{DataType: a.DataType, StringValue: a.StringValue, BinaryValue: a.BinaryValue}
 	}
 	return attributes
-}
-
-// messageSize counts as SQS does.
-func messageSize(body string, attributes map[string]types.MessageAttributeValue) int {
-	size := len(body)
-	for name, a := range attributes {
-		size += len(name) + len(aws.ToString(a.DataType)) + len(aws.ToString(a.StringValue)) + len(a.BinaryValue)
-	}
-	return size
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 	"github.com/aws/smithy-go"
 
+	"github.com/poller/poller/internal/queue"
 	"github.com/poller/poller/internal/settings"
 )
 
@@ -96,17 +97,8 @@ func describe(ctx context.Context, client Client, ref settings.QueueRef) (q Queu
 func attributes(ctx context.Context, client Client, ref settings.QueueRef) (attrs map[string]string, action string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	inRegion := func(o *sqs.Options) {
-		if ref.Region != "" {
-			o.Region = ref.Region
-		}
-	}
 	if ref.URL == "" {
-		in := &sqs.GetQueueUrlInput{QueueName: &ref.Name}
-		if ref.Account != "" {
-			in.QueueOwnerAWSAccountId = &ref.Account
-		}
-		out, err := client.GetQueueUrl(ctx, in, inRegion)
+		out, err := client.GetQueueUrl(ctx, queue.URLRequest(ref), queue.InRegion(ref))
 		if err != nil {
 			return nil, "GetQueueUrl", err
 		}
@@ -115,7 +107,7 @@ func attributes(ctx context.Context, client Client, ref settings.QueueRef) (attr
 	out, err := client.GetQueueAttributes(ctx, &sqs.GetQueueAttributesInput{
 		QueueUrl:       &ref.URL,
 		AttributeNames: []types.QueueAttributeName{types.QueueAttributeNameAll},
-	}, inRegion)
+	}, queue.InRegion(ref))
 	if err != nil {
 		return nil, "GetQueueAttributes", err
 	}

@@ -57,7 +57,7 @@ func (r *run) promptPolls() (n int) {
 
 // mayOverlap reports whether SQS is likely to reward a poll beside those that are open.
 func (r *run) mayOverlap() bool {
-	if len(r.polls) == 0 || r.recheck.planned() && !r.now.Before(r.recheck.at) {
+	if len(r.polls) == 0 || r.recheck.due(r.now) {
 		return true
 	}
 	flowing := r.promptPolls() == len(r.polls) && len(r.polls) < r.width

@@ -82,7 +82,8 @@ func (r *run) open(raws []types.Message, p *poll, hiddenAt time.Time) []*lane {
 			lanes = append(lanes, l)
 		}
 		m := &c.messages[i]
-		*m = message{lane: l, raw: &raw, id: aws.ToString(raw.MessageId), handle: aws.ToString(raw.ReceiptHandle), size: queue.Size(&raw)}
+		*m = message{lane: l, raw: &raw, id: aws.ToString(raw.MessageId), handle: aws.ToString(raw.ReceiptHandle)}
+		m.size = queue.Size(aws.ToString(raw.Body), raw.MessageAttributes)
 		m.receives, _ = strconv.Atoi(raw.Attributes["ApproximateReceiveCount"])
 		m.lease = r.leases.Hold(m, m.handle, hiddenAt, p.Visibility)
 		l.messages = append(l.messages, m)

@@ -25,8 +25,10 @@ func (c *recheck) planSoon(group string, now time.Time, patience time.Duration) 
 
 func (c *recheck) planned() bool { return len(c.groups) > 0 }
 
+func (c *recheck) due(now time.Time) bool { return c.planned() && !now.Before(c.at) }
+
 func (c *recheck) pollStarted(now time.Time) {
-	if c.planned() && !now.Before(c.at) {
+	if c.due(now) {
 		c.fruitless++
 	}
 	clear(c.groups)

@@ -52,10 +52,7 @@ func (q *Queue) Describe(ctx context.Context, quit <-chan struct{}) (info Info, 
 }
 
 func (q *Queue) locate(ctx context.Context, quit <-chan struct{}) error {
-	in := &sqs.GetQueueUrlInput{QueueName: &q.Name}
-	if q.Account != "" {
-		in.QueueOwnerAWSAccountId = &q.Account
-	}
+	in := URLRequest(q.QueueRef)
 	return retry(quit, deadlineOf(ctx), func() error {
 		return attempt(ctx, q.Name, actLocate, &q.others, callTimeout(ctx), func(ctx context.Context) error {
 			out, err := q.client.GetQueueUrl(ctx, in, q.options)

@@ -73,9 +73,7 @@ func (q *Queue) TakeRequests() Requests {
 func (q *Queue) options(o *sqs.Options) {
 	o.Retryer = aws.NopRetryer{}
 	o.RetryMaxAttempts = 0
-	if q.Region != "" {
-		o.Region = q.Region
-	}
+	InRegion(q.QueueRef)(o)
 }
 
 // attempt makes one counted request. Its error is an [*Error].

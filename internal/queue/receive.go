@@ -55,9 +55,9 @@ func (q *Queue) Receive(ctx context.Context, quit <-chan struct{}, p Poll) (mess
 }
 
 // Size is what a message counts for against SQS's size limit.
-func Size(m *types.Message) int {
-	size := len(aws.ToString(m.Body))
-	for name, value := range m.MessageAttributes {
+func Size(body string, attributes map[string]types.MessageAttributeValue) int {
+	size := len(body)
+	for name, value := range attributes {
 		size += len(name) + len(aws.ToString(value.DataType)) + len(aws.ToString(value.StringValue)) + len(value.BinaryValue)
 	}
 	return size
