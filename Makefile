@@ -30,8 +30,8 @@ lint: ## Lint every module and the template
 integration: ## Check against SAM, LocalStack, ElasticMQ and Lambda's emulator, without Docker; kill the binary; plant bugs
 	scripts/tools.sh rie sam localstack elasticmq
 	$(OFFLINE) go test -tags integration -count=1 -timeout 40m -v ./integration
-	$(OFFLINE) go test -tags integration -count=1 ./internal/killtest
-	$(OFFLINE) go test -tags integration -count=1 -run PlantedBug ./internal/sim
+	$(OFFLINE) go test -tags integration -count=1 ./internal/harness/killtest
+	$(OFFLINE) go test -tags integration -count=1 -run PlantedBug ./internal/harness/sim
 
 bench: ## Measure the poller beside other consumers
 	$(OFFLINE) cd bench && go run .

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/poller/poller/internal/check"
+	"github.com/poller/poller/internal/cli/check"
 	"github.com/poller/poller/internal/settings"
 )
 

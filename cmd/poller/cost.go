@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/poller/poller/internal/cost"
+	"github.com/poller/poller/internal/cli/cost"
 	"github.com/poller/poller/internal/settings"
 )
 

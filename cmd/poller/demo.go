@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/poller/poller/internal/demo"
+	"github.com/poller/poller/internal/cli/demo"
 )
 
 const demoUsage = `Usage: poller demo

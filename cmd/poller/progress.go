@@ -12,7 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/poller/poller"
-	"github.com/poller/poller/internal/check"
+	"github.com/poller/poller/internal/cli/check"
 )
 
 const (

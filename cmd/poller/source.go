@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/poller/poller/internal/routesfile"
+	"github.com/poller/poller/internal/cli/routesfile"
 	"github.com/poller/poller/internal/settings"
 )
 

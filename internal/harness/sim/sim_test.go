@@ -29,7 +29,7 @@ func TestPromisesHoldInEveryHistory(t *testing.T) {
 			}
 			if t.Failed() && *shrinking {
 				h = shrink(t, seed, h)
-				t.Fatalf("to repeat: go test ./internal/sim -run EveryHistory -histories 1 -seed %d\nshrunk: %v\n%v\n%s",
+				t.Fatalf("to repeat: go test ./internal/harness/sim -run EveryHistory -histories 1 -seed %d\nshrunk: %v\n%v\n%s",
 					seed, h.firstOfEachRule(), h.scenario, h.timeline())
 			}
 		})

@@ -1,4 +1,4 @@
-package poller_test
+package behaviour
 
 import (
 	"context"

@@ -62,7 +62,7 @@ func (b bug) overlay(t *testing.T) string {
 			t.Fatal(err)
 		}
 	}
-	path, err := filepath.Abs(filepath.Join("..", "..", b.file))
+	path, err := filepath.Abs(filepath.Join("..", "..", "..", b.file))
 	must(err)
 	source, err := os.ReadFile(path)
 	must(err)

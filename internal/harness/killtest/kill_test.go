@@ -38,7 +38,7 @@ func TestKilledBinaryLosesAndReordersNothing(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	binary := filepath.Join(t.TempDir(), "poller")
-	if out, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "../../cmd/poller").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "../../../cmd/poller").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 
