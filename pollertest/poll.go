@@ -116,7 +116,7 @@ func (q *Queue) fill(p *poll) bool {
 	var m *message
 	for len(p.delivered) < p.limit && q.room() > 0 {
 		if m == nil || q.hidden(m) || m.unseen {
-			if m = q.ready.first(); m == nil {
+			if m = q.pickReady(); m == nil {
 				break
 			}
 		}
@@ -134,6 +134,14 @@ func (q *Queue) fill(p *poll) bool {
 		q.rememberAttempt(&attempt{id: p.AttemptID, at: q.server.now, messages: taken})
 	}
 	return len(p.delivered) > 0
+}
+
+// pickReady chooses the message that a receive takes next, or nil if none is ready.
+func (q *Queue) pickReady() *message {
+	if q.shuffle == nil || q.ready.Len() == 0 {
+		return q.ready.first()
+	}
+	return q.ready.items[q.shuffle.IntN(q.ready.Len())]
 }
 
 // lease spends one of a message's receives on the poll.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"container/list"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +32,10 @@ type QueueConfig struct {
 	ContentDeduplication bool
 	// InFlightLimit stands in for AWS's limit of 120,000 messages.
 	InFlightLimit int
+	// Shuffle is a seed that makes each receive from a standard queue take a
+	// random sample of the visible messages. Zero delivers oldest first. A FIFO
+	// queue ignores it.
+	Shuffle uint64
 }
 
 // Queue is a test's direct access to a queue. Its methods are not requests:
@@ -44,6 +49,7 @@ type Queue struct {
 	// The rest is guarded by server.mu.
 	settings      settings
 	inFlightLimit int
+	shuffle       *rand.Rand          // nil for oldest first
 	messages      map[uint64]*message // by serial
 	byAge         messageHeap         // every message
 	ready         messageHeap         // where a receive may start: on FIFO, only heads of groups
@@ -89,6 +95,9 @@ func (s *Server) AddQueue(config QueueConfig) *Queue {
 		panic(fmt.Sprintf("pollertest: queue %q: %v", config.Name, refused))
 	}
 	q.inFlightLimit = cmp.Or(config.InFlightLimit, q.inFlightLimit)
+	if config.Shuffle != 0 && !q.fifo {
+		q.shuffle = rand.New(rand.NewPCG(config.Shuffle, 0))
+	}
 	return q
 }
 

@@ -7,7 +7,8 @@
 //
 // Where AWS may do one of two things, the server does the less forgiving one:
 // a superseded receipt handle on a standard queue reports success and deletes
-// nothing. Standard queues deliver oldest first, which AWS does not promise.
+// nothing. Standard queues deliver oldest first, which AWS does not promise:
+// set [QueueConfig.Shuffle] to test without that order.
 package pollertest
 
 import (
