@@ -10,12 +10,17 @@ import (
 	"time"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/printable"
+	"github.com/poller/poller/internal/stdio"
 )
 
 // Print returns a handler that writes each message to w as a line of JSON, in
 // one Write, and commits it if that succeeds. A message is deleted soon after,
 // so w should not buffer.
 func Print(w io.Writer) poller.Handler {
+	if err := stdio.Check(w); err != nil {
+		return func(context.Context, poller.Message) error { return poller.Unavailable(err) }
+	}
 	return (&printer{w: w}).handle
 }
 
@@ -54,6 +59,7 @@ func (p *printer) handle(ctx context.Context, msg poller.Message) error {
 	if err != nil {
 		return err
 	}
+	line = printable.JSON(line)
 
 	p.mu.Lock()
 	defer p.mu.Unlock()

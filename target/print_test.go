@@ -29,6 +29,16 @@ func TestPrintWritesWholeLinesFromConcurrentCalls(t *testing.T) {
 	}
 }
 
+func TestPrintEscapesWhatWouldSteerATerminal(t *testing.T) {
+	const raw, escaped = "\u009b2J\x7f\u202e\x1b", `\u009b2J\u007f\u202e\u001b`
+	var out bytes.Buffer
+	msg := poller.Message{Body: raw, Attributes: attributes{raw: text(raw)}}
+	wantOutcome(t, target.Print(&out)(t.Context(), msg), committed)
+	if n := strings.Count(out.String(), `"`+escaped+`"`); n != 3 {
+		t.Errorf("escaped %d of the body, the name and the value: %q", n, &out)
+	}
+}
+
 // A disk takes as many bytes as it has free.
 type disk struct {
 	data []byte
