@@ -133,6 +133,24 @@ func (s *Server) GetQueueAttributes(ctx context.Context, in *sqs.GetQueueAttribu
 	return out, nil
 }
 
+// ListDeadLetterSourceQueues is the SQS action of that name. It has no pages.
+func (s *Server) ListDeadLetterSourceQueues(ctx context.Context, in *sqs.ListDeadLetterSourceQueuesInput, _ ...func(*sqs.Options)) (*sqs.ListDeadLetterSourceQueuesOutput, error) {
+	out := &sqs.ListDeadLetterSourceQueuesOutput{QueueUrls: []string{}}
+	err := s.doOnQueue(newRequest(ctx, "ListDeadLetterSourceQueues", in.QueueUrl), func(q *Queue) error {
+		for _, source := range s.queues {
+			if source.settings.deadLetter == q {
+				out.QueueUrls = append(out.QueueUrls, source.URL())
+			}
+		}
+		slices.Sort(out.QueueUrls)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // SetQueueAttributes is the SQS action of that name. It takes effect at once.
 func (s *Server) SetQueueAttributes(ctx context.Context, in *sqs.SetQueueAttributesInput, _ ...func(*sqs.Options)) (*sqs.SetQueueAttributesOutput, error) {
 	err := s.doOnQueue(newRequest(ctx, "SetQueueAttributes", in.QueueUrl), func(q *Queue) error {

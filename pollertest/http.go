@@ -69,6 +69,8 @@ func (s *Server) serveSQS(w http.ResponseWriter, r *http.Request) ([]byte, error
 		return answer(ctx, c, s.GetQueueUrl, func(out *sqs.GetQueueUrlOutput) wireQueue { return wireQueue{URL: out.QueueUrl} })
 	case "GetQueueAttributes":
 		return answer(ctx, c, s.GetQueueAttributes, func(out *sqs.GetQueueAttributesOutput) wireQueue { return wireQueue{Attributes: out.Attributes} })
+	case "ListDeadLetterSourceQueues":
+		return answer(ctx, c, s.ListDeadLetterSourceQueues, wireSources)
 	case "SetQueueAttributes":
 		return answer(ctx, c, s.SetQueueAttributes, wireNothing)
 	case "DeleteQueue":

@@ -100,3 +100,7 @@ func wireSend(out *sqs.SendMessageOutput) wireEntry {
 		MD5OfMessageBody: out.MD5OfMessageBody, MD5OfMessageAttributes: out.MD5OfMessageAttributes,
 	}
 }
+
+func wireSources(out *sqs.ListDeadLetterSourceQueuesOutput) map[string][]string {
+	return map[string][]string{"queueUrls": out.QueueUrls}
+}

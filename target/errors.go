@@ -63,16 +63,16 @@ func awsError(action, resource string, err error) error {
 	}
 	switch {
 	case strings.HasPrefix(strings.ToUpper(code), "KMS"), code == "DecryptionFailure":
-		text += "; check its KMS key, and that kms:Decrypt (to send, also kms:GenerateDataKey) is allowed"
+		text += "; check its KMS key, and that kms:Decrypt is allowed"
 	case strings.Contains(code, "AccessDenied"):
 		text += "; allow that action in the poller's IAM policy"
-	case strings.Contains(code, "NotFound"), strings.Contains(code, "NonExistent"), strings.Contains(code, "DoesNotExist"):
+	case strings.Contains(code, "NotFound"):
 		text += "; it does not exist in that account and region"
 	}
 	return quietError{text, err}
 }
 
-// refusedContent reports whether AWS refused a call for what it carried.
+// refusedContent reports whether Lambda refused a call for what it carried.
 func refusedContent(err error) bool {
 	api, ok := errors.AsType[smithy.APIError](err)
 	if !ok {
@@ -80,8 +80,7 @@ func refusedContent(err error) bool {
 	}
 	code := api.ErrorCode() // servers put various namespaces before it
 	switch code[strings.LastIndexAny(code, ".#")+1:] {
-	case "InvalidParameterValue", "InvalidMessageContents", "InvalidAttributeValue", "BatchRequestTooLong",
-		"InvalidRequestContentException", "RequestTooLargeException", "SerializedRequestEntityTooLargeException":
+	case "InvalidRequestContentException", "RequestTooLargeException", "SerializedRequestEntityTooLargeException":
 		return true
 	}
 	return false

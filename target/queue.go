@@ -5,20 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/sqs"
-	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+	"time"
 
 	"github.com/poller/poller"
 	"github.com/poller/poller/internal/queue"
 	"github.com/poller/poller/internal/settings"
 )
 
-const defaultMaxMoves = 3
-
-var errUnanswered = errors.New("sqs:SendMessage gave no result for the message")
+const (
+	defaultMaxMoves = 3
+	// sendTimeout bounds one send, retries included.
+	sendTimeout = 20 * time.Second
+)
 
 // QueueConfig describes a [Queue] target. SQS and Queue are required; elsewhere zero
 // means the default.
@@ -41,19 +39,19 @@ type Queue struct {
 	client      poller.SQSClient
 	ref, source settings.QueueRef
 	maxMoves    int
-	info        *cache[queueInfo]
+	destination *cache[describedQueue]
 }
 
-// queueInfo is what SQS says about a queue.
-type queueInfo struct {
-	url, arn string
-	maxBytes int
+// A describedQueue is a queue with what SQS says about it.
+type describedQueue struct {
+	*queue.Queue
+	queue.Info
 }
 
 // NewQueue checks cfg and returns its target.
 func NewQueue(cfg QueueConfig) (*Queue, error) {
 	q := &Queue{client: cfg.SQS, maxMoves: cmp.Or(cfg.MaxMoves, defaultMaxMoves)}
-	q.info = newCache(q.lookUpTarget)
+	q.destination = newCache(q.lookUpTarget)
 	var bad problems
 	var err error
 	if cfg.SQS == nil {
@@ -78,16 +76,16 @@ func NewQueue(cfg QueueConfig) (*Queue, error) {
 // their size allows. Between FIFO queues a call holds one message of each
 // group, since SQS may accept an entry after it refused an earlier one.
 func (q *Queue) Handle(ctx context.Context, msgs []poller.Message) error {
-	info, err := q.info.get(ctx)
+	to, err := q.destination.get(ctx)
 	if err != nil {
 		return blameTarget(ctx, err)
 	}
-	entries := make([]parcel[sendEntry], len(msgs))
+	entries := make([]parcel[queue.Outgoing], len(msgs))
 	for i := range msgs {
-		if msgs[i].QueueARN == info.arn {
-			return poller.Unavailable(errTargetsItself(info.arn))
+		if msgs[i].QueueARN == to.ARN {
+			return poller.Unavailable(errTargetsItself(to.ARN))
 		}
-		entries[i] = q.newEntry(&msgs[i], info.maxBytes)
+		entries[i] = q.newEntry(&msgs[i], to.MaxBytes)
 	}
 	return orNil(sendSplit(ctx, entries, queue.MaxMessageBytes, q.send))
 }
@@ -95,104 +93,78 @@ func (q *Queue) Handle(ctx context.Context, msgs []poller.Message) error {
 // Ready checks that the queue exists and is not the source. After a success it
 // makes no request.
 func (q *Queue) Ready(ctx context.Context) error {
-	_, err := q.info.get(ctx)
+	_, err := q.destination.get(ctx)
 	return err
 }
 
 // Probe makes the checks of [Queue.Ready] afresh. SQS has no way to test
 // sqs:SendMessage without sending.
 func (q *Queue) Probe(ctx context.Context) error {
-	_, err := q.info.replace(ctx, q.info.value.Load())
+	_, err := q.destination.replace(ctx, q.destination.value.Load())
 	return err
 }
 
-func (q *Queue) send(ctx context.Context, entries []parcel[sendEntry]) (poller.Failures, error) {
-	in := &sqs.SendMessageBatchInput{QueueUrl: &q.info.value.Load().url, Entries: make([]sendEntry, len(entries))}
-	for i, e := range entries {
-		in.Entries[i] = e.payload
-		in.Entries[i].Id = aws.String(strconv.Itoa(i))
+func (q *Queue) send(ctx context.Context, parcels []parcel[queue.Outgoing]) (poller.Failures, error) {
+	to := q.destination.value.Load()
+	messages := make([]queue.Outgoing, len(parcels))
+	for i, p := range parcels {
+		messages[i] = p.payload
 	}
-	callCtx, cancel := context.WithTimeout(ctx, awsTimeout)
+	callCtx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
-	out, err := q.client.SendMessageBatch(callCtx, in, queue.InRegion(q.ref))
+	results, err := to.Send(callCtx, messages)
 	switch {
 	case err == nil:
-		return q.refusals(entries, out), nil
-	case !refusedContent(err):
-		return nil, blameTarget(ctx, awsError("sqs:SendMessage", q.ref.Name, err))
-	case len(entries) > 1:
+	case !queue.RefusedContent(err):
+		return nil, blameTarget(ctx, err)
+	case len(parcels) > 1:
 		// One entry can spoil a whole call. Sent one by one, the others get through.
-		return sendSplit(ctx, entries, 0, q.send), nil
+		return sendSplit(ctx, parcels, 0, q.send), nil
 	default:
-		return failAll(entries, awsError("sqs:SendMessage", q.ref.Name, err)), nil
-	}
-}
-
-// refusals has an error for each entry that SQS did not confirm.
-func (q *Queue) refusals(entries []parcel[sendEntry], out *sqs.SendMessageBatchOutput) poller.Failures {
-	results := make(map[string]error, len(entries))
-	for _, sent := range out.Successful {
-		results[aws.ToString(sent.Id)] = nil
-	}
-	for _, failed := range out.Failed {
-		err := fmt.Errorf("sqs:SendMessage on %s refused the message: %s", q.ref.Name, aws.ToString(failed.Code))
-		if !failed.SenderFault {
-			err = poller.Unavailable(err)
-		}
-		results[aws.ToString(failed.Id)] = err
+		results = []queue.Sent{{Err: err}}
 	}
 	failures := poller.Failures{}
-	for i, e := range entries {
-		if err, answered := results[strconv.Itoa(i)]; !answered {
-			failures[e.id] = errUnanswered
-		} else if err != nil {
-			failures[e.id] = err
+	for i, p := range parcels {
+		switch err := results[i].Err; {
+		case err == nil:
+		case queue.KindOf(err) != queue.Refused:
+			failures[p.id] = poller.Unavailable(err)
+		default:
+			failures[p.id] = err
 		}
 	}
-	return failures
+	return failures, nil
 }
 
-func (q *Queue) lookUpTarget(ctx context.Context) (*queueInfo, error) {
-	info, err := q.lookUp(ctx, q.ref)
+func (q *Queue) lookUpTarget(ctx context.Context) (*describedQueue, error) {
+	to, err := q.lookUp(ctx, q.ref)
 	if err != nil {
 		return nil, fmt.Errorf("target queue: %w", err)
 	}
 	if q.source.Name != q.ref.Name {
-		return info, nil
+		return to, nil
 	}
 	// Namesakes may be in different regions or accounts. Only the ARNs tell.
 	source, err := q.lookUp(ctx, q.source)
 	if err != nil {
 		return nil, fmt.Errorf("source queue: %w", err)
 	}
-	if source.arn == info.arn {
-		return nil, errTargetsItself(info.arn)
+	if source.ARN == to.ARN {
+		return nil, errTargetsItself(to.ARN)
 	}
-	return info, nil
+	return to, nil
 }
 
-func (q *Queue) lookUp(ctx context.Context, ref settings.QueueRef) (*queueInfo, error) {
-	url := ref.URL
-	if url == "" {
-		out, err := q.client.GetQueueUrl(ctx, queue.URLRequest(ref), queue.InRegion(ref))
-		if err != nil {
-			return nil, awsError("sqs:GetQueueUrl", ref.Name, err)
-		}
-		url = aws.ToString(out.QueueUrl)
-	}
-	out, err := q.client.GetQueueAttributes(ctx, &sqs.GetQueueAttributesInput{
-		QueueUrl:       &url,
-		AttributeNames: []types.QueueAttributeName{types.QueueAttributeNameQueueArn, types.QueueAttributeNameMaximumMessageSize},
-	}, queue.InRegion(ref))
+func (q *Queue) lookUp(ctx context.Context, ref settings.QueueRef) (*describedQueue, error) {
+	found := queue.New(q.client, ref)
+	info, err := found.Describe(ctx, ctx.Done())
 	if err != nil {
-		return nil, awsError("sqs:GetQueueAttributes", ref.Name, err)
+		return nil, err
 	}
-	arn := out.Attributes["QueueArn"]
-	if arn == "" {
-		return nil, fmt.Errorf("sqs:GetQueueAttributes on %s gave no QueueArn", ref.Name)
+	if info.ARN == "" {
+		return nil, fmt.Errorf("sqs:GetQueueAttributes on queue %s gave no QueueArn", ref.Name)
 	}
-	maxBytes, _ := strconv.Atoi(out.Attributes["MaximumMessageSize"])
-	return &queueInfo{url: url, arn: arn, maxBytes: cmp.Or(maxBytes, queue.MaxMessageBytes)}, nil
+	return &describedQueue{found, info}, nil
 }
 
 func errTargetsItself(arn string) error {

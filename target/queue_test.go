@@ -74,7 +74,7 @@ func TestQueueUsesAsFewCallsAsOrderAllows(t *testing.T) {
 }
 
 func TestQueueKeepsFIFOOrderThroughRefusalsAndLostReplies(t *testing.T) {
-	seeded(t, func(t *rapid.T) {
+	seeded(t, inBubble(func(t *rapid.T) {
 		var ids []string
 		for i, group := range rapid.SliceOfN(rapid.RuneFrom([]rune("ABC")), 1, 10).Draw(t, "groups") {
 			ids = append(ids, fmt.Sprintf("%c%d", group, i))
@@ -97,7 +97,12 @@ func TestQueueKeepsFIFOOrderThroughRefusalsAndLostReplies(t *testing.T) {
 		if diff := cmp.Diff(byGroup(ids), byGroup(bodies(out))); diff != "" {
 			t.Fatal(diff)
 		}
-	})
+	}))
+}
+
+// inBubble runs a property in virtual time.
+func inBubble(property func(*rapid.T)) func(*rapid.T) {
+	return func(t *rapid.T) { rapid.SyncTest(t, property) }
 }
 
 func TestQueueSplitsBySize(t *testing.T) {
@@ -203,4 +208,18 @@ func TestQueueReachesANamesakeInAnotherRegion(t *testing.T) {
 func TestNewQueueNamesEachBadField(t *testing.T) {
 	_, err := target.NewQueue(target.QueueConfig{Source: "a b", MaxMoves: -1})
 	wantBadFields(t, err, "SQS", "Queue", "Source", "MaxMoves")
+}
+
+func TestMoveDropsTheFailureAndCountsInItsPlace(t *testing.T) {
+	out, q := queueOn(pollertest.New(pollertest.Config{}), pollertest.QueueConfig{Name: "out"})
+	msgs := standardBatch("a")
+	msgs[0].Attributes = attributes{"PollerFailure": text(`{"error":"boom"}`)}
+	for i := range 9 {
+		msgs[0].Attributes[fmt.Sprint("a", i)] = text("v")
+	}
+	wantOutcome(t, q.Handle(t.Context(), msgs), committed)
+	got := out.Messages()[0].Attributes
+	if len(got) != 10 || got["PollerMoves"].StringValue == nil || msgs[0].Attributes["PollerFailure"].StringValue == nil {
+		t.Errorf("sent %v, and left the handler %v", got, msgs[0].Attributes)
+	}
 }

@@ -3,7 +3,6 @@ package queue
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -61,51 +60,6 @@ func (q *Queue) ChangeVisibility(ctx context.Context, changes []Change, limit ti
 		return slices.Repeat([]error{err}, len(changes))
 	}
 	return entryErrors(actChange, q.Name, len(changes), len(out.Successful), out.Failed)
-}
-
-// CopyTo sends copies of the messages to the named dead-letter queue, and
-// returns each copy's id or error. It retries a failed call, but not a failed entry.
-func (q *Queue) CopyTo(ctx context.Context, deadLetter string, messages []*types.Message) (ids []string, errs []error) {
-	// A dead-letter queue is in its source's account and region.
-	url := strings.TrimSuffix(q.URL, q.Name) + deadLetter
-	in := &sqs.SendMessageBatchInput{QueueUrl: &url}
-	for i, m := range messages {
-		in.Entries = append(in.Entries, q.copyOf(m, &entryIDs[i]))
-	}
-	var out *sqs.SendMessageBatchOutput
-	err := retry(ctx.Done(), deadlineOf(ctx), func() error {
-		return attempt(ctx, deadLetter, actSend, &q.others, callTimeout(ctx), func(ctx context.Context) (err error) {
-			out, err = q.client.SendMessageBatch(ctx, in, q.options)
-			return err
-		})
-	})
-	ids = make([]string, len(messages))
-	if err != nil {
-		return ids, slices.Repeat([]error{err}, len(messages))
-	}
-	for _, entry := range out.Successful {
-		if i := slices.Index(entryIDs[:len(ids)], aws.ToString(entry.Id)); i >= 0 {
-			ids[i] = aws.ToString(entry.MessageId)
-		}
-	}
-	return ids, entryErrors(actSend, deadLetter, len(messages), len(out.Successful), out.Failed)
-}
-
-func (q *Queue) copyOf(m *types.Message, id *string) types.SendMessageBatchRequestEntry {
-	entry := types.SendMessageBatchRequestEntry{Id: id, MessageBody: m.Body, MessageAttributes: m.MessageAttributes}
-	if group := m.Attributes["MessageGroupId"]; group != "" {
-		entry.MessageGroupId = &group
-	}
-	if q.FIFO() {
-		// Under the sender's own id, SQS could take this for a repeat and drop it.
-		entry.MessageDeduplicationId = m.MessageId
-	}
-	if trace := m.Attributes["AWSTraceHeader"]; trace != "" {
-		entry.MessageSystemAttributes = map[string]types.MessageSystemAttributeValue{
-			"AWSTraceHeader": {DataType: aws.String("String"), StringValue: &trace},
-		}
-	}
-	return entry
 }
 
 // entryErrors puts a batch's failures in the order of its entries. An answer

@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"strconv"
 	"strings"
 	"time"
@@ -19,14 +20,16 @@ const defaultVisibility = 30 * time.Second
 type Info struct {
 	ARN        string
 	Visibility time.Duration
+	Retention  time.Duration
 	// DeadLetter is the name of the dead-letter queue. MaxReceives is 0 without one.
-	DeadLetter  string
-	MaxReceives int
-	MaxBytes    int
+	DeadLetter, DeadLetterARN string
+	MaxReceives               int
+	MaxBytes                  int
 	// CallLimited is set where SQS allows only 300 calls a second for each action.
 	CallLimited bool
-	// Depth is roughly how many messages were waiting.
-	Depth int
+	// Depth is roughly how many messages were waiting. InFlight and Delayed
+	// count the hidden ones.
+	Depth, InFlight, Delayed int
 }
 
 // Describe reads the queue's attributes, and the first time finds its URL. It
@@ -52,7 +55,10 @@ func (q *Queue) Describe(ctx context.Context, quit <-chan struct{}) (info Info, 
 }
 
 func (q *Queue) locate(ctx context.Context, quit <-chan struct{}) error {
-	in := URLRequest(q.QueueRef)
+	in := &sqs.GetQueueUrlInput{QueueName: &q.Name}
+	if q.Account != "" {
+		in.QueueOwnerAWSAccountId = &q.Account
+	}
 	return retry(quit, deadlineOf(ctx), func() error {
 		return attempt(ctx, q.Name, actLocate, &q.others, callTimeout(ctx), func(ctx context.Context) error {
 			out, err := q.client.GetQueueUrl(ctx, in, q.options)
@@ -62,6 +68,26 @@ func (q *Queue) locate(ctx context.Context, quit <-chan struct{}) error {
 			return err
 		})
 	})
+}
+
+// Sources returns the URLs of the queues whose dead letters come here, up to
+// the thousand that SQS lists. It needs a client that can ask, as the SDK's can:
+// [Client] is implemented by users, and cannot grow.
+func (q *Queue) Sources(ctx context.Context) (urls []string, err error) {
+	client, ok := q.client.(sqs.ListDeadLetterSourceQueuesAPIClient)
+	if !ok {
+		return nil, errors.ErrUnsupported
+	}
+	err = retry(ctx.Done(), deadlineOf(ctx), func() error {
+		return attempt(ctx, q.Name, actSources, &q.others, callTimeout(ctx), func(ctx context.Context) error {
+			out, err := client.ListDeadLetterSourceQueues(ctx, &sqs.ListDeadLetterSourceQueuesInput{QueueUrl: &q.URL}, q.options)
+			if err == nil {
+				urls = out.QueueUrls
+			}
+			return err
+		})
+	})
+	return urls, err
 }
 
 func (q *Queue) parseInfo(attrs map[string]string) Info {
@@ -74,15 +100,19 @@ func (q *Queue) parseInfo(attrs map[string]string) Info {
 	info := Info{
 		ARN:         attrs["QueueArn"],
 		Visibility:  time.Duration(number("VisibilityTimeout", int(defaultVisibility.Seconds()))) * time.Second,
+		Retention:   time.Duration(number("MessageRetentionPeriod", 0)) * time.Second,
 		MaxBytes:    number("MaximumMessageSize", MaxMessageBytes),
 		CallLimited: q.FIFO() && attrs["FifoThroughputLimit"] != "perMessageGroupId",
 		Depth:       number("ApproximateNumberOfMessages", 0),
+		InFlight:    number("ApproximateNumberOfMessagesNotVisible", 0),
+		Delayed:     number("ApproximateNumberOfMessagesDelayed", 0),
 	}
 	var policy struct {
 		DeadLetterTargetArn string
 		MaxReceiveCount     json.Number // a number or a string, as whoever set it wrote it
 	}
 	if json.Unmarshal([]byte(attrs["RedrivePolicy"]), &policy) == nil && policy.DeadLetterTargetArn != "" {
+		info.DeadLetterARN = policy.DeadLetterTargetArn
 		info.DeadLetter = policy.DeadLetterTargetArn[strings.LastIndex(policy.DeadLetterTargetArn, ":")+1:]
 		info.MaxReceives, _ = strconv.Atoi(policy.MaxReceiveCount.String())
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -29,6 +30,7 @@ type Error struct {
 	Kind Kind
 	// Entry is true if the call itself was answered.
 	Entry bool
+	code  string // AWS's; empty if it gave no answer
 	text  string
 	cause error
 }
@@ -48,6 +50,27 @@ func KindOf(err error) Kind {
 // Retryable reports whether the same request may succeed later.
 func Retryable(err error) bool { return KindOf(err) <= Throttled }
 
+// Missing reports whether SQS said that there is no such queue.
+func Missing(err error) bool { return hasCode(err, missingCodes...) }
+
+// RefusedContent reports whether SQS refused a send for what a message holds.
+func RefusedContent(err error) bool { return hasCode(err, contentCodes...) }
+
+func hasCode(err error, stems ...string) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && hasStem(e.code, stems...)
+}
+
+// hasStem matches by stems, since codes have several spellings.
+func hasStem(code string, stems ...string) bool {
+	return slices.ContainsFunc(stems, func(stem string) bool { return strings.Contains(code, stem) })
+}
+
+var (
+	missingCodes = []string{"NonExistentQueue", "QueueDoesNotExist"}
+	contentCodes = []string{"InvalidParameterValue", "InvalidMessageContents", "InvalidAttributeValue", "BatchRequestTooLong"}
+)
+
 type action struct {
 	iam string
 	// private is set where AWS's error messages may quote a handle or a body.
@@ -57,6 +80,7 @@ type action struct {
 var (
 	actLocate   = action{iam: "sqs:GetQueueUrl"}
 	actDescribe = action{iam: "sqs:GetQueueAttributes"}
+	actSources  = action{iam: "sqs:ListDeadLetterSourceQueues"}
 	actReceive  = action{iam: "sqs:ReceiveMessage"}
 	actDelete   = action{iam: "sqs:DeleteMessage", private: true}
 	actChange   = action{iam: "sqs:ChangeMessageVisibility", private: true}
@@ -64,19 +88,21 @@ var (
 )
 
 func callError(act action, queue string, err error) *Error {
-	kind, cause := Transient, err.Error()
+	kind, code, cause := Transient, "", err.Error()
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
-		kind, cause = classify(api.ErrorCode(), blamesSender(api, err))
+		code = api.ErrorCode()
+		kind, cause = classify(code, blamesSender(api, err))
 		if message := api.ErrorMessage(); message != "" && !act.private {
 			cause += ": " + message
 		}
 	}
-	return &Error{Kind: kind, text: fmt.Sprintf("%s on queue %s: %s", act.iam, queue, cause), cause: err}
+	return &Error{Kind: kind, code: code, text: fmt.Sprintf("%s on queue %s: %s", act.iam, queue, cause), cause: err}
 }
 
 func entryError(act action, queue string, entry types.BatchResultErrorEntry) *Error {
-	kind, cause := classify(aws.ToString(entry.Code), entry.SenderFault)
-	return &Error{Kind: kind, Entry: true, text: fmt.Sprintf("%s on queue %s: entry failed: %s", act.iam, queue, cause)}
+	code := aws.ToString(entry.Code)
+	kind, cause := classify(code, entry.SenderFault)
+	return &Error{Kind: kind, Entry: true, code: code, text: fmt.Sprintf("%s on queue %s: entry failed: %s", act.iam, queue, cause)}
 }
 
 func blamesSender(api smithy.APIError, err error) bool {
@@ -88,33 +114,26 @@ func blamesSender(api smithy.APIError, err error) bool {
 }
 
 // classify goes by the code first: throttling comes as status 400 or 403, and
-// LocalStack blames the server for a bad handle. Codes have several spellings,
-// so it matches their stems.
+// LocalStack blames the server for a bad handle.
 func classify(code string, senderFault bool) (Kind, string) {
-	has := func(stems ...string) bool {
-		for _, stem := range stems {
-			if strings.Contains(code, stem) {
-				return true
-			}
-		}
-		return false
-	}
+	has := func(stems ...string) bool { return hasStem(code, stems...) }
 	switch {
 	case has("Throttl", "TooManyRequests"):
 		return Throttled, "throttled (" + code + ")"
 	case has("OverLimit"):
 		return Throttled, "too many messages are in flight (" + code + ")"
-	case has("NonExistentQueue", "QueueDoesNotExist"):
-		return Fatal, "the queue does not exist (" + code + ")"
+	case has(missingCodes...):
+		// SQS gives the same answer to those who may not know of the queue.
+		return Fatal, "the queue does not exist in that account and region, or access to it is denied (" + code + ")"
 	case has("KMS", "Kms"):
 		return Fatal, "the queue's key cannot be used; reading needs kms:Decrypt, and sending kms:GenerateDataKey too (" + code + ")"
 	case has("AccessDenied"):
-		return Fatal, "permission denied (" + code + ")"
+		return Fatal, "permission denied; allow that action in the IAM policy (" + code + ")"
 	case has("ClientToken", "UnrecognizedClient", "ExpiredToken", "Signature", "InvalidSecurity"):
 		return Fatal, "the credentials were refused (" + code + ")"
 	case has("RequestTimeout", "RequestExpired"):
 		return Transient, code
-	case senderFault, has("ReceiptHandleIsInvalid", "InvalidParameterValue", "MessageNotInflight"):
+	case senderFault, has(contentCodes...), has("ReceiptHandleIsInvalid", "MessageNotInflight"):
 		return Refused, code
 	}
 	return Transient, code

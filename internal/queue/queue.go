@@ -3,6 +3,7 @@
 package queue
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -16,6 +17,7 @@ import (
 // Limits of the service.
 const (
 	MaxBatch        = 10
+	MaxAttributes   = 10
 	MaxMessageBytes = 1 << 20
 	MaxVisibility   = 12 * time.Hour
 	MaxWait         = 20 * time.Second
@@ -73,7 +75,7 @@ func (q *Queue) TakeRequests() Requests {
 func (q *Queue) options(o *sqs.Options) {
 	o.Retryer = aws.NopRetryer{}
 	o.RetryMaxAttempts = 0
-	InRegion(q.QueueRef)(o)
+	o.Region = cmp.Or(q.Region, o.Region) // the SDK never takes it from a queue's URL
 }
 
 // attempt makes one counted request. Its error is an [*Error].
@@ -92,10 +94,12 @@ func attempt(ctx context.Context, queue string, act action, count *atomic.Int64,
 }
 
 // callTimeout leaves half of the remaining time for a retry.
-func callTimeout(ctx context.Context) time.Duration {
+func callTimeout(ctx context.Context) time.Duration { return timeoutUpTo(ctx, maxCallTimeout) }
+
+func timeoutUpTo(ctx context.Context, longest time.Duration) time.Duration {
 	deadline, ok := ctx.Deadline()
 	if !ok {
-		return maxCallTimeout
+		return longest
 	}
-	return min(max(time.Until(deadline)/2, minCallTimeout), maxCallTimeout)
+	return min(max(time.Until(deadline)/2, minCallTimeout), longest)
 }

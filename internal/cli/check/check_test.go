@@ -10,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/poller/poller/internal/queue"
 	"github.com/poller/poller/internal/settings"
 	"github.com/poller/poller/pollertest"
 )
@@ -45,7 +46,7 @@ func TestInspectNamesTheDeniedAction(t *testing.T) {
 		return pollertest.Fault{}
 	}})
 	server.AddQueue(pollertest.QueueConfig{Name: "orders"})
-	for name, want := range map[string]string{"orders": "sqs:GetQueueAttributes: AccessDenied", "other": "no such queue"} {
+	for name, want := range map[string]string{"orders": "sqs:GetQueueAttributes on queue orders: permission denied", "other": "sqs:GetQueueUrl on queue other: the queue does not exist"} {
 		if got := Inspect(t.Context(), server, settings.QueueRef{Name: name}); !strings.HasPrefix(got.Error, want) {
 			t.Errorf("%s: got %q, want %q", name, got.Error, want)
 		}
@@ -53,7 +54,7 @@ func TestInspectNamesTheDeniedAction(t *testing.T) {
 }
 
 type regionSpy struct {
-	Client
+	queue.Client
 	region string
 }
 

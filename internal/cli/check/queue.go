@@ -4,16 +4,7 @@ package check
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"strconv"
 	"time"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/sqs"
-	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
-	"github.com/aws/smithy-go"
 
 	"github.com/poller/poller/internal/queue"
 	"github.com/poller/poller/internal/settings"
@@ -21,12 +12,6 @@ import (
 
 // Timeout bounds each look at a queue or a target.
 const Timeout = 10 * time.Second
-
-// Client is the part of SQS that a check calls. None of it touches a message.
-type Client interface {
-	GetQueueUrl(context.Context, *sqs.GetQueueUrlInput, ...func(*sqs.Options)) (*sqs.GetQueueUrlOutput, error)
-	GetQueueAttributes(context.Context, *sqs.GetQueueAttributesInput, ...func(*sqs.Options)) (*sqs.GetQueueAttributesOutput, error)
-}
 
 // A Queue is what SQS says of a queue. Its counts are approximate.
 type Queue struct {
@@ -45,77 +30,37 @@ type Queue struct {
 }
 
 // Inspect describes a queue and its dead-letter queue.
-func Inspect(ctx context.Context, client Client, ref settings.QueueRef) Queue {
-	q, policyText := describe(ctx, client, ref)
-	if policyText == "" {
+func Inspect(ctx context.Context, client queue.Client, ref settings.QueueRef) Queue {
+	q, info := describe(ctx, queue.New(client, ref))
+	if info.DeadLetter == "" {
 		return q
 	}
-	var policy struct {
-		DeadLetterTargetArn string
-		MaxReceiveCount     json.Number // SQS gives a number or a string
-	}
-	err := json.Unmarshal([]byte(policyText), &policy)
-	deadRef, refErr := settings.ParseQueue(policy.DeadLetterTargetArn)
-	if err != nil || refErr != nil {
-		q.DeadLetter = &Queue{Error: fmt.Sprintf("cannot read the redrive policy %.200q", policyText)}
+	q.MaxReceiveCount = info.MaxReceives
+	deadRef, err := settings.ParseQueue(info.DeadLetterARN)
+	if err != nil {
+		q.DeadLetter = &Queue{Error: "cannot read the redrive policy: " + err.Error()}
 		return q
 	}
-	dead, _ := describe(ctx, client, deadRef)
-	q.DeadLetter, q.MaxReceiveCount = &dead, number(policy.MaxReceiveCount.String())
+	dead, _ := describe(ctx, queue.New(client, deadRef))
+	q.DeadLetter = &dead
 	return q
 }
 
 // Depth returns how many messages are waiting, or 0 if SQS does not say.
-func Depth(ctx context.Context, client Client, ref settings.QueueRef) int {
-	q, _ := describe(ctx, client, ref)
+func Depth(ctx context.Context, client queue.Client, ref settings.QueueRef) int {
+	q, _ := describe(ctx, queue.New(client, ref))
 	return q.Waiting
 }
 
-func describe(ctx context.Context, client Client, ref settings.QueueRef) (q Queue, redrivePolicy string) {
-	q = Queue{Name: ref.Name, fifo: ref.FIFO()}
-	attrs, action, err := attributes(ctx, client, ref)
-	if err != nil {
-		_, q.missing = errors.AsType[*types.QueueDoesNotExist](err)
-		switch refused, ok := errors.AsType[smithy.APIError](err); {
-		case q.missing:
-			q.Error = "no such queue in this account and region, or sqs:" + action + " is denied"
-		case ok:
-			q.Error = fmt.Sprintf("sqs:%s: %s: %s", action, refused.ErrorCode(), refused.ErrorMessage())
-		default:
-			q.Error = err.Error()
-		}
-		return q, ""
-	}
-	q.Waiting = number(attrs["ApproximateNumberOfMessages"])
-	q.InFlight = number(attrs["ApproximateNumberOfMessagesNotVisible"])
-	q.Delayed = number(attrs["ApproximateNumberOfMessagesDelayed"])
-	q.RetentionSeconds = number(attrs["MessageRetentionPeriod"])
-	return q, attrs["RedrivePolicy"]
-}
-
-// attributes also returns the action that it got as far as.
-func attributes(ctx context.Context, client Client, ref settings.QueueRef) (attrs map[string]string, action string, err error) {
+func describe(ctx context.Context, q *queue.Queue) (Queue, queue.Info) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	if ref.URL == "" {
-		out, err := client.GetQueueUrl(ctx, queue.URLRequest(ref), queue.InRegion(ref))
-		if err != nil {
-			return nil, "GetQueueUrl", err
-		}
-		ref.URL = aws.ToString(out.QueueUrl)
-	}
-	out, err := client.GetQueueAttributes(ctx, &sqs.GetQueueAttributesInput{
-		QueueUrl:       &ref.URL,
-		AttributeNames: []types.QueueAttributeName{types.QueueAttributeNameAll},
-	}, queue.InRegion(ref))
+	info, err := q.Describe(ctx, ctx.Done())
 	if err != nil {
-		return nil, "GetQueueAttributes", err
+		return Queue{Name: q.Name, Error: err.Error(), missing: queue.Missing(err)}, info
 	}
-	return out.Attributes, "", nil
-}
-
-// number reads an attribute; one that is absent counts as 0.
-func number(text string) int {
-	n, _ := strconv.Atoi(text)
-	return n
+	return Queue{
+		Name: q.Name, Waiting: info.Depth, InFlight: info.InFlight, Delayed: info.Delayed,
+		RetentionSeconds: int(info.Retention.Seconds()), fifo: q.FIFO(),
+	}, info
 }

@@ -38,7 +38,7 @@ func Warnings(q Queue, limits Limits, now time.Time) []string {
 	case dead == nil:
 		warn("no dead-letter queue: a message that always fails is retried until it expires after %s", span(retention))
 	case dead.missing:
-		warn("the dead-letter queue %s was not found: create it, or change the redrive policy", dead.Name)
+		warn("the dead-letter queue %s was not found, or access to it is denied: create it, change the redrive policy, or allow sqs:GetQueueUrl on it", dead.Name)
 	case dead.Error == "" && !q.fifo && dead.RetentionSeconds <= q.RetentionSeconds && seconds(dead.RetentionSeconds) < 14*day:
 		warn("the dead-letter queue's retention (%s) is no longer than the queue's: a message keeps its age there, and may expire soon after it arrives", span(seconds(dead.RetentionSeconds)))
 	}
