@@ -8,10 +8,13 @@ HOST_ARCHITECTURE = $(if $(filter arm64 aarch64,$(shell uname -m)),arm64,x86_64)
 PROGRAM ?= cmd/poller
 LOCAL = --config-env local --parameter-overrides 'Architecture=$(HOST_ARCHITECTURE) Program=$(PROGRAM) EndpointUrl=http://localstack:4566'
 
-.PHONY: help test race vet lint integration bench local local-down
+.PHONY: help generate test race vet lint integration bench local local-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+generate: ## Rewrite what follows from the table of settings, in template.yaml and docs/settings.md
+	go generate ./internal/settings
 
 test: ## Run the tests that need only Go
 	$(OFFLINE) go test ./...

@@ -79,23 +79,18 @@ func outcomeOf(ctx context.Context, err error, private ...Message) (o cycle.Outc
 	// A nil pointer in an error may panic on Unwrap. fmt survives it in Error.
 	defer func() { _ = recover() }()
 	o = cycle.Outcome{Verdict: cycle.Fail, Cause: redact(fmt.Sprint(err), private)}
-	if retry, ok := errors.AsType[retryAfterError](err); ok {
-		o.Delay = max(retry.delay, time.Second)
+	if delay, ok := DelayOf(err); ok {
+		o.Delay = max(delay, time.Second)
 	}
 	switch {
-	case is[unavailableError](err):
+	case IsUnavailable(err):
 		o.Verdict = cycle.Unavailable
 	case is[panicError](err), ctx.Err() != nil:
 		o.Verdict = cycle.Interrupted
-	case is[permanentError](err):
+	case IsPermanent(err):
 		o.Verdict = cycle.Reject
 	}
 	return o
-}
-
-func is[E error](err error) bool {
-	_, ok := errors.AsType[E](err)
-	return ok
 }
 
 // redact makes a handler's error fit for a log, even if it quotes its message.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 )
 
 // A Handler handles one message. Returning nil commits it: it will be deleted.
@@ -58,36 +57,3 @@ func describeJSONError(err error) string {
 	}
 	return fmt.Sprintf("a field's own decoder refused its value (%T)", err)
 }
-
-// RetryAfter returns an error that makes the message back off for d in place of
-// the usual delay, within SQS's range of 1 second to 12 hours. Wrap it, or join
-// it to another error, to give a cause or to add [Unavailable].
-func RetryAfter(d time.Duration) error { return retryAfterError{d} }
-
-// Unavailable marks err as the fault of the downstream, not of the message. The
-// message backs off, and ten such results in a row stop the route.
-func Unavailable(err error) error { return unavailableError{orElse(err, "unavailable")} }
-
-// Permanent marks err as one that no retry will cure. The message goes to the
-// dead-letter queue at once; without one, it backs off for 15 minutes.
-func Permanent(err error) error { return permanentError{orElse(err, "permanent failure")} }
-
-// orElse keeps a marked nil a failure: taking it for success would delete the message.
-func orElse(err error, text string) error {
-	if err == nil {
-		return errors.New(text)
-	}
-	return err
-}
-
-type retryAfterError struct{ delay time.Duration }
-
-func (e retryAfterError) Error() string { return "retry after " + e.delay.String() }
-
-type unavailableError struct{ error }
-
-func (e unavailableError) Unwrap() error { return e.error }
-
-type permanentError struct{ error }
-
-func (e permanentError) Unwrap() error { return e.error }

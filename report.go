@@ -4,7 +4,19 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/poller/poller/internal/cycle"
+	"github.com/poller/poller/internal/runner"
+)
+
+// The values of [RouteReport.StopReason].
+const (
+	StopIdle        = "idle"         // nothing can be received now
+	StopDeadline    = "deadline"     // the context's deadline was near
+	StopMaxMessages = "max-messages" // the route's bound, or the event's
+	StopMaxDuration = "max-duration" // the route's bound, or the event's
+	StopInactive    = "inactive"     // outside the active hours
+	StopUnavailable = "unavailable"  // the target is down
+	StopCanceled    = "canceled"     // the context was cancelled
+	StopError       = "error"        // the route could not work
 )
 
 // A Report says what a run did. It is the invocation's response.
@@ -17,8 +29,7 @@ type Report struct {
 type RouteReport struct {
 	Name  string `json:"name"`
 	Queue string `json:"queue"`
-	// StopReason is one of idle (nothing can be received now), deadline,
-	// max-messages, max-duration, inactive, unavailable, canceled and error.
+	// StopReason says why the run received no more: [StopIdle] or one of its kin.
 	StopReason string `json:"stopReason"`
 	// Cycles counts the receives that brought messages.
 	Cycles    int `json:"cycles"`
@@ -53,9 +64,9 @@ type Requests struct {
 	Other      int `json:"other"`
 }
 
-func newRouteReport(name, queue string, r *cycle.Result) RouteReport {
+func newRouteReport(r *runner.Result) RouteReport {
 	return RouteReport{
-		Name: name, Queue: queue, StopReason: string(r.StopReason),
+		Name: r.Route, Queue: r.Queue, StopReason: string(r.StopReason),
 		Cycles: r.Cycles, Received: r.Received,
 		Succeeded: r.Succeeded, Failed: r.Failed, Rejected: r.Rejected, Released: r.Released, Abandoned: r.Abandoned,
 		Deleted: r.Deleted, DeleteFailed: r.DeleteFailed,

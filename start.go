@@ -40,8 +40,8 @@ func start(setHandler func(*Route)) {
 }
 
 func fromEnv(setHandler func(*Route)) (*Poller, error) {
-	if settings.NewReader(os.Getenv).Text(settings.Config) != "" {
-		return nil, &settings.Error{Setting: settings.Config, Err: errors.New("only the stock binary reads a routes file; in Go, give poller.New several routes")}
+	if settings.Config.Text(os.Getenv) != "" {
+		return nil, settings.Config.Wrong(errors.New("only the stock binary reads a routes file; in Go, give poller.New several routes"))
 	}
 	if err := settings.CheckNames(os.Environ()); err != nil {
 		return nil, err

@@ -38,39 +38,42 @@ Parameters:
   AlarmTopicArn: {Type: String, Default: "", AllowedPattern: "(arn:[a-z-]+:sns:.+)?", Description: "SNS topic that the alarms notify."}
   AlarmOldestMessageSeconds: {Type: Number, Default: 3600, MinValue: 1, Description: "Age that sets off the alarm. Allow for the schedule and the active hours."}
   Dashboard: {Type: String, Default: "false", AllowedValues: ["true", "false"], Description: "A dashboard of requests saved, FIFO group latency and failures."}
+  # What signed requests may call
+  HttpApiArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+(,arn:[^, ]+)*)?", Description: "API Gateway methods (execute-api ARNs) that signed requests call."}
+  HttpFunctionUrlArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+(,arn:[^, ]+)*)?", Description: "Functions whose URLs signed requests call."}
   # The settings of docs/settings.md. Blank means the default.
-  Concurrency: {Type: String, Default: "", Description: "Handler calls at once."}
-  RateLimit: {Type: String, Default: "", Description: "Messages started, evenly spaced: 20/s, 600/m, 1000/h."}
+  # generated: parameters (make generate)
+  Concurrency: {Type: String, Default: "", Description: "Handler calls at once in one invocation: 1 to 10000."}
+  RateLimit: {Type: String, Default: "", Description: "Messages started, evenly spaced: 20/s, 600/m, 1000/h, 1/10s."}
+  HandlerTimeout: {Type: String, Default: "", Description: "Time allowed for one call: 1ms to 12h."}
   ActiveHours: {Type: String, Default: "", Description: "When to work: 01:00-05:00 Europe/Berlin."}
   RunMaxMessages: {Type: String, Default: "", Description: "Most messages that one run receives."}
   RunMaxDuration: {Type: String, Default: "", Description: "Longest time that one run handles messages, such as 30s."}
-  HandlerTimeout: {Type: String, Default: "", Description: "Time allowed for one call, such as 10s."}
-  RetryDelay: {Type: String, Default: "", Description: "First backoff of a failed message, such as 10s."}
-  UnwrapSns: {Type: String, Default: "", Description: "true delivers the message inside an SNS envelope."}
-  BatchSize: {Type: String, Default: "", Description: "Most messages in one receive, 1 to 10."}
-  ParallelCycles: {Type: String, Default: "", Description: "Most cycles open at once."}
-  DeleteMode: {Type: String, Default: "", Description: "batch, or single for one delete request a message."}
-  Linger: {Type: String, Default: "", Description: "Longest wait of a delete for its cycle's end, such as 50ms."}
-  WaitTime: {Type: String, Default: "", Description: "Long poll, 1s to 20s."}
-  IdleTimeout: {Type: String, Default: "", Description: "Keep polling an idle queue this long, such as 30s."}
-  HttpMethod: {Type: String, Default: "", Description: "Request method of an HTTP target."}
+  RetryDelay: {Type: String, Default: "", Description: "First backoff of a failed message: 1s to 15m."}
+  UnwrapSns: {Type: String, Default: "", Description: "Deliver the message and attributes inside an SNS notification: true or false."}
+  HttpMethod: {Type: String, Default: "", Description: "Request method: POST, PUT, PATCH, DELETE or GET."}
   HttpContentType: {Type: String, Default: "", Description: "Content-Type of each request."}
-  HttpHeaders: {Type: String, Default: "", NoEcho: true, Description: "Extra headers, such as Authorization: Bearer {secret}."}
-  HttpSecret: {Type: String, Default: "", Description: "Complete ARN, or name, of the Secrets Manager secret that the headers use."}
-  HttpSigv4: {Type: String, Default: "", AllowedValues: ["", lambda, execute-api], Description: "Service to sign requests for."}
-  HttpApiArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+(,arn:[^, ]+)*)?", Description: "API Gateway methods (execute-api ARNs) that signed requests call."}
-  HttpFunctionUrlArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+(,arn:[^, ]+)*)?", Description: "Functions whose URLs signed requests call."}
-  HttpWorkerHeaders: {Type: String, Default: "", Description: "false leaves out Elastic Beanstalk's worker headers."}
+  HttpHeaders: {Type: String, Default: "", NoEcho: true, Description: "Extra headers, in which {secret} or {secret:key} stands for the secret: Name: value on a line each, or a JSON object."}
+  HttpSecret: {Type: String, Default: "", Description: "The Secrets Manager secret that the headers use: complete ARN, or name."}
+  HttpSigv4: {Type: String, Default: "", AllowedValues: ["", lambda, execute-api], Description: "Sign requests for a function URL or for API Gateway: lambda, execute-api or off."}
+  HttpWorkerHeaders: {Type: String, Default: "", Description: "Send Elastic Beanstalk's worker headers: true or false."}
   HttpSuccessStatuses: {Type: String, Default: "", Description: "Statuses that commit a message."}
   HttpUnavailableStatuses: {Type: String, Default: "", Description: "Statuses that blame the target."}
   HttpPermanentStatuses: {Type: String, Default: "", Description: "Statuses that send a message to the dead-letter queue at once."}
-  SqsMaxMoves: {Type: String, Default: "", Description: "Times that a queue target moves the same message."}
-  FlushMargin: {Type: String, Default: "", Description: "Time kept free before the deadline, such as 1s."}
-  MaxInvocations: {Type: Number, Default: 1, MinValue: 1, Description: "Invocations that may share one tick's backlog."}
-  Metrics: {Type: String, Default: cloudwatch, AllowedValues: [cloudwatch, emf, "off"], Description: "Where metrics go."}
+  SqsMaxMoves: {Type: String, Default: "", Description: "Times that queue targets move the same message."}
+  LogLevel: {Type: String, Default: "", Description: "Least level that is logged: debug, info, warn or error."}
+  Metrics: {Type: String, Default: cloudwatch, AllowedValues: [cloudwatch, emf, "off"], Description: "Where metrics go: cloudwatch, emf or off."}
   MetricsNamespace: {Type: String, Default: SQSPoller, AllowedPattern: "[A-Za-z0-9._/#:-]{1,255}", Description: "CloudWatch namespace."}
-  MetricsDetailed: {Type: String, Default: "", Description: "true also publishes batch fill, flush reasons and buffer time."}
-  LogLevel: {Type: String, Default: "", Description: "debug, info, warn or error."}
+  MetricsDetailed: {Type: String, Default: "", Description: "Also publish batch fill, flush reasons and buffer time: true or false."}
+  MaxInvocations: {Type: Number, Default: 1, MinValue: 1, Description: "Invocations that may share one tick's backlog: 1 to 1000."}
+  FlushMargin: {Type: String, Default: "", Description: "Time kept free before the deadline: 100ms to 1h."}
+  BatchSize: {Type: String, Default: "", Description: "Most messages in one receive: 1 to 10."}
+  ParallelCycles: {Type: String, Default: "", Description: "Most cycles open at once: 1 to 10000."}
+  DeleteMode: {Type: String, Default: "", Description: "One delete request for each cycle, or for each message: batch or single."}
+  Linger: {Type: String, Default: "", Description: "Longest wait of a delete for its cycle's end: up to 1h."}
+  WaitTime: {Type: String, Default: "", Description: "Long poll, in whole seconds: 1s to 20s."}
+  IdleTimeout: {Type: String, Default: "", Description: "Keep polling an idle queue this long, such as 30s."}
+  # end of generated
 
 Rules:
   # Rules cannot compare numbers, which is why Timeout and ScheduleMinutes have set values.
@@ -181,20 +184,16 @@ Resources:
           POLLER_QUEUE: !If [CreatesQueue, !Ref NewQueue, !Ref Queue]
           POLLER_TARGET: !Ref Target
           POLLER_CONFIG: !Ref Config
+          POLLER_SCHEDULE_INTERVAL: !Sub ${ScheduleMinutes}m
+          # generated: variables (make generate)
           POLLER_CONCURRENCY: !Ref Concurrency
           POLLER_RATE_LIMIT: !Ref RateLimit
+          POLLER_HANDLER_TIMEOUT: !Ref HandlerTimeout
           POLLER_ACTIVE_HOURS: !Ref ActiveHours
           POLLER_RUN_MAX_MESSAGES: !Ref RunMaxMessages
           POLLER_RUN_MAX_DURATION: !Ref RunMaxDuration
-          POLLER_HANDLER_TIMEOUT: !Ref HandlerTimeout
           POLLER_RETRY_DELAY: !Ref RetryDelay
           POLLER_UNWRAP_SNS: !Ref UnwrapSns
-          POLLER_BATCH_SIZE: !Ref BatchSize
-          POLLER_PARALLEL_CYCLES: !Ref ParallelCycles
-          POLLER_DELETE_MODE: !Ref DeleteMode
-          POLLER_LINGER: !Ref Linger
-          POLLER_WAIT_TIME: !Ref WaitTime
-          POLLER_IDLE_TIMEOUT: !Ref IdleTimeout
           POLLER_HTTP_METHOD: !Ref HttpMethod
           POLLER_HTTP_CONTENT_TYPE: !Ref HttpContentType
           POLLER_HTTP_HEADERS: !Ref HttpHeaders
@@ -205,13 +204,19 @@ Resources:
           POLLER_HTTP_UNAVAILABLE_STATUSES: !Ref HttpUnavailableStatuses
           POLLER_HTTP_PERMANENT_STATUSES: !Ref HttpPermanentStatuses
           POLLER_SQS_MAX_MOVES: !Ref SqsMaxMoves
-          POLLER_FLUSH_MARGIN: !Ref FlushMargin
-          POLLER_SCHEDULE_INTERVAL: !Sub ${ScheduleMinutes}m
-          POLLER_MAX_INVOCATIONS: !Ref MaxInvocations
+          POLLER_LOG_LEVEL: !Ref LogLevel
           POLLER_METRICS: !Ref Metrics
           POLLER_METRICS_NAMESPACE: !Ref MetricsNamespace
           POLLER_METRICS_DETAILED: !Ref MetricsDetailed
-          POLLER_LOG_LEVEL: !Ref LogLevel
+          POLLER_MAX_INVOCATIONS: !Ref MaxInvocations
+          POLLER_FLUSH_MARGIN: !Ref FlushMargin
+          POLLER_BATCH_SIZE: !Ref BatchSize
+          POLLER_PARALLEL_CYCLES: !Ref ParallelCycles
+          POLLER_DELETE_MODE: !Ref DeleteMode
+          POLLER_LINGER: !Ref Linger
+          POLLER_WAIT_TIME: !Ref WaitTime
+          POLLER_IDLE_TIMEOUT: !Ref IdleTimeout
+          # end of generated
           AWS_ENDPOINT_URL: !Ref EndpointUrl
           # Your own program's variables go here.
           HANDLER_CONFIG: !Ref HandlerConfig

@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"github.com/poller/poller/internal/settings"
 )
 
 // HTTPConfig describes an [HTTP] target. URL is required; elsewhere zero means the default.
@@ -65,7 +67,7 @@ func NewHTTP(cfg HTTPConfig) (*HTTP, error) {
 	var bad problems
 	endpoint, err := parseEndpoint(cfg.URL)
 	bad.check("URL", err)
-	method := strings.ToUpper(cmp.Or(cfg.Method, http.MethodPost))
+	method := strings.ToUpper(cmp.Or(cfg.Method, settings.HTTPMethod.Default))
 	if !slices.Contains(methods, method) {
 		bad.check("Method", fmt.Errorf("%.40q is not one of %s", cfg.Method, strings.Join(methods, ", ")))
 	}
@@ -145,7 +147,7 @@ func checkHeaders(headers map[string]string) error {
 
 // fixedHeader is what every request has, with the placeholders still in it.
 func fixedHeader(cfg *HTTPConfig, user *url.Userinfo) http.Header {
-	header := http.Header{"Content-Type": {cmp.Or(cfg.ContentType, "application/json")}, "User-Agent": {"aws-sqsd/1.1"}}
+	header := http.Header{"Content-Type": {cmp.Or(cfg.ContentType, settings.HTTPContentType.Default)}, "User-Agent": {"aws-sqsd/1.1"}}
 	if cfg.NoWorkerHeaders {
 		header.Set("User-Agent", "poller")
 	}

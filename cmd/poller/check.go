@@ -42,7 +42,7 @@ type checkedTarget struct {
 }
 
 func (t terminal) check(ctx context.Context, args []string) error {
-	flags := newFlagSet("check", checkUsage, settings.All)
+	flags := newFlagSet("check", checkUsage, settings.All())
 	asJSON := flags.Bool("json", false, "print the findings as one line of JSON")
 	only := flags.list("route", routeHelp)
 	src, err := flags.parse(t, args)
@@ -50,7 +50,7 @@ func (t terminal) check(ctx context.Context, args []string) error {
 		return err
 	}
 	// A routes file is there to be run, so each of its routes needs a target.
-	optional := src.text(settings.Config) == ""
+	optional := settings.Config.Text(src.getenv) == ""
 	plan, err := newPlan(ctx, src, planOptions{stdout: io.Discard, only: *only, targetOptional: optional})
 	if err != nil {
 		return err
@@ -93,7 +93,7 @@ func (p *plan) check(ctx context.Context, i int) checkedRoute {
 		Hours:       hours,
 		MaxMessages: route.MaxMessages,
 		MaxDuration: route.MaxDuration,
-		Interval:    cmp.Or(p.config.ScheduleInterval, time.Minute),
+		Interval:    cmp.Or(p.config.ScheduleInterval, settings.ScheduleInterval.Default),
 	}, time.Now())
 	if planned.probe == nil {
 		return found

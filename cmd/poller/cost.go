@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -35,8 +34,9 @@ Free tiers, sends, retries, logs and the target's own bill are left out.
 `
 
 // costSettings are those that change the estimate.
-var costSettings = []settings.Setting{
-	settings.Concurrency, settings.BatchSize, settings.WaitTime, settings.ScheduleInterval, settings.Metrics,
+var costSettings = []*settings.Setting{
+	settings.Concurrency.Setting, settings.BatchSize.Setting, settings.WaitTime.Setting,
+	settings.ScheduleInterval.Setting, settings.Metrics.Setting,
 }
 
 type estimate struct {
@@ -94,14 +94,11 @@ func (t terminal) cost(args []string) error {
 
 func readCostSettings(src source, w *cost.Workload) error {
 	r := settings.NewReader(src.getenv)
-	w.Concurrency = cmp.Or(r.Count(settings.Concurrency), 10)
-	w.BatchSize = cmp.Or(settings.Read(r, settings.BatchSize, whole(1, 10)), 10)
-	w.WaitTime = cmp.Or(r.Duration(settings.WaitTime), time.Second)
-	w.Interval = cmp.Or(r.Duration(settings.ScheduleInterval), time.Minute)
-	w.Metrics = cmp.Or(r.Keyword(settings.Metrics, "cloudwatch", "emf", "off"), "cloudwatch")
-	if w.WaitTime%time.Second != 0 || w.WaitTime > 20*time.Second {
-		r.Fail(settings.WaitTime, errors.New("must be whole seconds from 1s to 20s"))
-	}
+	w.Concurrency = cmp.Or(settings.Concurrency.Read(r), settings.Concurrency.Default)
+	w.BatchSize = cmp.Or(settings.BatchSize.Read(r), settings.BatchSize.Default)
+	w.WaitTime = cmp.Or(settings.WaitTime.Read(r), settings.WaitTime.Default)
+	w.Interval = cmp.Or(settings.ScheduleInterval.Read(r), settings.ScheduleInterval.Default)
+	w.Metrics = cmp.Or(settings.Metrics.Read(r), "cloudwatch")
 	return r.Err()
 }
 

@@ -29,7 +29,7 @@ func TestCostRefusesBadFigures(t *testing.T) {
 		"--messages-per-day NaN":                 "for --messages-per-day: must be a number",
 		"--messages-per-day 1 --price-sqs -1":    "for --price-sqs: must be a number",
 		"--messages-per-day 1 --handler-time 50": "needs a unit",
-		"--messages-per-day 1 --batch-size 11":   "--batch-size: must be a whole number from 1 to 10",
+		"--messages-per-day 1 --batch-size 11":   "--batch-size: must be from 1 to 10, not 11",
 		"--messages-per-day 1 --wait-time 1.5s":  "--wait-time: must be whole seconds",
 	} {
 		execute(t, nil, strings.Fields("cost "+args)...).expect(t, exitUsage, "", want)

@@ -16,23 +16,23 @@ import (
 type flagSet struct {
 	*flag.FlagSet
 	about    string
-	settings []settings.Setting
+	settings []*settings.Setting
 	given    map[string]string // by variable name
 }
 
-func newFlagSet(command, about string, reads []settings.Setting) *flagSet {
+func newFlagSet(command, about string, reads []*settings.Setting) *flagSet {
 	f := &flagSet{flag.NewFlagSet(command, flag.ContinueOnError), about, reads, map[string]string{}}
 	f.SetOutput(io.Discard)
 	for _, s := range reads {
 		// Values stay text, to be checked where a variable's would be.
 		set := func(text string) error {
-			if earlier := f.given[s.Name]; s == settings.HTTPHeaders && earlier != "" {
+			if earlier := f.given[s.Name]; s.Form == settings.Headers && earlier != "" {
 				text = earlier + "\n" + text
 			}
 			f.given[s.Name] = text
 			return nil
 		}
-		if s.Value == "bool" {
+		if s.Form == settings.Switch {
 			f.BoolFunc(s.Flag(), s.Help, set)
 		} else {
 			f.Func(s.Flag(), s.Help, set)
@@ -84,7 +84,7 @@ func (f *flagSet) printHelp(w io.Writer) {
 	fmt.Fprint(w, f.about)
 	heading := "\nFlags:\n"
 	f.VisitAll(func(fl *flag.Flag) {
-		if !slices.ContainsFunc(f.settings, func(s settings.Setting) bool { return s.Flag() == fl.Name }) {
+		if !slices.ContainsFunc(f.settings, func(s *settings.Setting) bool { return s.Flag() == fl.Name }) {
 			value, help := flag.UnquoteUsage(fl)
 			fmt.Fprint(w, heading)
 			printFlag(w, fl.Name, value, help, fl.DefValue)
@@ -96,16 +96,16 @@ func (f *flagSet) printHelp(w io.Writer) {
 	}
 	for _, s := range f.settings {
 		value := s.Value
-		if value == "bool" {
+		if s.Form == settings.Switch {
 			value = ""
 		}
-		printFlag(w, s.Flag(), value, s.Help, s.Default)
+		printFlag(w, s.Flag(), value, s.Usage(), s.Blank)
 	}
 }
 
 func printFlag(w io.Writer, name, value, help, fallback string) {
 	const indent, width = 32, 100
-	if fallback != "" && fallback != "false" && fallback != "none" {
+	if fallback != "" && fallback != "false" && fallback != "none" && fallback != settings.Required {
 		help += " (default " + fallback + ")"
 	}
 	line := "  --" + name + " " + strings.ToUpper(value)

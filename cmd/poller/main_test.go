@@ -127,7 +127,7 @@ func TestHelpAndVersionGoToStdout(t *testing.T) {
 
 func TestEverySettingIsAFlag(t *testing.T) {
 	help := execute(t, nil, "run", "--help")
-	for _, s := range settings.All {
+	for _, s := range settings.All() {
 		help.expect(t, 0, "\n  --"+s.Flag()+" ", "")
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/poller/poller"
 	"github.com/poller/poller/internal/host"
+	"github.com/poller/poller/internal/runner"
 	"github.com/poller/poller/internal/settings"
 )
 
@@ -67,7 +68,7 @@ func (p *plan) add(awsCfg aws.Config, src source, opts planOptions) error {
 		target    endpoint
 		targetErr error
 	)
-	if !opts.targetOptional || src.text(settings.Target) != "" {
+	if !opts.targetOptional || settings.Target.Text(src.getenv) != "" {
 		target, targetErr = newEndpoint(awsCfg, src.getenv, opts.stdout)
 	}
 	if err := errors.Join(cfgErr, targetErr); err != nil {
@@ -92,12 +93,13 @@ func (p *plan) explain(err error) error {
 	}
 	errs := slices.Clone(joined.Unwrap())
 	for i, err := range errs {
-		if _, ok := errors.AsType[*settings.Error](err); !ok {
+		failed, ok := errors.AsType[*runner.RouteError](err)
+		if !ok || !is[*settings.Error](err) {
 			continue
 		}
 		for _, route := range p.routes {
-			if prefix := "route " + route.source.name() + ": "; strings.HasPrefix(err.Error(), prefix) {
-				errs[i] = fmt.Errorf("%s%w", prefix, errors.Join(route.source.explain(err)...))
+			if route.source.name() == failed.Route {
+				errs[i] = &runner.RouteError{Route: failed.Route, Err: errors.Join(route.source.explain(failed.Err)...)}
 			}
 		}
 	}
@@ -127,7 +129,7 @@ func selectRoutes(sources []source, only []string) ([]source, error) {
 
 // warnOfIdleFlags names each flag that the routes file overrides on every route.
 func (p *plan) warnOfIdleFlags(w io.Writer) {
-	for _, s := range settings.All {
+	for _, s := range settings.All() {
 		_, given := p.routes[0].source.flags[s.Name]
 		inherits := func(r plannedRoute) bool {
 			_, own := r.source.route.Values[s.Name]

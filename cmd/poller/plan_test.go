@@ -16,7 +16,7 @@ routes:
   - {queue: b, batch-size: }
 `)
 	env := map[string]string{"POLLER_CONCURRENCY": "1", "POLLER_BATCH_SIZE": "1", "POLLER_PARALLEL_CYCLES": "1", "POLLER_RUN_MAX_MESSAGES": "1"}
-	src, err := newFlagSet("run", "", settings.All).parse(terminal{getenv: func(name string) string { return env[name] }},
+	src, err := newFlagSet("run", "", settings.All()).parse(terminal{getenv: func(name string) string { return env[name] }},
 		strings.Fields("--config routes.yaml --concurrency 2 --batch-size 2 --parallel-cycles 2"))
 	if err != nil {
 		t.Fatal(err)

@@ -29,7 +29,7 @@ Exit codes: 0 done, 1 an error, 2 a bad setting, 3 some messages failed,
 const routeHelp = "only the route of this `name`; may be repeated"
 
 func (t terminal) run(ctx context.Context, args []string) error {
-	flags := newFlagSet("run", runUsage, settings.All)
+	flags := newFlagSet("run", runUsage, settings.All())
 	asJSON := flags.Bool("json", false, "print the report on stdout, as one line of JSON")
 	only := flags.list("route", routeHelp)
 	src, err := flags.parse(t, args)
@@ -74,9 +74,9 @@ func judge(report poller.Report) error {
 			cause = "; last error: " + r.LastError
 		}
 		switch n := r.Failed + r.Rejected + r.Abandoned; {
-		case r.StopReason == "unavailable":
+		case r.StopReason == poller.StopUnavailable:
 			unavailable = append(unavailable, exitError{exitUnavailable, fmt.Errorf("%s: the target is unavailable%s", r.Name, cause)})
-		case n > 0 && r.StopReason == "canceled":
+		case n > 0 && r.StopReason == poller.StopCanceled:
 			failed = append(failed, exitError{exitMessages, fmt.Errorf("%s: %d of %d deliveries failed or were cut short, and will be made again", r.Name, n, r.Received)})
 		case n > 0:
 			failed = append(failed, exitError{exitMessages, fmt.Errorf("%s: %d of %d deliveries failed%s", r.Name, n, r.Received, cause)})

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/poller/poller/internal/cli/routesfile"
 	"github.com/poller/poller/internal/settings"
@@ -29,20 +28,16 @@ func (s source) getenv(name string) string {
 	return s.env(name)
 }
 
-func (s source) text(setting settings.Setting) string {
-	return strings.TrimSpace(s.getenv(setting.Name))
-}
-
 // queue is zero if the setting is wrong, which reading the route reports.
 func (s source) queue() settings.QueueRef {
-	ref, _ := settings.ParseQueue(s.text(settings.Queue))
+	ref, _ := settings.ParseQueue(settings.Queue.Text(s.getenv))
 	return ref
 }
 
 func (s source) name() string { return cmp.Or(s.route.Name, s.queue().Name) }
 
 // spell names a setting as the user wrote it, or as they could write it.
-func (s source) spell(setting settings.Setting) string {
+func (s source) spell(setting *settings.Setting) string {
 	value, inFile := s.route.Values[setting.Name]
 	_, isFlag := s.flags[setting.Name]
 	switch {
@@ -50,9 +45,9 @@ func (s source) spell(setting settings.Setting) string {
 		return fmt.Sprintf("%s: %s", value.Place, value.Key)
 	case isFlag:
 		return "--" + setting.Flag()
-	case s.text(setting) != "":
+	case setting.Text(s.getenv) != "":
 		return setting.Name
-	case s.route.Values != nil && setting.Scope != settings.PerRun:
+	case s.route.Values != nil && setting.Section != settings.WholeRun:
 		return fmt.Sprintf("%s: %s", s.route.Place, setting.Flag())
 	case s.flags != nil:
 		return fmt.Sprintf("--%s or %s", setting.Flag(), setting.Name)
@@ -67,7 +62,7 @@ func (s source) explain(err error) []error {
 		case *settings.Error:
 			return []error{fmt.Errorf("%s: %w", s.spell(inner.Setting), inner.Err)}
 		case interface{ Unwrap() []error }:
-			if _, ok := errors.AsType[*settings.Error](err); !ok {
+			if !is[*settings.Error](err) {
 				continue
 			}
 			var errs []error
@@ -103,11 +98,11 @@ func badSettings(errs []error) error {
 
 // routes returns a source for each route of the routes file, or s if there is none.
 func (s source) routes() ([]source, error) {
-	config := s.text(settings.Config)
+	config := settings.Config.Text(s.getenv)
 	if config == "" {
 		return []source{s}, nil
 	}
-	name, data := s.spell(settings.Config), []byte(config)
+	name, data := s.spell(settings.Config.Setting), []byte(config)
 	if !routesfile.IsInline(config) {
 		var err error
 		if data, err = routesfile.ReadFile(config); err != nil {

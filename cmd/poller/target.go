@@ -36,21 +36,18 @@ func (e endpoint) ready(ctx context.Context) error {
 	if e.prepare == nil {
 		return nil
 	}
-	err := e.prepare(ctx)
-	if bad, ok := errors.AsType[*target.ConfigError](err); ok {
-		return &settings.Error{Setting: settingOfField(bad.Field), Err: bad.Err}
-	}
-	return err
+	return e.prepare(ctx)
 }
 
 // newEndpoint builds the target that the settings describe. It makes no request.
 func newEndpoint(awsCfg aws.Config, getenv func(string) string, stdout io.Writer) (endpoint, error) {
 	r := settings.NewReader(getenv)
-	text := r.Text(settings.Target)
-	httpCfg := readHTTPSettings(r)
-	maxMoves := r.Count(settings.SQSMaxMoves)
+	text := settings.Target.Text(getenv)
+	httpCfg := readHTTPSettings(r, getenv)
+	var queueCfg target.QueueConfig
+	settings.Fill(r, &queueCfg)
 	// A bad queue is the route's error to report.
-	source, _ := settings.ParseQueue(r.Text(settings.Queue))
+	source, _ := settings.ParseQueue(settings.Queue.Text(getenv))
 	awsCfg.Region = cmp.Or(awsCfg.Region, source.Region)
 
 	var e endpoint
@@ -61,27 +58,21 @@ func newEndpoint(awsCfg aws.Config, getenv func(string) string, stdout io.Writer
 	case arnOf(text, "lambda"):
 		e, err = lambdaEndpoint(awsCfg, text)
 	case arnOf(text, "sqs"), isQueueURL(text, source, aws.ToString(awsCfg.BaseEndpoint)):
-		cfg := target.QueueConfig{SQS: sqs.NewFromConfig(withWidePool(awsCfg)), Queue: text, MaxMoves: maxMoves}
+		queueCfg.SQS, queueCfg.Queue = sqs.NewFromConfig(withWidePool(awsCfg)), text
 		if source.Name != "" {
-			cfg.Source = r.Text(settings.Queue)
+			queueCfg.Source = settings.Queue.Text(getenv)
 		}
-		e, err = queueEndpoint(cfg)
+		e, err = queueEndpoint(queueCfg)
 	case strings.HasPrefix(lower, "http://"), strings.HasPrefix(lower, "https://"):
 		httpCfg.URL, httpCfg.AWS = text, awsCfg
 		e, err = httpEndpoint(httpCfg)
 	case text == "":
-		r.Fail(settings.Target, errors.New("not set; give an "+settings.Target.Help))
+		err = settings.Target.Wrong(errors.New("not set; give an " + settings.Target.Takes))
 	default:
 		// Not quoted: a mistyped URL may hold a secret.
-		r.Fail(settings.Target, errors.New("not an "+settings.Target.Help))
+		err = settings.Target.Wrong(errors.New("not an " + settings.Target.Takes))
 	}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		for _, err := range joined.Unwrap() {
-			bad, _ := errors.AsType[*target.ConfigError](err)
-			r.Fail(settingOfField(bad.Field), bad.Err)
-		}
-	}
-	if err := cmp.Or(r.Err(), err); err != nil {
+	if err := errors.Join(r.Err(), err); err != nil {
 		return endpoint{}, err
 	}
 	return e, nil
@@ -90,17 +81,19 @@ func newEndpoint(awsCfg aws.Config, getenv func(string) string, stdout io.Writer
 func httpEndpoint(cfg target.HTTPConfig) (endpoint, error) {
 	t, err := target.NewHTTP(cfg)
 	if err != nil {
-		return endpoint{}, err
+		return endpoint{}, blameSettings[target.HTTPConfig](err)
 	}
-	return endpoint{handler: t.Handle, probe: t.Probe, prepare: t.Ready}, nil
+	prepare := func(ctx context.Context) error { return blameSettings[target.HTTPConfig](t.Ready(ctx)) }
+	return endpoint{handler: t.Handle, probe: t.Probe, prepare: prepare}, nil
 }
 
 func queueEndpoint(cfg target.QueueConfig) (endpoint, error) {
 	t, err := target.NewQueue(cfg)
 	if err != nil {
-		return endpoint{}, err
+		return endpoint{}, blameSettings[target.QueueConfig](err)
 	}
-	return endpoint{batchHandler: t.Handle, probe: t.Probe, prepare: t.Ready}, nil
+	prepare := func(ctx context.Context) error { return blameSettings[target.QueueConfig](t.Ready(ctx)) }
+	return endpoint{batchHandler: t.Handle, probe: t.Probe, prepare: prepare}, nil
 }
 
 func lambdaEndpoint(awsCfg aws.Config, function string) (endpoint, error) {
@@ -112,12 +105,12 @@ func lambdaEndpoint(awsCfg aws.Config, function string) (endpoint, error) {
 	}
 	t, err := target.NewLambda(cfg)
 	if err != nil {
-		return endpoint{}, err
+		return endpoint{}, blameSettings[target.LambdaConfig](err)
 	}
 	// The poller would take the event for a tick, and its report would commit the messages.
 	notItself := func(ctx context.Context) error {
 		if own, ok := lambdacontext.FromContext(ctx); ok && unqualified(own.InvokedFunctionArn) == unqualified(function) {
-			return &settings.Error{Setting: settings.Target, Err: errors.New("is the poller's own function")}
+			return settings.Target.Wrong(errors.New("is the poller's own function"))
 		}
 		return nil
 	}
@@ -161,16 +154,23 @@ func withWidePool(cfg aws.Config) aws.Config {
 	return cfg
 }
 
-// settingOfField maps a field of the targets' configs to its setting.
-func settingOfField(field string) settings.Setting {
-	return cmp.Or(map[string]settings.Setting{
-		"Method":              settings.HTTPMethod,
-		"ContentType":         settings.HTTPContentType,
-		"Headers":             settings.HTTPHeaders,
-		"Secret":              settings.HTTPSecret,
-		"SigV4":               settings.HTTPSigV4,
-		"SuccessStatuses":     settings.HTTPSuccessStatuses,
-		"UnavailableStatuses": settings.HTTPUnavailableStatuses,
-		"PermanentStatuses":   settings.HTTPPermanentStatuses,
-	}[field], settings.Target)
+// blameSettings turns a target's errors about its config, a C, into errors about
+// the settings that filled it. A field that no row fills came from POLLER_TARGET.
+func blameSettings[C any](err error) error {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok && is[*target.ConfigError](err) {
+		var errs []error
+		for _, err := range joined.Unwrap() {
+			errs = append(errs, blameSettings[C](err))
+		}
+		return errors.Join(errs...)
+	}
+	if bad, ok := errors.AsType[*target.ConfigError](err); ok {
+		return cmp.Or(settings.OfField[C](bad.Field), settings.Target.Setting).Wrong(bad.Err)
+	}
+	return err
+}
+
+func is[E error](err error) bool {
+	_, ok := errors.AsType[E](err)
+	return ok
 }

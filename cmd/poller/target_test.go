@@ -71,15 +71,13 @@ func TestEndpointGivesOneErrorForEachBadSetting(t *testing.T) {
 	check := func(vars targetVars, want ...string) {
 		t.Helper()
 		_, err := newEndpoint(awsCfg, vars.get, nil)
-		joined, ok := err.(interface{ Unwrap() []error })
-		if !ok {
-			t.Fatalf("%v gave %v", vars, err)
+		if err == nil {
+			t.Fatalf("%v gave no error", vars)
 		}
 		var got []string
-		for _, err := range joined.Unwrap() {
-			if bad, ok := errors.AsType[*settings.Error](err); ok {
-				got = append(got, strings.TrimPrefix(bad.Setting.Name, "POLLER_"))
-			}
+		for _, err := range (source{env: vars.get}).explain(err) {
+			name, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "POLLER_"), ": ")
+			got = append(got, name)
 		}
 		if slices.Sort(got); !slices.Equal(got, want) || strings.Contains(err.Error(), "s3cr3t") {
 			t.Errorf("%v gave %v, want errors for %v that leak nothing", vars, err, want)
@@ -136,8 +134,9 @@ func TestPermanentRangeLeavesOutTheStatusesOfOtherLists(t *testing.T) {
 		"None":          {},
 		"501 - 505,410": {501, 505, 410},
 	} {
-		r := settings.NewReader(targetVars{"HTTP_PERMANENT_STATUSES": text, "HTTP_SUCCESS_STATUSES": "2XX,404"}.get)
-		if cfg := readHTTPSettings(r); r.Err() != nil || !slices.Equal(cfg.PermanentStatuses, want) || len(cfg.SuccessStatuses) != 101 {
+		vars := targetVars{"HTTP_PERMANENT_STATUSES": text, "HTTP_SUCCESS_STATUSES": "2XX,404"}
+		r := settings.NewReader(vars.get)
+		if cfg := readHTTPSettings(r, vars.get); r.Err() != nil || !slices.Equal(cfg.PermanentStatuses, want) || len(cfg.SuccessStatuses) != 101 {
 			t.Errorf("%q gave %v (%v), want %v", text, cfg.PermanentStatuses, r.Err(), want)
 		}
 	}
@@ -167,7 +166,7 @@ func TestEndpointIsNeverThePollerItself(t *testing.T) {
 	ctx := lambdacontext.NewContext(t.Context(), &lambdacontext.LambdaContext{InvokedFunctionArn: function})
 	for text, refused := range map[string]bool{in.ARN(): true, in.URL(): true, function + ":live": true, function + "2": false} {
 		err := mustEndpoint(t, awsCfg, targetVars{"QUEUE": "in", "TARGET": text}).ready(ctx)
-		if bad, ok := errors.AsType[*settings.Error](err); refused && (!ok || bad.Setting != settings.Target) || !refused && err != nil {
+		if bad, ok := errors.AsType[*settings.Error](err); refused && (!ok || bad.Setting != settings.Target.Setting) || !refused && err != nil {
 			t.Errorf("%s gave %v", text, err)
 		}
 	}

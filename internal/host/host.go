@@ -69,7 +69,7 @@ func fitCollector(memory int) {
 func Logger(getenv func(string) string, w io.Writer) (*slog.Logger, error) {
 	env := settings.NewReader(getenv)
 	level := slog.LevelInfo
-	switch env.Keyword(settings.LogLevel, "debug", "info", "warn", "error") {
+	switch settings.LogLevel.Read(env) {
 	case "debug":
 		level = slog.LevelDebug
 	case "warn":

@@ -21,10 +21,10 @@ func CheckNames(environ []string) error {
 		name, value, _ := strings.Cut(pair, "=")
 		upper := strings.ToUpper(name)
 		if !strings.HasPrefix(upper, "POLLER_") || len(name) > maxValue || strings.TrimSpace(value) == "" ||
-			slices.ContainsFunc(All, func(s Setting) bool { return s.Name == name }) {
+			slices.ContainsFunc(table, func(s *Setting) bool { return s.Name == name }) {
 			continue
 		}
-		for _, s := range All {
+		for _, s := range All() {
 			// The event's and the Go API's bounds are spelt without RUN_.
 			if levenshtein.ComputeDistance(upper, s.Name) <= maxSlips || upper == strings.Replace(s.Name, "RUN_", "", 1) {
 				errs = append(errs, fmt.Errorf("%s: unknown variable; the nearest is %s", name, s.Name))

@@ -1,97 +1,160 @@
-// Package settings declares each setting once, for the environment, the flags
-// and the routes file alike, and turns their text into checked values.
+// Package settings is the one table of settings. A row gives a setting's name,
+// parser, range, default and help. Its variable, flag, routes-file key, check,
+// template parameter and line in docs/settings.md follow from that.
+//
+// The rows are in the rows_*.go files. After changing one, run make generate.
 package settings
 
-import "strings"
+//go:generate go run ./generate ../..
 
-// Scope says what a setting applies to.
-type Scope int
-
-// A routes file may give each route its own PerRoute and PerTarget settings.
-const (
-	PerRun    Scope = iota // shared by every route
-	PerRoute               // one queue
-	PerTarget              // one of the stock binary's targets
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
 )
 
-// A Setting is the declaration of one option.
+// A Section is where a setting is listed, in the help and in the docs.
+type Section int
+
+// The sections, in the order in which they are listed.
+const (
+	Everyday     Section = iota + 1 // of a route: what most users set
+	Delivery                        // of a route: bounds, and what the handler gets
+	HTTPTarget                      // of a route with an HTTP target
+	OtherTargets                    // of a route with another target
+	WholeRun                        // shared by every route, so no key of a routes file
+	Tuning                          // of a route: what the defaults get right for most
+)
+
+// A Form is how a flag or a routes file may write a value, besides as plain text.
+type Form int
+
+// The forms.
+const (
+	Plain   Form = iota
+	Switch       // a flag needs no value
+	Number       // a file may write 5.0 for 5
+	List         // a file may write a list, for text with commas between
+	Numbers      // a List of Number
+	Headers      // a flag may be repeated, and a file may write a list or a mapping
+)
+
+// A Setting is the part of a row that does not depend on its value's type.
 type Setting struct {
-	Name    string // the environment variable
-	Scope   Scope
-	Value   string // what kind of value it takes, for usage text
-	Default string // in words, for usage text
-	Help    string
+	// Name is the environment variable.
+	Name string
+	// Field is the public field that the setting fills, with its struct's name:
+	// "Route.Concurrency". A setting without one is read by [Row.Read].
+	Field   string
+	Section Section
+	// Help is a phrase of plain text. More is Markdown that only the docs add.
+	Help, More string
+	// Blank says in words what a blank setting means. A row with a default value
+	// leaves it out.
+	Blank string
+	// Secret keeps the template's parameter out of the console and of the CLI's output.
+	Secret bool
+	// Parameter replaces the template parameter's `Type: String, Default: ""`.
+	Parameter string
+	// OwnTemplate says that template.yaml sets the variable outside its generated part.
+	OwnTemplate bool
+
+	// Value names the kind of value, in one word, and Takes gives its range or
+	// an example. Both come from the row's kind, unless the row has its own.
+	Value, Takes string
+	// Form comes from the row's kind.
+	Form Form
+
+	row fieldRow
 }
 
 // Flag is the setting's name on the command line, without the dashes.
-func (s Setting) Flag() string {
+func (s *Setting) Flag() string {
 	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(s.Name, "POLLER_"), "_", "-"))
 }
 
-// Settings of a route.
-var (
-	Queue          = Setting{"POLLER_QUEUE", PerRoute, "queue", "", "queue URL, ARN or name"}
-	Concurrency    = Setting{"POLLER_CONCURRENCY", PerRoute, "n", "10", "handler calls at once"}
-	BatchSize      = Setting{"POLLER_BATCH_SIZE", PerRoute, "n", "10", "most messages in one receive, 1 to 10"}
-	ParallelCycles = Setting{"POLLER_PARALLEL_CYCLES", PerRoute, "n", "adaptive", "most cycles open at once"}
-	DeleteMode     = Setting{"POLLER_DELETE_MODE", PerRoute, "mode", "batch", "batch, or single for one delete request a message"}
-	Linger         = Setting{"POLLER_LINGER", PerRoute, "duration", "50ms FIFO, 1s standard", "longest wait of a delete for its cycle's end"}
-	WaitTime       = Setting{"POLLER_WAIT_TIME", PerRoute, "duration", "1s", "long poll, 1s to 20s"}
-	IdleTimeout    = Setting{"POLLER_IDLE_TIMEOUT", PerRoute, "duration", "0s", "keep polling an idle queue this long"}
-	HandlerTimeout = Setting{"POLLER_HANDLER_TIMEOUT", PerRoute, "duration", "the run's end", "time allowed for one call"}
-	RetryDelay     = Setting{"POLLER_RETRY_DELAY", PerRoute, "duration", "10s", "first backoff of a failed message"}
-	RunMaxMessages = Setting{"POLLER_RUN_MAX_MESSAGES", PerRoute, "n", "none", "most messages that one run receives"}
-	RunMaxDuration = Setting{"POLLER_RUN_MAX_DURATION", PerRoute, "duration", "none", "longest time that one run handles messages"}
-	RateLimit      = Setting{"POLLER_RATE_LIMIT", PerRoute, "rate", "none", "messages started, evenly spaced: 20/s, 600/m, 1000/h"}
-	ActiveHours    = Setting{"POLLER_ACTIVE_HOURS", PerRoute, "hours", "always", `when to work: "01:00-05:00 Europe/Berlin"`}
-	UnwrapSNS      = Setting{"POLLER_UNWRAP_SNS", PerRoute, "bool", "false", "deliver the message inside an SNS envelope"}
-)
-
-// Settings of a target.
-var (
-	Target                  = Setting{"POLLER_TARGET", PerTarget, "target", "", "http(s) URL, Lambda function ARN, SQS queue ARN, or print-and-delete"}
-	HTTPMethod              = Setting{"POLLER_HTTP_METHOD", PerTarget, "method", "POST", "request method"}
-	HTTPContentType         = Setting{"POLLER_HTTP_CONTENT_TYPE", PerTarget, "type", "application/json", "Content-Type of each request"}
-	HTTPHeaders             = Setting{"POLLER_HTTP_HEADERS", PerTarget, "headers", "none", `extra headers, "Name: value" on a line each or as a JSON object; {secret} or {secret:key} stands for the secret`}
-	HTTPSecret              = Setting{"POLLER_HTTP_SECRET", PerTarget, "secret", "none", "ARN or name of the Secrets Manager secret that the headers use"}
-	HTTPSigV4               = Setting{"POLLER_HTTP_SIGV4", PerTarget, "service", "off", "sign requests for lambda (function URLs) or execute-api (API Gateway)"}
-	HTTPWorkerHeaders       = Setting{"POLLER_HTTP_WORKER_HEADERS", PerTarget, "bool", "true", "send Elastic Beanstalk's worker headers"}
-	HTTPSuccessStatuses     = Setting{"POLLER_HTTP_SUCCESS_STATUSES", PerTarget, "statuses", "200-299", "statuses that commit a message"}
-	HTTPUnavailableStatuses = Setting{"POLLER_HTTP_UNAVAILABLE_STATUSES", PerTarget, "statuses", "401,403,429,502-504", "statuses that blame the target"}
-	HTTPPermanentStatuses   = Setting{"POLLER_HTTP_PERMANENT_STATUSES", PerTarget, "statuses", "none", "statuses that send a message to the dead-letter queue at once"}
-	SQSMaxMoves             = Setting{"POLLER_SQS_MAX_MOVES", PerTarget, "n", "3", "times that a queue target moves the same message"}
-)
-
-// Settings of a whole run.
-var (
-	Config           = Setting{"POLLER_CONFIG", PerRun, "file", "none", "several routes: a YAML or JSON file, or the JSON itself"}
-	FlushMargin      = Setting{"POLLER_FLUSH_MARGIN", PerRun, "duration", "1s", "time kept free before the deadline"}
-	ScheduleInterval = Setting{"POLLER_SCHEDULE_INTERVAL", PerRun, "duration", "1m", "time between ticks, for rates under one message a tick"}
-	MaxInvocations   = Setting{"POLLER_MAX_INVOCATIONS", PerRun, "n", "1", "invocations that may share one tick's backlog"}
-	Metrics          = Setting{"POLLER_METRICS", PerRun, "mode", "cloudwatch on Lambda, else off", "cloudwatch, emf or off"}
-	MetricsNamespace = Setting{"POLLER_METRICS_NAMESPACE", PerRun, "name", "SQSPoller", "CloudWatch namespace"}
-	MetricsDetailed  = Setting{"POLLER_METRICS_DETAILED", PerRun, "bool", "false", "also publish batch fill, flush reasons and buffer time"}
-	LogLevel         = Setting{"POLLER_LOG_LEVEL", PerRun, "level", "info", "debug, info, warn or error"}
-)
-
-// All lists every setting, in the order of the usage text.
-var All = []Setting{
-	Queue, Target, Config,
-	Concurrency, RateLimit, ActiveHours, RunMaxMessages, RunMaxDuration,
-	HandlerTimeout, RetryDelay, UnwrapSNS,
-	BatchSize, ParallelCycles, DeleteMode, Linger, WaitTime, IdleTimeout,
-	HTTPMethod, HTTPContentType, HTTPHeaders, HTTPSecret, HTTPSigV4, HTTPWorkerHeaders,
-	HTTPSuccessStatuses, HTTPUnavailableStatuses, HTTPPermanentStatuses, SQSMaxMoves,
-	FlushMargin, ScheduleInterval, MaxInvocations,
-	Metrics, MetricsNamespace, MetricsDetailed, LogLevel,
+// Usage is the help, with the values that the setting takes.
+func (s *Setting) Usage() string {
+	if s.Takes == "" || s.Form == Switch {
+		return s.Help
+	}
+	return s.Help + ": " + strings.ReplaceAll(s.Takes, "`", "")
 }
+
+// Text returns the setting as it is written, without surrounding space.
+func (s *Setting) Text(getenv func(string) string) string { return strings.TrimSpace(getenv(s.Name)) }
+
+// Wrong returns an [Error] that blames s for err.
+func (s *Setting) Wrong(err error) error { return &Error{s, err} }
 
 // An Error says which setting is wrong, and why.
 type Error struct {
-	Setting Setting
+	Setting *Setting
 	Err     error
 }
 
 func (e *Error) Error() string { return e.Setting.Name + ": " + e.Err.Error() }
 
 func (e *Error) Unwrap() error { return e.Err }
+
+// ByField words the error for a Go program, which set a field and no variable.
+func (e *Error) ByField() error {
+	_, path, _ := strings.Cut(e.Setting.Field, ".")
+	return fmt.Errorf("%s: %w", path, e.Err)
+}
+
+// A Row is a setting whose value is a T.
+type Row[T any] struct {
+	*Setting
+	// Default is what the zero value stands for. It is itself zero if the
+	// default is not one value.
+	Default T
+
+	kind kind[T]
+}
+
+// Read returns the setting's checked value. It is zero if the setting is blank,
+// or wrong, which r then records.
+func (row Row[T]) Read(r *Reader) T {
+	var value, zero T
+	var err error
+	if text := row.Text(r.getenv); text != "" {
+		value, err = row.kind.parse(text)
+	}
+	if err == nil {
+		err = row.Check(value)
+	}
+	if err != nil {
+		r.Fail(row.Wrong(err))
+		return zero
+	}
+	return value
+}
+
+// Check holds a value to the setting's range. Zero passes, as it stands for the
+// default, unless the setting is required.
+func (row Row[T]) Check(value T) error {
+	if row.kind.check == nil || !row.kind.required && reflect.ValueOf(value).IsZero() {
+		return nil
+	}
+	return row.kind.check(value)
+}
+
+// table is filled while the package starts, and only read afterwards.
+var table []*Setting
+
+// declare adds a row to the table.
+func declare[T any](k kind[T], s Setting) Row[T] {
+	row := Row[T]{Setting: &s, Default: k.fallback, kind: k}
+	s.Value, s.Takes, s.Blank = cmp.Or(s.Value, k.value), cmp.Or(s.Takes, k.takes), cmp.Or(s.Blank, k.blank, "none")
+	s.Form, s.row = k.form, row
+	table = append(table, &s)
+	return row
+}
+
+// All lists every setting by section, and within one as they are declared.
+func All() []*Setting {
+	return slices.SortedStableFunc(slices.Values(table), func(a, b *Setting) int { return cmp.Compare(a.Section, b.Section) })
+}

@@ -22,19 +22,19 @@ func fold(key string) string {
 	return strings.TrimPrefix(word, "poller")
 }
 
-func lookUp(word string) (settings.Setting, bool) {
-	for _, s := range settings.All {
+func lookUp(word string) (*settings.Setting, bool) {
+	for _, s := range settings.All() {
 		if fold(s.Name) == word {
 			return s, true
 		}
 	}
-	return settings.Setting{}, false
+	return nil, false
 }
 
 func routeKeys() []string {
 	keys := []string{"name"}
-	for _, s := range settings.All {
-		if s.Scope != settings.PerRun {
+	for _, s := range settings.All() {
+		if s.Section != settings.WholeRun {
 			keys = append(keys, s.Flag())
 		}
 	}
@@ -46,7 +46,7 @@ func (p *parser) misplaced(f field) {
 	switch s, known := lookUp(f.word); {
 	case !known:
 		p.unknown(f, []string{"version", "defaults", "routes"})
-	case s.Scope == settings.PerRun:
+	case s.Section == settings.WholeRun:
 		p.fail(f.key, "%.60q applies to the whole run: set %s or --%s instead", f.key.Value, s.Name, s.Flag())
 	default:
 		p.fail(f.key, `%.60q belongs in a route, or under "defaults"`, f.key.Value)

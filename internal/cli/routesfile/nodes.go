@@ -70,14 +70,14 @@ func (p *parser) fields(mapping *yaml.Node) []field {
 }
 
 // text gives a value the form that it would have in a variable.
-func (p *parser) text(s settings.Setting, f field) string {
+func (p *parser) text(s *settings.Setting, f field) string {
 	var parts []string
 	switch items := f.value.Content; {
 	case len(items) > 2*maxEntries:
 		p.fail(f.key, "%.60q has too many entries", f.key.Value)
-	case s == settings.HTTPHeaders && f.value.Kind == yaml.MappingNode:
+	case s.Form == settings.Headers && f.value.Kind == yaml.MappingNode:
 		return p.headers(f.value)
-	case s == settings.HTTPHeaders && f.value.Kind == yaml.SequenceNode:
+	case s.Form == settings.Headers && f.value.Kind == yaml.SequenceNode:
 		for _, item := range items {
 			if item = resolve(item); item.Kind == yaml.MappingNode && len(item.Content) == 2 {
 				parts = append(parts, p.headers(item))
@@ -86,12 +86,17 @@ func (p *parser) text(s settings.Setting, f field) string {
 			}
 		}
 		return strings.Join(parts, "\n")
-	case s.Value == settings.HTTPSuccessStatuses.Value && f.value.Kind == yaml.SequenceNode:
+	case s.Form == settings.Numbers && f.value.Kind == yaml.SequenceNode:
 		for _, item := range items {
 			parts = append(parts, p.number(f.key, resolve(item)))
 		}
 		return strings.Join(parts, ",")
-	case s.Value == settings.Concurrency.Value, s.Value == settings.HTTPSuccessStatuses.Value:
+	case s.Form == settings.List && f.value.Kind == yaml.SequenceNode:
+		for _, item := range items {
+			parts = append(parts, p.scalar(f.key, resolve(item)))
+		}
+		return strings.Join(parts, ",")
+	case s.Form == settings.Number, s.Form == settings.Numbers:
 		return p.number(f.key, f.value)
 	}
 	return p.scalar(f.key, f.value)

@@ -189,7 +189,7 @@ func (p *parser) setting(f field, values map[string]Value) {
 	switch {
 	case !known:
 		p.unknown(f, routeKeys())
-	case s.Scope == settings.PerRun:
+	case s.Section == settings.WholeRun:
 		p.misplaced(f)
 	default:
 		values[s.Name] = Value{Text: p.text(s, f), Key: f.key.Value, Place: p.place(f.key)}

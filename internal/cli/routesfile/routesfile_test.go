@@ -121,9 +121,9 @@ func TestValueKeepsItsLineAndSpelling(t *testing.T) {
 }
 
 func TestEverySettingOfARouteIsAKey(t *testing.T) {
-	for _, s := range settings.All {
+	for _, s := range settings.All() {
 		routes, err := Parse("r.yaml", fmt.Appendf(nil, "routes: [{%s: x}]", s.Flag()))
-		if s.Scope == settings.PerRun {
+		if s.Section == settings.WholeRun {
 			if err == nil {
 				t.Errorf("%s was accepted in a route", s.Flag())
 			}
@@ -135,18 +135,18 @@ func TestEverySettingOfARouteIsAKey(t *testing.T) {
 
 func TestValuesBecomeTheTextOfAVariable(t *testing.T) {
 	for _, c := range []struct {
-		setting    settings.Setting
+		setting    *settings.Setting
 		yaml, want string
 	}{
-		{settings.Queue, "0123", "0123"},
-		{settings.Queue, "no", "no"},
-		{settings.Concurrency, "5.0", "5"},
-		{settings.HTTPHeaders, "{Version: 1.0}", "Version: 1.0"},
-		{settings.ActiveHours, "01:00-05:00 UTC", "01:00-05:00 UTC"},
-		{settings.HTTPPermanentStatuses, "[400.0, 410-422]", "400,410-422"},
-		{settings.HTTPHeaders, "\n    Authorization: Bearer {secret}\n    X-N: 1", "Authorization: Bearer {secret}\nX-N: 1"},
-		{settings.HTTPHeaders, "\n  - A: b\n  - 'C: d'", "A: b\nC: d"},
-		{settings.HTTPHeaders, "{}", ""},
+		{settings.Queue.Setting, "0123", "0123"},
+		{settings.Queue.Setting, "no", "no"},
+		{settings.Concurrency.Setting, "5.0", "5"},
+		{settings.HTTPHeaders.Setting, "{Version: 1.0}", "Version: 1.0"},
+		{settings.ActiveHours.Setting, "01:00-05:00 UTC", "01:00-05:00 UTC"},
+		{settings.HTTPPermanentStatuses.Setting, "[400.0, 410-422]", "400,410-422"},
+		{settings.HTTPHeaders.Setting, "\n    Authorization: Bearer {secret}\n    X-N: 1", "Authorization: Bearer {secret}\nX-N: 1"},
+		{settings.HTTPHeaders.Setting, "\n  - A: b\n  - 'C: d'", "A: b\nC: d"},
+		{settings.HTTPHeaders.Setting, "{}", ""},
 	} {
 		route := parse(t, "routes:\n- "+c.setting.Flag()+": "+c.yaml)[0]
 		if got := route.Values[c.setting.Name].Text; got != c.want {
@@ -231,7 +231,7 @@ func FuzzParse(f *testing.F) {
 		}
 		for _, route := range routes {
 			for name, value := range route.Values {
-				if s, known := lookUp(fold(value.Key)); !known || s.Name != name || s.Scope == settings.PerRun || value.Place.Line < 1 {
+				if s, known := lookUp(fold(value.Key)); !known || s.Name != name || s.Section == settings.WholeRun || value.Place.Line < 1 {
 					t.Fatalf("accepted %+v as %s", value, name)
 				}
 			}

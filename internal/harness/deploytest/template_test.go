@@ -2,6 +2,7 @@ package deploytest
 
 import (
 	"encoding/json"
+	"go/token"
 	"maps"
 	"regexp"
 	"slices"
@@ -39,6 +40,11 @@ var setByPlatform = regexp.MustCompile(`^(AWS_LAMBDA_\w+|AWS_REGION|_X_AMZN_TRAC
 func TestTheTemplateDeclaresExactlyTheVariablesThatTheCodeReads(t *testing.T) {
 	declared := newStack(t, nil).variables()
 	read := needsOf(t, entryPoints...).variables
+	for _, s := range settings.All() {
+		if s.Field != "" {
+			read[s.Name] = token.Position{Filename: s.Field} // read into its field, with no mention of its row
+		}
+	}
 	for name, place := range read {
 		if _, ok := declared[name]; !ok && !setByPlatform.MatchString(name) {
 			t.Errorf("%s: reads %s, which template.yaml does not declare", place, name)
@@ -52,8 +58,8 @@ func TestTheTemplateDeclaresExactlyTheVariablesThatTheCodeReads(t *testing.T) {
 }
 
 func TestEachSettingComesFromTheParameterOfItsName(t *testing.T) {
-	for _, setting := range settings.All {
-		if setting == settings.ScheduleInterval {
+	for _, setting := range settings.All() {
+		if setting == settings.ScheduleInterval.Setting {
 			continue // derived
 		}
 		var name strings.Builder

@@ -1,4 +1,4 @@
-package poller
+package runner
 
 import (
 	"bytes"
@@ -57,7 +57,7 @@ func (ev *event) set(key string, value json.RawMessage, envelope bool) (err erro
 			err = errors.New("must be above zero")
 		}
 	case key == "helper":
-		if json.Unmarshal(value, &ev.helper) != nil || ev.helper.Sharers < 2 || ev.helper.Sharers > maxInvocations {
+		if json.Unmarshal(value, &ev.helper) != nil || ev.helper.Sharers < 2 || settings.MaxInvocations.Check(ev.helper.Sharers) != nil {
 			err = errors.New("is not what a poller sends to its helpers")
 		}
 	case key == "time" && envelope:

@@ -1,21 +1,30 @@
-package poller
+package runner
 
 import (
 	"context"
 	"errors"
+	"io"
 	"time"
 
 	"github.com/poller/poller/internal/cycle"
 	"github.com/poller/poller/internal/metrics"
 )
 
+// Metrics says where a run's metrics go. With neither CloudWatch nor EMF, there are none.
+type Metrics struct {
+	CloudWatch metrics.Client
+	EMF        io.Writer
+	Namespace  string
+	Detailed   bool
+}
+
 // publish sends the metrics. It comes after the deletes, and can only warn.
-func (p *Poller) publish(ctx context.Context, b budget, routes []*route, results []cycle.Result) {
-	m := p.cfg.Metrics
+func (rn *Runner) publish(ctx context.Context, b budget, results []Result) {
+	m := rn.cfg.Metrics
 	var data []metrics.Metric
-	for i, r := range routes {
-		if results[i].Received > 0 {
-			data = append(data, metricsOf(r.core.Queue.Name, &results[i], m.Detailed)...)
+	for _, r := range results {
+		if r.Received > 0 {
+			data = append(data, metricsOf(r.Queue, &r.Result, m.Detailed)...)
 		}
 	}
 	if len(data) == 0 {
@@ -31,7 +40,7 @@ func (p *Poller) publish(ctx context.Context, b budget, routes []*route, results
 		err = errors.Join(err, metrics.Put(ctx, m.CloudWatch, m.Namespace, data))
 	}
 	if err != nil {
-		p.cfg.Logger.Warn("could not publish the metrics", "error", err.Error())
+		rn.cfg.Logger.Warn("could not publish the metrics", "error", err.Error())
 	}
 }
 

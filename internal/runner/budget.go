@@ -1,4 +1,4 @@
-package poller
+package runner
 
 import (
 	"context"
@@ -45,8 +45,16 @@ func (b budget) check(handlerTimeout time.Duration) error {
 		return fmt.Errorf("the deadline is %v away, and one poll and the flush margin (POLLER_FLUSH_MARGIN, %v) need %v",
 			left.Round(time.Millisecond), b.margin, needed)
 	}
-	if err := checkHandlerTimeout(handlerTimeout, left-b.margin); err != nil {
-		return &settings.Error{Setting: settings.HandlerTimeout, Err: err}
+	if err := CheckHandlerTimeout(handlerTimeout, left-b.margin); err != nil {
+		return settings.HandlerTimeout.Wrong(err)
+	}
+	return nil
+}
+
+// CheckHandlerTimeout refuses a timeout that does not fit between a run's start and its cutoff.
+func CheckHandlerTimeout(timeout, run time.Duration) error {
+	if room := max(run-firstReceive, 0); timeout > room {
+		return fmt.Errorf("%v is longer than the %v that a run has for handlers, so no call could start", timeout, room.Round(time.Millisecond))
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -60,45 +59,6 @@ func FuzzParseDuration(f *testing.F) {
 			t.Fatalf("%v reads back as %v, %v", d, again, err)
 		}
 	})
-}
-
-func reading(values map[Setting]string) *Reader {
-	byName := map[string]string{}
-	for s, text := range values {
-		byName[s.Name] = text
-	}
-	return NewReader(func(name string) string { return byName[name] })
-}
-
-func TestBlankMeansTheDefault(t *testing.T) {
-	r := reading(map[Setting]string{Concurrency: " ", Linger: "\t", UnwrapSNS: " "})
-	if r.Count(Concurrency) != 0 || r.Duration(Linger) != 0 || r.Keyword(Metrics, "off") != "" || !r.Bool(UnwrapSNS, true) || r.Err() != nil {
-		t.Errorf("a blank setting was not the default; error: %v", r.Err())
-	}
-}
-
-func TestSpaceAndLetterCaseDoNotMatter(t *testing.T) {
-	r := reading(map[Setting]string{Concurrency: " 010 ", Metrics: "EMF\r", UnwrapSNS: " Yes", HTTPWorkerHeaders: "OFF"})
-	if r.Count(Concurrency) != 10 || r.Keyword(Metrics, "emf") != "emf" || !r.Bool(UnwrapSNS, false) || r.Bool(HTTPWorkerHeaders, true) || r.Err() != nil {
-		t.Errorf("a setting was misread; error: %v", r.Err())
-	}
-}
-
-func TestEachBadSettingGetsOneErrorThatNamesIt(t *testing.T) {
-	r := reading(map[Setting]string{Concurrency: "0", BatchSize: "99999999999", Linger: "0s", Metrics: "loud", UnwrapSNS: "maybe"})
-	r.Count(Concurrency)
-	r.Count(BatchSize)
-	r.Duration(Linger)
-	r.Keyword(Metrics, "emf", "off")
-	r.Bool(UnwrapSNS, false)
-	const want = `POLLER_CONCURRENCY: "0" is not a whole number from 1
-POLLER_BATCH_SIZE: "99999999999" is out of range
-POLLER_LINGER: must be above zero; leave it blank for the default
-POLLER_METRICS: "loud" is not one of emf, off
-POLLER_UNWRAP_SNS: "maybe" is neither true nor false`
-	if first, ok := errors.AsType[*Error](r.Err()); !ok || first.Setting != Concurrency || r.Err().Error() != want {
-		t.Errorf("got:\n%v\nwant:\n%s", r.Err(), want)
-	}
 }
 
 func wantError(t *testing.T, text string, err error, want string) {

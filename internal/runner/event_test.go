@@ -1,4 +1,4 @@
-package poller
+package runner
 
 import (
 	"testing"
@@ -13,7 +13,7 @@ func FuzzEventOnlyNarrows(f *testing.F) {
 	} {
 		f.Add([]byte(seed))
 	}
-	r := &route{maxMessages: 100, maxDuration: time.Minute}
+	r := &route{Route: Route{MaxMessages: 100, MaxDuration: time.Minute}}
 	b := budget{start: time.Unix(1e9, 0), margin: time.Second}
 	f.Fuzz(func(t *testing.T, payload []byte) {
 		ev, err := parseEvent(payload, b.start)

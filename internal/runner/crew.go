@@ -1,4 +1,4 @@
-package poller
+package runner
 
 import (
 	"context"
@@ -16,6 +16,11 @@ import (
 )
 
 const helperStartTimeout = 3 * time.Second
+
+// LambdaClient is the part of the SDK's client that starts helpers.
+type LambdaClient interface {
+	Invoke(context.Context, *lambda.InvokeInput, ...func(*lambda.Options)) (*lambda.InvokeOutput, error)
+}
 
 // helperTerms mark an event as a helper's.
 type helperTerms struct {
@@ -35,12 +40,12 @@ type crew struct {
 }
 
 // newCrew returns nil outside Lambda, and in a helper: helpers start no others.
-func (p *Poller) newCrew(ctx context.Context, ev event) *crew {
+func (rn *Runner) newCrew(ctx context.Context, ev event) *crew {
 	invocation, onLambda := lambdacontext.FromContext(ctx)
-	if p.cfg.MaxInvocations < 2 || !onLambda || ev.tick.IsZero() || ev.helper != nil {
+	if rn.cfg.MaxInvocations < 2 || !onLambda || ev.tick.IsZero() || ev.helper != nil {
 		return nil
 	}
-	return &crew{lambda: p.cfg.Lambda, function: invocation.InvokedFunctionArn, spare: p.cfg.MaxInvocations - 1}
+	return &crew{lambda: rn.cfg.Lambda, function: invocation.InvokedFunctionArn, spare: rn.cfg.MaxInvocations - 1}
 }
 
 // Reserve implements [cycle.Crew].

@@ -1,0 +1,103 @@
+package settings
+
+import (
+	"fmt"
+	"time"
+)
+
+const maxConcurrency = 10_000
+
+// What most users set.
+var (
+	Queue = declare(text("queue").and(parses(ParseQueue)).must(), Setting{
+		Name: "POLLER_QUEUE", Field: "Route.Queue", Section: Everyday, OwnTemplate: true,
+		Help: "the queue to drain", Takes: "URL, ARN or name",
+		More: "A URL or ARN sets the region; a URL saves a request at each cold start",
+	})
+	Target = declare(text("target"), Setting{
+		Name: "POLLER_TARGET", Section: Everyday, OwnTemplate: true, Blank: Required,
+		Help: "where messages go", Takes: "http(s) URL, Lambda function ARN, SQS queue ARN, or print-and-delete",
+		More: "See [targets](targets.md). Not read by `poller.Start`",
+	})
+	Concurrency = declare(count(maxConcurrency).or(10), Setting{
+		Name: "POLLER_CONCURRENCY", Field: "Route.Concurrency", Section: Everyday,
+		Help: "handler calls at once in one invocation",
+	})
+	RateLimit = declare(rate(), Setting{
+		Name: "POLLER_RATE_LIMIT", Field: "Route.RateLimit", Section: Everyday,
+		Help: "messages started, evenly spaced",
+		More: "See [rate limit](limits.md#rate-limit)",
+	})
+	HandlerTimeout = declare(duration(time.Millisecond, 12*time.Hour), Setting{
+		Name: "POLLER_HANDLER_TIMEOUT", Field: "Route.HandlerTimeout", Section: Everyday, Blank: "the run's end",
+		Help: "time allowed for one call",
+		More: "No call starts unless all of it remains, so one longer than the run is refused",
+	})
+)
+
+// When a route works, and what its handler gets.
+var (
+	ActiveHours = declare(text("hours").and(parses(ParseHours)), Setting{
+		Name: "POLLER_ACTIVE_HOURS", Field: "Route.ActiveHours", Section: Delivery, Blank: "always",
+		Help: "when to work", Takes: "`01:00-05:00 Europe/Berlin`",
+		More: "See [active hours](limits.md#active-hours)",
+	})
+	RunMaxMessages = declare(count(unbounded), Setting{
+		Name: "POLLER_RUN_MAX_MESSAGES", Field: "Route.MaxMessages", Section: Delivery,
+		Help: "most messages that one run receives",
+	})
+	RunMaxDuration = declare(duration(0, unbounded), Setting{
+		Name: "POLLER_RUN_MAX_DURATION", Field: "Route.MaxDuration", Section: Delivery,
+		Help: "longest time that one run handles messages",
+		More: "Handlers are then cancelled, and the final flush follows",
+	})
+	RetryDelay = declare(duration(time.Second, 15*time.Minute).or(10*time.Second), Setting{
+		Name: "POLLER_RETRY_DELAY", Field: "Route.RetryDelay", Section: Delivery,
+		Help: "first backoff of a failed message",
+		More: "It doubles with each receive, plus up to a fifth of jitter, to at most 15m",
+	})
+	UnwrapSNS = declare(offByDefault(), Setting{
+		Name: "POLLER_UNWRAP_SNS", Field: "Route.UnwrapSNS", Section: Delivery,
+		Help: "deliver the message and attributes inside an SNS notification",
+		More: "Other messages pass unchanged",
+	})
+)
+
+// How a route receives and deletes.
+var (
+	BatchSize = declare(count(10).or(10), Setting{
+		Name: "POLLER_BATCH_SIZE", Field: "Route.BatchSize", Section: Tuning,
+		Help: "most messages in one receive",
+	})
+	ParallelCycles = declare(count(maxConcurrency), Setting{
+		Name: "POLLER_PARALLEL_CYCLES", Field: "Route.ParallelCycles", Section: Tuning, Blank: "adaptive",
+		Help: "most cycles open at once",
+		More: "1 is a plain loop of receive, handle, delete",
+	})
+	DeleteMode = declare(either("mode", "batch", "single"), Setting{
+		Name: "POLLER_DELETE_MODE", Field: "Route.SingleDeletes", Section: Tuning,
+		Help: "one delete request for each cycle, or for each message",
+		More: "With `single`, the worker waits for its `DeleteMessage`",
+	})
+	Linger = declare(duration(0, time.Hour), Setting{
+		Name: "POLLER_LINGER", Field: "Route.Linger", Section: Tuning, Blank: "50ms FIFO, 1s standard",
+		Help: "longest wait of a delete for its cycle's end",
+		More: "On a standard queue the default grows by the time that a rate limit gives one batch, up to 15s",
+	})
+	WaitTime = declare(duration(time.Second, 20*time.Second).and(wholeSeconds).or(time.Second), Setting{
+		Name: "POLLER_WAIT_TIME", Field: "Route.WaitTime", Section: Tuning,
+		Help: "long poll, in whole seconds",
+		More: "Waiting is billed Lambda time",
+	})
+	IdleTimeout = declare(durationOrZero(), Setting{
+		Name: "POLLER_IDLE_TIMEOUT", Field: "Route.IdleTimeout", Section: Tuning,
+		Help: "keep polling an idle queue this long",
+	})
+)
+
+func wholeSeconds(d time.Duration) error {
+	if d%time.Second != 0 {
+		return fmt.Errorf("must be whole seconds, not %v", d)
+	}
+	return nil
+}

@@ -1,0 +1,71 @@
+package poller
+
+import (
+	"cmp"
+	"log/slog"
+
+	"github.com/poller/poller/internal/cycle"
+	"github.com/poller/poller/internal/host"
+	"github.com/poller/poller/internal/queue"
+	"github.com/poller/poller/internal/runner"
+	"github.com/poller/poller/internal/settings"
+)
+
+func (c Config) withDefaults() Config {
+	settings.SetDefaults(&c)
+	// A quarter leaves room for the copies that decoding and handlers make.
+	c.MaxHeldBytes = cmp.Or(c.MaxHeldBytes, host.FunctionMemory()/4, 512<<20)
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	return c
+}
+
+// forRunner takes a Config that has passed its checks and has its defaults.
+func (c Config) forRunner() runner.Config {
+	cfg := runner.Config{
+		FlushMargin:      c.FlushMargin,
+		ScheduleInterval: c.ScheduleInterval,
+		MaxInvocations:   c.MaxInvocations,
+		Lambda:           c.Lambda,
+		Metrics:          runner.Metrics{CloudWatch: c.Metrics.CloudWatch, EMF: c.Metrics.EMF, Namespace: c.Metrics.Namespace, Detailed: c.Metrics.Detailed},
+		Logger:           c.Logger,
+	}
+	for _, r := range c.Routes {
+		cfg.Routes = append(cfg.Routes, r.forRunner(c))
+	}
+	return cfg
+}
+
+func (r Route) forRunner(c Config) runner.Route {
+	settings.SetDefaults(&r)
+	ref, _ := settings.ParseQueue(r.Queue)
+	hours, _ := settings.ParseHours(r.ActiveHours) // blank gives the zero value, which is always open
+	return runner.Route{
+		Name:        r.name(),
+		Ready:       r.Ready,
+		Hours:       hours,
+		MaxMessages: r.MaxMessages,
+		MaxDuration: r.MaxDuration,
+		Engine: cycle.Config{
+			Queue:          queue.New(c.SQS, ref),
+			Handler:        adapter{route: r, queue: ref.Name}.call,
+			Batched:        r.BatchHandler != nil,
+			SingleDeletes:  r.SingleDeletes,
+			Concurrency:    r.Concurrency,
+			BatchSize:      r.BatchSize,
+			ParallelCycles: r.ParallelCycles,
+			MaxHeldBytes:   max(c.MaxHeldBytes/len(c.Routes), 1),
+			Spacing:        settings.Rate(r.RateLimit).Spacing(),
+			Linger:         r.Linger,
+			WaitTime:       r.WaitTime,
+			IdleTimeout:    r.IdleTimeout,
+			HandlerTimeout: r.HandlerTimeout,
+			RetryDelay:     r.RetryDelay,
+			Logger:         c.Logger.With("route", r.name()),
+		},
+	}
+}
+
+func (r Route) name() string {
+	ref, _ := settings.ParseQueue(r.Queue)
+	return cmp.Or(r.Name, ref.Name)
+}
