@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/settings"
 )
 
 const (
@@ -36,12 +37,12 @@ func newVerdicts(cfg *HTTPConfig, bad *problems) verdicts {
 	bad.check("UnavailableStatuses", v.add(cfg.UnavailableStatuses, unavailable))
 	bad.check("PermanentStatuses", v.add(cfg.PermanentStatuses, reject))
 	if len(cfg.SuccessStatuses) == 0 {
-		for status := 200; status <= 299; status++ {
+		for _, status := range settings.HTTPSuccessStatuses.Default {
 			v.addDefault(status, commit)
 		}
 	}
 	if cfg.UnavailableStatuses == nil {
-		for _, status := range []int{401, 403, 429, 502, 503, 504} {
+		for _, status := range settings.HTTPUnavailableStatuses.Default {
 			v.addDefault(status, unavailable)
 		}
 	}
