@@ -43,7 +43,9 @@ func TestDeepQueueIsNotTakenForATrickle(t *testing.T) {
 		})
 		return n
 	}
-	between(t, "handled with short and slow answers", handled(0.5, 0.03), handled(0, 0)*9/10, 13000)
+	plain := handled(0, 0)
+	between(t, "handled, of the 11,800 that the slots allow", plain, 11000, 11800)
+	between(t, "handled with short and slow answers", handled(0.5, 0.03), plain*9/10, 11800)
 }
 
 func TestShortBatchesStillAddPolls(t *testing.T) {
@@ -55,7 +57,8 @@ func TestShortBatchesStillAddPolls(t *testing.T) {
 			got[limit] = f.tick(f.poller(poller.Route{Concurrency: 200, Handler: takes(50 * time.Millisecond)}), 5*time.Second).Succeeded
 		})
 	}
-	between(t, "with batches of 9", got[9], got[10]*8/10, 20000)
+	between(t, "with full batches, of the 16,000 that the slots allow", got[10], 14000, 16000)
+	between(t, "with batches of 9", got[9], got[10]*8/10, 16000)
 }
 
 func TestFalseEmptyDoesNotEndARunThatKnowsTheDepth(t *testing.T) {
@@ -116,6 +119,7 @@ func TestIdleWorkersHoldNoBodies(t *testing.T) {
 					live++
 				}
 			}
+			equal(f, "big bodies received", len(client.bodies), 400)
 			between(f, "MiB of deleted bodies still live, budget 32", live, 0, 10)
 		})
 		f.tick(f.build(cfg), time.Minute)

@@ -84,6 +84,7 @@ func TestHelpersMultiplyATicksWork(t *testing.T) {
 		t.Logf("%d invocations: %.0f messages, %.1f times the work of one", invocations, work[invocations], work[invocations]/work[1])
 		between(t, "work against one invocation's", work[invocations]/work[1], 0.875*float64(invocations), float64(invocations))
 	}
+	between(t, "one invocation's work, of the 1,300 that its slots allow", work[1], 1200, 1300)
 }
 
 func TestOnlyAsManyHelpersStartAsTheBacklogNeeds(t *testing.T) {
@@ -158,5 +159,6 @@ func TestHelpersTakeNoRateFromASingleGroup(t *testing.T) {
 			got[n] = len(f.handled("A"))
 		})
 	}
-	between(t, "with helpers", got[4], got[1], 2000)
+	between(t, "alone, of the 118 that one slot allows", got[1], 100, 118)
+	between(t, "with helpers", got[4], got[1], 118)
 }

@@ -5,7 +5,9 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
@@ -52,17 +54,29 @@ func TestReportCountsWhatTheSDKPutsOnTheWire(t *testing.T) {
 	equal(f, "on the server", f.asked, map[string]int{describe: 2, receive: 3, deleteBatch: 3, putMetrics: 1})
 }
 
+// Lambda freezes a process once it answers, so a request that comes later would
+// be lost or would hang into the next tick.
 func TestRunAfterAFreezeIsClean(t *testing.T) {
+	const freeze = 150 * time.Millisecond // three FIFO lingers
 	f := newFixture(t, pollertest.Config{}, fifo)
-	p, server := f.overHTTP(f.server, poller.Route{MaxMessages: 10})
+	var requests atomic.Int64
+	p, server := f.overHTTP(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		f.server.ServeHTTP(w, r)
+	}), poller.Route{MaxMessages: 10})
 	for range 2 {
 		f.send(numbered("A", 10)...)
 		r := f.run(p)
+		atReturn := requests.Load()
 		equal(f, "deleted", r.Deleted, 10)
+		equal(f, "left in the queue", f.queue.Len(), 0)
 		equal(f, "last error", r.LastError, "")
+		time.Sleep(freeze)
+		equal(f, "requests after the run returned", requests.Load()-atReturn, 0)
 		server.CloseClientConnections()
 	}
 	equal(f, "handled", len(f.handled("")), 20)
+	equal(f, "metrics calls", len(f.callsTo(putMetrics)), 2)
 }
 
 func TestQueueURLSetsTheRegion(t *testing.T) {

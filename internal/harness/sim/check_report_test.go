@@ -73,20 +73,3 @@ func (r *route) saved() int {
 	}
 	return max(saved, 0)
 }
-
-// checkStopReason wants the reason to be one that could be true.
-func (h *history) checkStopReason(r *route) {
-	possible := map[string]bool{
-		"idle":         slices.ContainsFunc(r.requests, func(q *request) bool { return q.kind == receives && len(q.deliveries) == 0 }),
-		"deadline":     r.deadline != forever,
-		"max-messages": r.process.MaxMessages > 0 && len(r.deliveries) == r.process.MaxMessages,
-		"max-duration": r.process.MaxDuration > 0,
-		"canceled":     r.canceled != forever,
-		"error":        r.err != nil,
-		// Or every slot is held by a call that ignores its context.
-		"unavailable": slices.ContainsFunc(r.process.calls, func(c *call) bool { return c.had(unavailable) || c.overran() }),
-	}
-	if !possible[r.report.StopReason] {
-		h.violate("stop reason", "%v stopped as %q", r, r.report.StopReason)
-	}
-}

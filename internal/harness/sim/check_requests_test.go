@@ -1,6 +1,9 @@
 package sim
 
-import "cmp"
+import (
+	"cmp"
+	"time"
+)
 
 // checkRequests wants every request well formed, and no poll cancelled.
 func (h *history) checkRequests(r *route) {
@@ -26,26 +29,35 @@ func (h *history) checkSpin(r *route) {
 	// A pause that doubles from 25 ms allows six tries in a second, and one that
 	// shrinks toward the end of a run or of a lease about twice that.
 	const spare, perPoll, perMessage = 30, 6, 15
-	crowded := func(requests []*request, limit int) {
-		for i := limit; i < len(requests); i++ {
-			if q := requests[i]; q.start.at-requests[i-limit].start.at < sec {
-				h.violate("no spinning", "%v: the %s at %v follows %d like it within a second", r, q.kind, q.start.at, limit)
+	crowded := func(requests []*request, limit func(from, to time.Duration) int) {
+		first := 0
+		for i, q := range requests {
+			for q.start.at-requests[first].start.at >= sec {
+				first++
+			}
+			if n := i - first; n >= perMessage && n >= limit(q.start.at-sec, q.start.at) {
+				h.violate("no spinning", "%v: the %s at %v follows %d like it within a second", r, q.kind, q.start.at, n)
 				return
 			}
 		}
 	}
-	// Each poll that the slots need may be retrying, and each message may lead to
-	// one more request: a fresh poll, a lookup or a copy.
+	// Each poll that the slots need may be retrying, and each message that came or
+	// was resolved in that second may lead to one more request: a fresh poll, a
+	// lookup or a copy.
 	polls := cmp.Or(r.process.Concurrency, 10)/cmp.Or(r.process.BatchSize, 10) + 1
 	fruitless := filter(r.requests, func(q *request) bool { return len(q.deliveries) == 0 })
-	crowded(fruitless, spare+perPoll*polls+len(r.deliveries))
+	crowded(fruitless, func(from, to time.Duration) int {
+		within := func(at time.Duration) bool { return from <= at && at <= to }
+		moved := filter(r.deliveries, func(d *delivery) bool { return within(d.cycle.end.at) || within(d.resolved()) })
+		return spare + perPoll*polls + len(moved)
+	})
 	for _, d := range r.deliveries {
 		for _, entries := range [][]entry{d.deletes, d.changes} {
 			var requests []*request
 			for _, e := range entries {
 				requests = append(requests, e.request)
 			}
-			crowded(requests, perMessage)
+			crowded(requests, func(_, _ time.Duration) int { return perMessage })
 		}
 	}
 }

@@ -3,39 +3,63 @@ package sim
 import (
 	"slices"
 	"strings"
+	"time"
 )
 
 // Promise 5: receives are not wasted.
 
-// checkSteadyWork wants everything finished that a standard queue's receive
-// brought without waiting, if the process had timed a call by then, all calls
-// succeed in one and the same time, and the run meets no fault and no
-// cancellation. A run that seems too short for any call may spend one receive to
-// find out, and a message that passes its retention while held is gone.
+// checkSteadyWork wants every delivery of steady work finished.
 func (h *history) checkSteadyWork(r *route) {
+	for _, d := range h.steadyWork(r) {
+		if len(d.deletes) == 0 {
+			h.violate("receives what it can finish", "%v asked for %v at %v, got it at %v and did not finish it by %v",
+				r, d.message, d.cycle.start.at, d.cycle.end.at, r.cutoff())
+			return
+		}
+	}
+}
+
+// steadyWork is the deliveries that promise 5 covers: those that a standard
+// queue's receive asked for once the process had timed a call, if all calls
+// succeed in one and the same time, and the run meets no fault and no
+// cancellation. It leaves out
+//   - what a poll that waited brought with too little time left for one call,
+//   - the one receive that a run which seems too short may spend to find out,
+//   - and a message that passes its retention while held.
+func (h *history) steadyWork(r *route) []*delivery {
 	q := r.queue
 	uneven := slices.ContainsFunc(q.Bursts, func(b burst) bool { return b.Takes != q.Bursts[0].Takes })
-	if q.FIFO || len(q.Troubles) > 0 || uneven || r.faulted() || r.canceled != forever {
-		return
+	if q.FIFO || len(q.Troubles) > 0 || uneven || r.killed || r.faulted() || r.canceled != forever {
+		return nil
 	}
 	timed := forever
 	for _, c := range r.process.calls {
 		switch {
 		case c.route.queue != q || r.end.before(c.start):
 		case c.late && c.limit < c.route.cutoff(), len(c.deliveries) != len(r.process.firstCall(q).deliveries):
-			return // the handler timeout is too short, or batches differ in size and so in time
+			return nil // the handler timeout is too short, or batches differ in size and so in time
 		case !c.late:
 			timed = min(timed, c.end.at+h.slack())
 		}
 	}
-	for i, d := range r.deliveries {
-		probe := i == 0 && d.cycle.call.Max == 1 && !slices.ContainsFunc(r.calls, func(c *call) bool { return !c.late })
-		waited := d.cycle.end.at-d.cycle.start.at > h.Latency
-		if timed < d.cycle.start.at && !waited && !d.expired.before(r.end) && len(d.deletes) == 0 && len(d.twins()) == 1 && !probe {
-			h.violate("receives what it can finish", "%v asked for %v at %v and did not finish it", r, d.message, d.cycle.start.at)
-			return
-		}
+	finishedNone := !slices.ContainsFunc(r.calls, func(c *call) bool { return !c.late })
+	return filter(r.deliveries, func(d *delivery) bool {
+		probe := d == r.deliveries[0] && d.cycle.call.Max == 1 && finishedNone
+		return timed < d.cycle.start.at && !h.cameAtTheEnd(d) && !probe && !d.expired.before(r.end) && len(d.twins()) == 1
+	})
+}
+
+// waited says that the queue had nothing when the receive reached it.
+func (h *history) waited(receive *request) bool { return receive.end.at-receive.start.at > h.Latency }
+
+// cameAtTheEnd says that a poll waited for the delivery until no call would fit in the run.
+func (h *history) cameAtTheEnd(d *delivery) bool {
+	r := d.cycle.route
+	oneCall := d.takes
+	if r.process.Batch {
+		oneCall *= time.Duration(len(d.cycle.deliveries))
 	}
+	return h.waited(d.cycle) && d.cycle.end.at+max(oneCall, r.process.HandlerTimeout)+h.slack() > r.cutoff()
 }
 
 func (p *process) firstCall(q *queue) *call {

@@ -34,6 +34,7 @@ var queues = rapid.Custom(func(t *rapid.T) queueSpec {
 		Delay:         rarely(t, sec, 5*sec, 40*sec),
 		Retention:     rarely(t, 60*sec, 90*sec),
 		InFlightLimit: rarely(t, 1, 7, 15),
+		Shuffle:       pick[uint64](t, 0, 0, 1, 2),
 		MaxReceives:   pick(t, 0, 2, 0, 1, 3, 5),
 		Bursts:        rapid.SliceOfN(bursts, 1, 3).Draw(t, "bursts"),
 	}
@@ -44,10 +45,14 @@ var queues = rapid.Custom(func(t *rapid.T) queueSpec {
 		q.Troubles = rapid.SliceOfN(troubles, 1, 5).Draw(t, "troubles")
 	}
 	// Independent draws would seldom line up to these.
-	switch rarely(t, "steady backlog", "poison heads", "outage") {
+	switch rarely(t, "steady backlog", "steady arrivals", "poison heads", "outage") {
 	case "steady backlog":
 		q.FIFO, q.Troubles = false, nil
 		q.Bursts = []burst{{Count: 60, Takes: pick(t, 200*ms, 700*ms, 1300*ms, 4*sec)}}
+	case "steady arrivals": // the second burst finds a poll waiting, and a delay shows it all at once
+		takes := pick(t, 200*ms, 700*ms, 1300*ms, 4*sec)
+		q.FIFO, q.Troubles, q.Delay = false, nil, pick(t, 0, sec)
+		q.Bursts = []burst{{Count: 2, Takes: takes}, {At: 2*takes + pick(t, 500*ms, 900*ms, 4*sec), Count: pick(t, 25, 1, 5), Takes: takes}}
 	case "poison heads":
 		q.FIFO, q.MaxReceives = true, pick(t, 2, 1, 3)
 		q.Troubles = append(q.Troubles, trouble{Count: 1, Attempts: 100, Outcome: fails}, trouble{First: 1, Count: 8, Attempts: 1, Outcome: fails})

@@ -88,11 +88,16 @@ type route struct {
 
 // cutoff is when the route's handlers are cancelled.
 func (r *route) cutoff() time.Duration {
-	cutoff := min(r.canceled, r.deadline-r.process.margin())
+	return min(r.canceled, r.deadlineCutoff(), r.durationCutoff())
+}
+
+func (r *route) deadlineCutoff() time.Duration { return r.deadline - r.process.margin() }
+
+func (r *route) durationCutoff() time.Duration {
 	if d := r.process.MaxDuration; d > 0 {
-		return min(cutoff, r.start.at+d)
+		return r.start.at + d
 	}
-	return cutoff
+	return forever
 }
 
 // faulted says if a fault hit any request of the kinds, or with none given, any at all.

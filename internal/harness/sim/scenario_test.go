@@ -27,6 +27,7 @@ type queueSpec struct {
 	FIFO                         bool
 	Visibility, Delay, Retention time.Duration
 	InFlightLimit                int
+	Shuffle                      uint64        // a standard queue's order; zero for oldest first
 	MaxReceives                  int           // zero for no redrive policy
 	RaisedAt                     time.Duration // when someone adds raisedBy to MaxReceives
 	Bursts                       []burst

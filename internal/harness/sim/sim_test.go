@@ -38,10 +38,8 @@ func TestPromisesHoldInEveryHistory(t *testing.T) {
 		}
 	}
 	t.Logf("%d histories reached %v", *histories, reached)
-	for situation, n := range reached {
-		if n == 0 && *firstSeed == 1 && *histories >= usualHistories {
-			t.Errorf("no history reached %q, so the rules about it went untested", situation)
-		}
+	if *firstSeed == 1 && *histories >= usualHistories {
+		checkTally(t, reached, *histories)
 	}
 }
 

@@ -1,6 +1,27 @@
 package sim
 
-import "slices"
+import (
+	"slices"
+	"testing"
+)
+
+// floors are how often in 1,000 histories a situation must be reached, where
+// once is not enough. The steady-work rule has so many conditions that a change
+// to the scenarios could leave it next to nothing to judge.
+var floors = map[string]int{
+	"steady-work":             150,
+	"steady-work-out-of-time": 25,
+	"steady-work-waited-for":  4,
+}
+
+// checkTally wants each situation reached, and those with a floor often enough.
+func checkTally(t *testing.T, reached map[string]int, histories int) {
+	for situation, n := range reached {
+		if want := max(floors[situation]*histories/1000, 1); n < want {
+			t.Errorf("%d histories reached %q %d times; its rules need %d to count as tested", histories, situation, n, want)
+		}
+	}
+}
 
 // tally counts the situations that the rules are about, to show that the
 // scenarios lead to them.
@@ -20,6 +41,12 @@ func (h *history) tally(reached map[string]int) {
 			for _, q := range r.requests {
 				note("receive-replayed", q.call.Replayed)
 			}
+			steady := h.steadyWork(r)
+			outOfTime := r.report.StopReason == "deadline" || r.report.StopReason == "max-duration"
+			note("steady-work", len(steady) > 0)
+			note("steady-work-out-of-time", len(steady) > 0 && outOfTime)
+			note("steady-work-waited-for", slices.ContainsFunc(steady, func(d *delivery) bool { return h.waited(d.cycle) }))
+			note("shuffled", r.queue.Shuffle != 0 && !r.queue.FIFO && len(r.deliveries) > 1)
 			note("abandoned", !run.killed && r.report.Abandoned > 0)
 			note("delete-given-up", !run.killed && r.report.DeleteFailed > 0)
 			for _, d := range r.deliveries {

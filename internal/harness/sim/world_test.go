@@ -88,7 +88,7 @@ func (w *world) addQueue(i int, spec queueSpec) *queue {
 	}
 	q.source = w.server.AddQueue(pollertest.QueueConfig{
 		Name: fmt.Sprint("q", i, suffix), VisibilityTimeout: spec.Visibility, Delay: spec.Delay, Retention: spec.Retention,
-		InFlightLimit: spec.InFlightLimit, DeadLetter: q.deadLetters, MaxReceiveCount: spec.MaxReceives,
+		InFlightLimit: spec.InFlightLimit, Shuffle: spec.Shuffle, DeadLetter: q.deadLetters, MaxReceiveCount: spec.MaxReceives,
 	})
 	w.queues = append(w.queues, q)
 	return q

@@ -1,0 +1,74 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// checkStopReason wants the reason to be one that could be true. A route may
+// blame the clock only for the bound that comes first, and only if that is near
+// when the run returns.
+func (h *history) checkStopReason(r *route) {
+	left := r.cutoff() - r.end.at
+	outOfTime := left <= h.timeForMore(r)
+	possible := map[string]bool{
+		"idle":         slices.ContainsFunc(r.requests, func(q *request) bool { return q.kind == receives && len(q.deliveries) == 0 }),
+		"deadline":     outOfTime && r.deadlineCutoff() <= r.durationCutoff() && r.deadline != forever,
+		"max-duration": outOfTime && r.durationCutoff() <= r.deadlineCutoff() && r.process.MaxDuration > 0,
+		"max-messages": r.process.MaxMessages > 0 && len(r.deliveries) == r.process.MaxMessages,
+		"canceled":     r.canceled != forever,
+		"error":        r.err != nil,
+		// Or every slot is held by a call that ignores its context.
+		"unavailable": slices.ContainsFunc(r.process.calls, func(c *call) bool { return c.had(unavailable) || c.overran() }),
+	}
+	if !possible[r.report.StopReason] {
+		h.violate("stop reason", "%v stopped as %q, with %v left, where more work takes up to %v",
+			r, r.report.StopReason, left, h.timeForMore(r))
+	}
+}
+
+// timeForMore is the most time that a route may think one more message needs:
+// a poll, a turn under the rate limit, and a call.
+func (h *history) timeForMore(r *route) time.Duration {
+	const (
+		longestRetryPause = 2 * sec
+		mistakenTrip      = 200 * ms // a poll's wait of up to this can pass for a round trip
+	)
+	poll := sec + h.slack()
+	if slices.ContainsFunc(r.requests, func(q *request) bool { return q.kind == receives && h.waited(q) }) {
+		poll = cmp.Or(r.process.WaitTime, sec) + h.slack() + 3*mistakenTrip
+	}
+	if r.faulted(receives) {
+		poll += longestRetryPause
+	}
+	var turn time.Duration
+	if r.process.PerMinute > 0 {
+		turn = time.Minute / time.Duration(r.process.PerMinute)
+	}
+	return poll + turn + max(r.process.HandlerTimeout, r.cautiousCallTime())
+}
+
+// cautiousCallTime is the process's longest call so far on the route's queue,
+// and a tenth more, and twice the spread of its calls.
+func (r *route) cautiousCallTime() time.Duration {
+	shortest, longest := forever, time.Duration(0)
+	for _, c := range r.process.calls {
+		if c.route.queue == r.queue && c.start.before(r.end) {
+			took := min(c.slotFreed(), c.route.end.at) - c.start.at
+			shortest, longest = min(shortest, took), max(longest, took)
+		}
+	}
+	return longest + longest/10 + 2*max(longest-shortest, 0)
+}
+
+// slotFreed is when the call returned or, with single deletes, when the last of those was answered.
+func (c *call) slotFreed() time.Duration {
+	freed := c.end.at
+	for _, d := range c.deliveries {
+		if c.route.process.SingleDeletes && len(d.deletes) > 0 {
+			freed = max(freed, d.deletes[len(d.deletes)-1].end.at)
+		}
+	}
+	return freed
+}
