@@ -1,0 +1,65 @@
+package filter
+
+import "slices"
+
+// match reports whether a message's record meets every rule.
+func (a alternative) match(record *node, body bodyFormat) bool {
+	for _, r := range a {
+		// Lambda's rule: a pattern for a JSON body never matches a text, nor the
+		// reverse, whatever "exists" or "anything-but" would say.
+		if r.path[0] == fieldBody && (len(r.path) > 1) != (body == jsonBody) {
+			return false
+		}
+	}
+	return record.meets(a, 0, nil)
+}
+
+// meets reports whether n meets the rules, whose paths lead to n in their first
+// depth names. The rule that is the anchor must be met by a value.
+//
+// In a list, one item must meet all the rules. AWS takes the rules in the order
+// of their names, and picks the item at the first rule that a value meets: the
+// anchor. So "exists": false speaks of the whole list before the anchor, and of
+// that item after it.
+func (n *node) meets(rules []*rule, depth int, anchor *rule) bool {
+	for len(rules) > 0 && rules[0] != anchor && rules[0].allowAbsent && !n.has(rules[0].path[depth:]) {
+		rules = rules[1:]
+	}
+	if len(rules) == 0 || n == nil {
+		return len(rules) == 0
+	}
+	anchor = rules[0]
+	own := len(anchor.path) == depth
+	if own && n.hasValue(anchor.tests) {
+		return n.meets(rules[1:], depth, nil)
+	}
+	for i := range n.items {
+		// An item that is a value has had its turn.
+		if n.items[i].value.kind == 0 && n.items[i].meets(rules, depth, anchor) {
+			return true
+		}
+	}
+	return !own && n.fieldsMeet(rules, depth, anchor)
+}
+
+// hasValue reports whether n, or one of its items, is a value that passes a test.
+func (n *node) hasValue(tests []test) bool {
+	passes := func(n node) bool { return n.value.kind != 0 && passesAny(tests, n.value) }
+	return passes(*n) || slices.ContainsFunc(n.items, passes)
+}
+
+// fieldsMeet gives each field of n the rules that go through it.
+func (n *node) fieldsMeet(rules []*rule, depth int, anchor *rule) bool {
+	for len(rules) > 0 {
+		name := rules[0].path[depth]
+		end := slices.IndexFunc(rules, func(r *rule) bool { return r.path[depth] != name })
+		if end < 0 {
+			end = len(rules)
+		}
+		if !n.fields[name].meets(rules[:end], depth+1, anchor) {
+			return false
+		}
+		rules = rules[end:]
+	}
+	return true
+}
