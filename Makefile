@@ -31,10 +31,11 @@ lint: ## Lint every module and the template
 	.tools/bin/cfn-lint template.yaml
 
 integration: ## Check against SAM, LocalStack, ElasticMQ and Lambda's emulator, without Docker; kill the binary; plant bugs
-	scripts/tools.sh rie sam localstack elasticmq
+	scripts/tools.sh rie sam localstack elasticmq event-ruler
 	$(OFFLINE) go test -tags integration -count=1 -timeout 40m -v ./integration
 	$(OFFLINE) go test -tags integration -count=1 ./internal/harness/killtest
 	$(OFFLINE) go test -tags integration -count=1 -run PlantedBug ./internal/harness/sim
+	$(OFFLINE) go test -tags integration -count=1 -run EventRuler ./internal/filter
 
 bench: ## Measure the poller beside other consumers
 	$(OFFLINE) cd bench && go run .

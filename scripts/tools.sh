@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Installs the pinned development tools into .tools/, skipping those that are current.
 #
-#   scripts/tools.sh [rie] [sam] [localstack] [elasticmq] [golangci-lint]
+#   scripts/tools.sh [rie] [sam] [localstack] [elasticmq] [event-ruler] [golangci-lint]
 #
 # With no names it installs them all. sam brings cfn-lint. sam and localstack
-# need Python 3.11 (set PYTHON to pick it); elasticmq needs Java and Maven.
+# need Python 3.11 (set PYTHON to pick it); elasticmq and event-ruler need Java and Maven.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -46,7 +46,7 @@ ensure() {
 	fi
 }
 
-[ $# -gt 0 ] || set -- rie sam localstack elasticmq golangci-lint
+[ $# -gt 0 ] || set -- rie sam localstack elasticmq event-ruler golangci-lint
 mkdir -p "$tools/bin" "$tools/stamps"
 for name in "$@"; do
 	case $name in
@@ -55,8 +55,9 @@ for name in "$@"; do
 	sam | cfn-lint) ensure sam install_python "$pins/sam.txt" sam sam cfn-lint ;;
 	localstack) ensure localstack install_python "$pins/localstack.txt" localstack ;;
 	elasticmq) ensure elasticmq install_maven "$pins/elasticmq.xml" elasticmq ;;
+	event-ruler) ensure event-ruler install_maven "$pins/event-ruler.xml" event-ruler ;;
 	*)
-		echo "tools.sh: unknown tool $name: use rie, sam, localstack, elasticmq or golangci-lint" >&2
+		echo "tools.sh: unknown tool $name: use rie, sam, localstack, elasticmq, event-ruler or golangci-lint" >&2
 		exit 2
 		;;
 	esac

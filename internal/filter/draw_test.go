@@ -9,10 +9,13 @@ import (
 // A drawer makes patterns and bodies from so few words that they often match.
 type drawer struct {
 	*rand.Rand
-	faulty bool // now and then, write something that is not allowed
+	longestList int  // of a field's items
+	faulty      bool // now and then, write something that is not allowed
 }
 
-func newDrawer(seed uint64) *drawer { return &drawer{Rand: rand.New(rand.NewPCG(seed, 0))} }
+func newDrawer(seed uint64) *drawer {
+	return &drawer{Rand: rand.New(rand.NewPCG(seed, 0)), longestList: 2}
+}
 
 func (d *drawer) pick(words ...string) string { return words[d.IntN(len(words))] }
 
@@ -93,7 +96,7 @@ func (d *drawer) pattern(depth int) string {
 		case depth > 0 && n < 5:
 			return `"$or":[` + d.some(2, 3, func() string { return d.pattern(depth - 1) }) + `]`
 		}
-		return fmt.Sprintf(`%q:[%s]`, key, d.some(1, 2, d.item))
+		return fmt.Sprintf(`%q:[%s]`, key, d.some(1, d.longestList, d.item))
 	}) + "}"
 }
 

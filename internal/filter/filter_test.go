@@ -228,7 +228,7 @@ func holds(t *testing.T, property func(*drawer) bool) {
 	}
 }
 
-func TestAnItemAddedToAListLosesNoMatch(t *testing.T) {
+func TestAListMatchesWhatAnItemMatches(t *testing.T) {
 	holds(t, func(d *drawer) bool {
 		a, b, body := d.item(), d.item(), d.body(1)
 		want := matchesBody(t, `{"x":[`+a+`]}`, body) || matchesBody(t, `{"x":[`+b+`]}`, body)

@@ -30,8 +30,8 @@ func (n *node) meets(rules []*rule, depth int, anchor *rule) bool {
 	}
 	anchor = rules[0]
 	own := len(anchor.path) == depth
-	if own && n.hasValue(anchor.tests) {
-		return n.meets(rules[1:], depth, nil)
+	if own && n.hasValue(anchor.tests) && n.meets(rules[1:], depth, nil) {
+		return true
 	}
 	for i := range n.items {
 		// An item that is a value has had its turn.

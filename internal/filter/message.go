@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
+	"github.com/poller/poller/internal/queue"
 	"github.com/poller/poller/internal/suggest"
 )
 
@@ -28,8 +29,6 @@ const (
 	fieldAttributes = "messageAttributes"
 	fieldSystem     = "attributes"
 	fieldFailure    = "failure"
-
-	failureAttribute = "PollerFailure"
 )
 
 var (
@@ -86,7 +85,7 @@ func (m Message) record(wanted *fieldSet) (*node, bodyFormat) {
 				n.value = value{kindString, m.Body}
 			}
 		case fieldFailure:
-			n.readJSON(aws.ToString(m.Attributes[failureAttribute].StringValue), inner)
+			n.readJSON(aws.ToString(m.Attributes[queue.FailureAttribute].StringValue), inner)
 		case fieldAttributes:
 			for name, attribute := range m.Attributes {
 				if inner.find(name) != nil {

@@ -26,7 +26,8 @@ func TestAgreesWithEventRuler(t *testing.T) {
 	patterns, bodies := make([]string, *rulerPatterns), make([][]string, *rulerPatterns)
 	var input strings.Builder
 	for i := range patterns {
-		for patterns[i] == "" || tripsRuler(patterns[i]) {
+		d.longestList = 1 + i%2
+		for patterns[i] == "" || tripsRuler(patterns[i], d.longestList) {
 			patterns[i] = `{"body":` + d.pattern(i%3) + `}`
 		}
 		input.WriteString(patterns[i])
@@ -79,13 +80,15 @@ func verdict(pattern string, bodies []string) string {
 	return string(digits)
 }
 
-// tripsRuler spots the patterns on which event-ruler 2.1.0 may contradict
-// itself: an item that matches alone stops matching beside another.
-// TestAnItemAddedToAListLosesNoMatch covers them instead.
-func tripsRuler(pattern string) bool {
-	has := func(part string) bool { return strings.Contains(pattern, part) }
-	wildcards, exclusions := strings.Count(pattern, "wildcard"), strings.Count(pattern, "anything-but")
-	oneAndTheSame := wildcards == 1 && exclusions == 1 && has(`"anything-but":{"wildcard"`)
-	return wildcards > 0 && exclusions > 0 && !oneAndTheSame ||
-		has("$or") && (has(`,{"exists":false}`) || has(`{"exists":false},`))
+// tripsRuler spots patterns on which event-ruler 2.1.0 may contradict itself,
+// so that a list matches more, or less, than its items do one by one: a wildcard
+// beside anything-but or ignore-case, and several items in a list near a wildcard or $or.
+// TestAListMatchesWhatAnItemMatches covers them instead.
+func tripsRuler(pattern string, longestList int) bool {
+	count := func(part string) int { return strings.Count(pattern, part) }
+	exclusions := count("anything-but")
+	if count("wildcard") == 1 {
+		exclusions -= count(`"anything-but":{"wildcard"`)
+	}
+	return count("wildcard") > 0 && exclusions+count("ignore-case") > 0 || count("wildcard")+count("$or") > 0 && longestList > 1
 }
