@@ -66,7 +66,7 @@ func (b *headerBuilder) set(key, value string) {
 func (b *headerBuilder) addAttributes(msg *poller.Message, maxBytes int) (size int) {
 	omitted := 0
 	// Names keep their case, but those that differ only in it are one header.
-	keys := make(map[string]string, maxAttributes)
+	keys := make(map[string]string, len(msg.Attributes))
 	for _, name := range slices.Sorted(maps.Keys(msg.Attributes)) {
 		text := msg.Attributes[name].StringValue
 		if text == nil { // binary

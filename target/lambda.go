@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"regexp"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/skew"
 )
 
 // maxEventBytes is Lambda's 6 MB in its smaller reading, which leaves room for
@@ -67,7 +67,7 @@ func (l *Lambda) Handle(ctx context.Context, msgs []poller.Message) error {
 		}
 		records[i] = parcel[[]byte]{id: msg.ID, group: orderedGroup(msg), payload: encoded, size: len(encoded), err: err}
 	}
-	return orNil(sendSplit(ctx, records, maxEventBytes, l.send))
+	return orNil(sendSplit(ctx, records, callLimit{len(records), maxEventBytes}, l.send))
 }
 
 // Probe checks that the function exists and may be invoked, without running it.
@@ -107,7 +107,7 @@ func (l *Lambda) invoke(ctx context.Context, kind types.InvocationType, event []
 	in := &lambda.InvokeInput{FunctionName: &l.function, InvocationType: kind, Payload: event}
 	out, err := l.client.Invoke(ctx, in, func(o *lambda.Options) {
 		// A retry after a broken connection could run the function twice at once.
-		o.Retryer = aws.NopRetryer{}
+		o.Retryer = skew.Retryer{}
 		if l.region != "" {
 			o.Region = l.region
 		}

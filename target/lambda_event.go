@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 
 	"github.com/aws/aws-lambda-go/events"
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -102,11 +101,18 @@ func itemFailures(payload []byte, records []parcel[[]byte]) (poller.Failures, er
 		// AWS's Runtime Interface Emulator gives an error without FunctionError.
 		return nil, functionError(payload)
 	}
+	if len(response.BatchItemFailures) == 0 {
+		return nil, nil
+	}
+	sent := make(map[string]bool, len(records))
+	for _, r := range records {
+		sent[r.id] = true
+	}
 	failures := poller.Failures{}
 	for i, item := range response.BatchItemFailures {
 		var id string
 		err := json.Unmarshal(item["itemIdentifier"], &id)
-		if err != nil || !slices.ContainsFunc(records, func(r parcel[[]byte]) bool { return r.id == id }) {
+		if err != nil || !sent[id] {
 			return nil, fmt.Errorf("the function's batchItemFailures[%d].itemIdentifier is not a messageId of its event", i)
 		}
 		failures[id] = errItemFailed

@@ -16,6 +16,9 @@ const (
 	defaultMaxMoves = 3
 	// sendTimeout bounds one send, retries included.
 	sendTimeout = 20 * time.Second
+	// unsureDelay leaves room for a few runs in FIFO's five minutes of
+	// deduplication. Shorter would spend a message's receives on an outage.
+	unsureDelay = 30 * time.Second
 )
 
 // QueueConfig describes a [Queue] target. SQS and Queue are required; elsewhere zero
@@ -87,7 +90,7 @@ func (q *Queue) Handle(ctx context.Context, msgs []poller.Message) error {
 		}
 		entries[i] = q.newEntry(&msgs[i], to.MaxBytes)
 	}
-	return orNil(sendSplit(ctx, entries, queue.MaxMessageBytes, q.send))
+	return orNil(sendSplit(ctx, entries, callLimit{queue.MaxBatch, queue.MaxMessageBytes}, q.send))
 }
 
 // Ready checks that the queue exists and is not the source. After a success it
@@ -116,10 +119,10 @@ func (q *Queue) send(ctx context.Context, parcels []parcel[queue.Outgoing]) (pol
 	switch {
 	case err == nil:
 	case !queue.RefusedContent(err):
-		return nil, blameTarget(ctx, err)
+		return nil, blameTarget(ctx, q.soonIfUnsure(err))
 	case len(parcels) > 1:
 		// One entry can spoil a whole call. Sent one by one, the others get through.
-		return sendSplit(ctx, parcels, 0, q.send), nil
+		return sendSplit(ctx, parcels, callLimit{parcels: 1}, q.send), nil
 	default:
 		results = []queue.Sent{{Err: err}}
 	}
@@ -128,12 +131,23 @@ func (q *Queue) send(ctx context.Context, parcels []parcel[queue.Outgoing]) (pol
 		switch err := results[i].Err; {
 		case err == nil:
 		case queue.KindOf(err) != queue.Refused:
-			failures[p.id] = poller.Unavailable(err)
+			failures[p.id] = poller.Unavailable(q.soonIfUnsure(err))
+		case queue.RefusedContent(err) && p.size > to.MaxBytes:
+			failures[p.id] = fmt.Errorf("%w: the message has %d bytes, and the queue takes %d", err, p.size, to.MaxBytes)
 		default:
 			failures[p.id] = err
 		}
 	}
 	return failures, nil
+}
+
+// soonIfUnsure brings back a message that may have reached a FIFO queue while
+// SQS would still drop its repeat. A dead letter's usual backoff is longer.
+func (q *Queue) soonIfUnsure(err error) error {
+	if q.ref.FIFO() && queue.Unsure(err) {
+		return fmt.Errorf("%w; it may have arrived: %w", err, poller.RetryAfter(unsureDelay))
+	}
+	return err
 }
 
 func (q *Queue) lookUpTarget(ctx context.Context) (*describedQueue, error) {

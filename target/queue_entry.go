@@ -6,7 +6,9 @@ import (
 	"encoding/hex"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -19,7 +21,8 @@ import (
 // of its trace header that does.
 const movesName = "PollerMoves"
 
-const maxAttributes = queue.MaxAttributes
+// maxTraceLength is the longest trace header that SQS is said to take.
+const maxTraceLength = 256
 
 var movesInTrace = regexp.MustCompile(`;` + movesName + `=(\d+)`)
 
@@ -41,7 +44,7 @@ func (q *Queue) newEntry(msg *poller.Message, maxBytes int) parcel[queue.Outgoin
 		out = counted
 	} else {
 		// The trace header counts toward no limit of the message.
-		out.Trace = cmp.Or(movesInTrace.ReplaceAllString(out.Trace, ""), unsampledTrace(msg)) + ";" + movesName + "=" + count
+		out.Trace = traceWith(msg, ";"+movesName+"="+count)
 	}
 	if q.ref.FIFO() {
 		// A message without a group has no order to keep, so it is a group of its own.
@@ -61,6 +64,22 @@ func movesOf(msg *poller.Message) int {
 		traced, _ = strconv.Atoi(field[1])
 	}
 	return max(moves, traced)
+}
+
+// traceWith is msg's trace header with a new count of moves at its end. Where
+// that is too long, only the fields that identify the trace are kept.
+func traceWith(msg *poller.Message, count string) string {
+	whole := movesInTrace.ReplaceAllString(traceHeader(msg), "")
+	ids := slices.DeleteFunc(strings.Split(whole, ";"), func(field string) bool {
+		name, _, _ := strings.Cut(field, "=")
+		return name != "Root" && name != "Parent" && name != "Sampled"
+	})
+	for _, trace := range []string{whole, strings.Join(ids, ";")} {
+		if trace != "" && len(trace)+len(count) <= maxTraceLength {
+			return trace + count
+		}
+	}
+	return unsampledTrace(msg) + count
 }
 
 // fingerprint is the same at each receive of a message, so a repeated send is

@@ -3,13 +3,19 @@ package target
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/poller/poller"
 )
 
-// maxCallEntries is the most messages in one call.
-const maxCallEntries = 10
+// maxPassedOver is how many parcels a call may pass over in search of one that
+// fits. It covers a whole FIFO batch; with no bound, each call of a large batch
+// would scan all the rest.
+const maxPassedOver = 10
+
+// A callLimit is the most that one call holds.
+type callLimit struct{ parcels, bytes int }
 
 var errBehindFailure = errors.New("not sent: an earlier message of its group failed")
 
@@ -36,18 +42,18 @@ func orderedGroup(msg *poller.Message) string {
 // means that they all did, and that further calls are pointless.
 type sendFunc[T any] func(context.Context, []parcel[T]) (poller.Failures, error)
 
-// sendSplit sends the parcels in calls of up to maxBytes, one after another. A
+// sendSplit sends the parcels in calls within the limit, one after another. A
 // group keeps its order, and stops at its first failure.
-func sendSplit[T any](ctx context.Context, pending []parcel[T], maxBytes int, send sendFunc[T]) poller.Failures {
-	s := splitter[T]{maxBytes: maxBytes, failures: poller.Failures{}, stopped: groups{}}
-	for {
-		var call []parcel[T]
-		if call, pending = s.next(pending); len(call) == 0 {
-			return s.failures
+func sendSplit[T any](ctx context.Context, parcels []parcel[T], limit callLimit, send sendFunc[T]) poller.Failures {
+	s := splitter[T]{limit: limit, pending: slices.Clone(parcels), failures: poller.Failures{}, stopped: groups{}}
+	for len(s.pending) > 0 {
+		call := s.next()
+		if len(call) == 0 {
+			continue
 		}
 		failures, err := send(ctx, call)
 		if err != nil {
-			call, pending = append(call, pending...), nil
+			call, s.pending = append(call, s.pending...), nil
 			failures = failAll(call, err)
 		}
 		for _, p := range call {
@@ -56,27 +62,30 @@ func sendSplit[T any](ctx context.Context, pending []parcel[T], maxBytes int, se
 			}
 		}
 	}
+	return s.failures
 }
 
 type splitter[T any] struct {
-	maxBytes int
+	limit    callLimit
+	pending  []parcel[T]
 	failures poller.Failures
 	stopped  groups
 }
 
-// next picks all that may go in the next call. The first parcel always fits.
-func (s *splitter[T]) next(pending []parcel[T]) (call, rest []parcel[T]) {
-	waiting, size := groups{}, 0
-	for _, p := range pending {
-		switch {
+// next takes what may go in the next call. The first parcel always fits.
+func (s *splitter[T]) next() (call []parcel[T]) {
+	var passed []parcel[T]
+	waiting, size, seen := groups{}, 0, 0
+	for ; seen < len(s.pending) && len(call) < s.limit.parcels && len(passed) < maxPassedOver; seen++ {
+		switch p := s.pending[seen]; {
 		case s.stopped[p.group]:
 			s.fail(p, errBehindFailure)
 		case waiting[p.group]:
-			rest = append(rest, p)
+			passed = append(passed, p)
 		case p.err != nil:
 			s.fail(p, p.err)
-		case len(call) == maxCallEntries, len(call) > 0 && size+p.size > s.maxBytes:
-			rest = append(rest, p)
+		case len(call) > 0 && size+p.size > s.limit.bytes:
+			passed = append(passed, p)
 			waiting.add(p.group)
 		default:
 			call, size = append(call, p), size+p.size
@@ -85,7 +94,10 @@ func (s *splitter[T]) next(pending []parcel[T]) (call, rest []parcel[T]) {
 			}
 		}
 	}
-	return call, rest
+	// Those passed over go back in front of those not yet seen.
+	s.pending = s.pending[seen-len(passed):]
+	copy(s.pending, passed)
+	return call
 }
 
 func (s *splitter[T]) fail(p parcel[T], err error) {

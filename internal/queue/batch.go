@@ -74,6 +74,7 @@ func entryErrors(act action, queue string, sent, accepted int, failed []types.Ba
 	}
 	if answered != sent {
 		incomplete := entryError(act, queue, types.BatchResultErrorEntry{Code: aws.String("the answer was incomplete")})
+		incomplete.unsure = true
 		return slices.Repeat([]error{incomplete}, len(errs))
 	}
 	return errs

@@ -11,6 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/poller/poller/internal/skew"
 )
 
 // Kind says what to do about an error.
@@ -29,10 +31,11 @@ const (
 type Error struct {
 	Kind Kind
 	// Entry is true if the call itself was answered.
-	Entry bool
-	code  string // AWS's; empty if it gave no answer
-	text  string
-	cause error
+	Entry  bool
+	unsure bool
+	code   string // AWS's; empty if it gave no answer
+	text   string
+	cause  error
 }
 
 func (e *Error) Error() string { return e.text }
@@ -55,6 +58,19 @@ func Missing(err error) bool { return hasCode(err, missingCodes...) }
 
 // RefusedContent reports whether SQS refused a send for what a message holds.
 func RefusedContent(err error) bool { return hasCode(err, contentCodes...) }
+
+// Unsure reports whether a failed send may have taken effect all the same.
+func Unsure(err error) bool {
+	e, ok := errors.AsType[*Error](err)
+	return ok && e.unsure
+}
+
+// markUnsure does nothing to nil.
+func markUnsure(err error) {
+	if e, ok := errors.AsType[*Error](err); ok {
+		e.unsure = true
+	}
+}
 
 func hasCode(err error, stems ...string) bool {
 	e, ok := errors.AsType[*Error](err)
@@ -92,6 +108,9 @@ func callError(act action, queue string, err error) *Error {
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
 		code = api.ErrorCode()
 		kind, cause = classify(code, blamesSender(api, err))
+		if skew.Refused(err) {
+			kind, cause = Transient, "the local clock is wrong ("+code+")"
+		}
 		if message := api.ErrorMessage(); message != "" && !act.private {
 			cause += ": " + message
 		}

@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -123,6 +124,8 @@ func (q *Queue) sendCopies(ctx context.Context, deadLetter string, copies []Outg
 			results[i] = q.sendCopies(ctx, deadLetter, []Outgoing{c})[0]
 		case explained:
 			results[i] = q.sendCopies(ctx, deadLetter, []Outgoing{c.Without(FailureAttribute)})[0]
+		default:
+			results[i].Err = fmt.Errorf("%w; the message has %d bytes, which may be over that queue's MaximumMessageSize", results[i].Err, c.Size())
 		}
 	}
 	return results

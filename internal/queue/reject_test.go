@@ -132,3 +132,11 @@ func TestFIFOCopyKeepsItsGroupAndTraceAndIsSentOnce(t *testing.T) {
 		t.Errorf("got %+v, %v", got, errs)
 	}
 }
+
+func TestCopyThatIsTooLargeEvenWithoutItsFailureNamesItsSize(t *testing.T) {
+	server := pollertest.New(pollertest.Config{})
+	server.AddQueue(pollertest.QueueConfig{Name: "dead", MaxMessageSize: 2048})
+	server.AddQueue(pollertest.QueueConfig{Name: "orders"})
+	_, errs := open(t, server, "orders").Reject(t.Context(), "dead", []Rejected{sized(3000, nil)})
+	wantError(t, errs[0], Refused, "has 3000 bytes")
+}

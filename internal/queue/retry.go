@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"math/rand/v2"
 	"time"
 )
 
@@ -21,11 +22,19 @@ const (
 // means that there is none; ok is false when no time is left.
 func RetryAt(now time.Time, failures int, end time.Time) (at time.Time, ok bool) {
 	pause := min(firstPause<<min(failures-1, 10), maxPause)
-	if end.IsZero() {
-		return now.Add(pause), true
+	if !end.IsZero() {
+		pause = min(pause, max(end.Sub(now)/4, minShrunkPause))
 	}
-	at = now.Add(min(pause, max(end.Sub(now)/4, minShrunkPause)))
-	return at, at.Before(end)
+	at = now.Add(jitter(pause, now))
+	return at, end.IsZero() || at.Before(end)
+}
+
+// jitter gives a half to one and a half times the pause, so that pollers that
+// were throttled together do not retry in step. The time is its seed: no two
+// pollers fail in the same nanosecond, and the entries of one batch stay together.
+func jitter(pause time.Duration, now time.Time) time.Duration {
+	draw := rand.NewPCG(uint64(now.UnixNano()), 0).Uint64()
+	return pause/2 + time.Duration(draw%uint64(pause))
 }
 
 // retry repeats request until it succeeds, cannot succeed, would start after

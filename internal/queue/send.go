@@ -90,18 +90,25 @@ func (q *Queue) sendTo(ctx context.Context, name, url string, messages []Outgoin
 	// A full call gets twice the usual time: cut off on a slow link, it would be sent twice.
 	longest := maxCallTimeout + maxCallTimeout*time.Duration(size>>16)/(MaxMessageBytes>>16)
 	var out *sqs.SendMessageBatchOutput
+	unsure := false // an earlier try may have got through, whatever the last one says
 	err := retry(ctx.Done(), deadlineOf(ctx), func() error {
-		return attempt(ctx, name, actSend, &q.others, timeoutUpTo(ctx, longest), func(ctx context.Context) (err error) {
+		err := attempt(ctx, name, actSend, &q.others, timeoutUpTo(ctx, longest), func(ctx context.Context) (err error) {
 			out, err = q.client.SendMessageBatch(ctx, in, q.options)
 			return err
 		})
+		if unsure = unsure || KindOf(err) == Transient; unsure {
+			markUnsure(err)
+		}
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	results := make([]Sent, len(messages))
 	for i, err := range entryErrors(actSend, name, len(messages), len(out.Successful), out.Failed) {
-		results[i].Err = err
+		if results[i].Err = err; unsure {
+			markUnsure(err)
+		}
 	}
 	for _, entry := range out.Successful {
 		if i := slices.Index(entryIDs[:len(results)], aws.ToString(entry.Id)); i >= 0 && results[i].Err == nil {

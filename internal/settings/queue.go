@@ -11,12 +11,14 @@ import (
 )
 
 const (
-	maxQueueText = 2048
-	maxQueueName = 80
+	maxQueueText  = 2048
+	maxQueueName  = 80
+	accountDigits = 12
 )
 
 var (
-	queueName = regexp.MustCompile(`^[A-Za-z0-9_-]+(\.fifo)?$`)
+	queueName  = regexp.MustCompile(`^[A-Za-z0-9_-]+(\.fifo)?$`)
+	regionName = regexp.MustCompile(`^[a-z]+(?:-[a-z]+)+-\d+$`)
 	// The region stands after "sqs" in today's hosts, and before "queue" in older ones.
 	hostRegion = regexp.MustCompile(`(?:^|\.)sqs(?:-fips)?\.([a-z]+(?:-[a-z]+)+-\d+)\.|^([a-z]+(?:-[a-z]+)+-\d+)\.queue\.`)
 )
@@ -75,8 +77,46 @@ func parseQueueURL(text string) (QueueRef, error) {
 		return QueueRef{}, errForm
 	}
 	ref := QueueRef{Name: path[len(path)-1], Account: path[len(path)-2], URL: u.String()}
-	if m := hostRegion.FindStringSubmatch(strings.ToLower(u.Hostname())); m != nil {
+	host := strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
+	switch m := hostRegion.FindStringSubmatch(host); {
+	case m != nil:
 		ref.Region = m[1] + m[2]
+	case host == "queue.amazonaws.com": // the oldest host, which older SDKs still return
+		ref.Region = "us-east-1"
+	case len(path) == 4 && path[0] == "queue" && regionName.MatchString(path[1]): // LocalStack's path style
+		ref.Region = path[1]
 	}
 	return ref, nil
+}
+
+// IsQueueURL tells a queue's URL from a webhook's. At AWS its host gives it
+// away. At an emulator it is on the server of the source queue's URL or of SQS's
+// endpoint, which is asked for only if the URL has a queue's form.
+func IsQueueURL(text string, source QueueRef, endpoint func() string) bool {
+	ref, err := ParseQueue(text)
+	if err != nil || ref.URL == "" {
+		return false
+	}
+	// Older versions of ElasticMQ have "queue" in place of the account.
+	if ref.Account != "queue" && (len(ref.Account) != accountDigits || strings.Trim(ref.Account, "0123456789") != "") {
+		return false
+	}
+	return ref.Region != "" || sameServer(ref.URL, source.URL) || sameServer(ref.URL, endpoint())
+}
+
+// sameServer goes by the port where there is an unusual one, since an emulator
+// has many names: localhost, 127.0.0.1, localstack, host.docker.internal.
+func sameServer(a, b string) bool {
+	first, errFirst := url.Parse(a)
+	second, errSecond := url.Parse(b)
+	if errFirst != nil || errSecond != nil {
+		return false
+	}
+	port := func(u *url.URL) string {
+		if port := u.Port(); port != "80" && port != "443" {
+			return port
+		}
+		return ""
+	}
+	return port(first) == port(second) && (port(first) != "" || strings.EqualFold(first.Hostname(), second.Hostname()))
 }

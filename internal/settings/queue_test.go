@@ -49,11 +49,42 @@ func TestQueueURLGivesItsRegion(t *testing.T) {
 		"eu-west-1.queue.amazonaws.com":                  "eu-west-1",
 		"vpce-1a2b.sqs.ap-south-2.vpce.amazonaws.com":    "ap-south-2",
 		"sqs.eu-north-1.localhost.localstack.cloud:4566": "eu-north-1",
+		"queue.amazonaws.com":                            "us-east-1",
+		"Queue.AmazonAWS.com.:443":                       "us-east-1",
+		"sqs.eu-west-1.api.aws":                          "eu-west-1",
+		"localhost:4566/queue/eu-west-2":                 "eu-west-2",
+		"queue.example.com":                              "",
 		"localhost:4566":                                 "",
 	} {
 		got, err := ParseQueue("https://" + host + "/123456789012/orders.fifo")
 		if err != nil || got.Region != want || got.Account != "123456789012" || !got.FIFO() {
 			t.Errorf("%s: got %+v, %v; want a FIFO queue in %q", host, got, err, want)
+		}
+	}
+}
+
+func TestQueueURLIsToldFromAWebhooks(t *testing.T) {
+	const path = "/000000000000/out"
+	for _, c := range []struct {
+		text, source, endpoint string
+		want                   bool
+	}{
+		{"https://sqs.eu-west-1.amazonaws.com" + path, "", "", true},
+		{"https://queue.amazonaws.com" + path, "", "", true},
+		{"http://localhost:4566" + path, "", "http://127.0.0.1:4566", true},
+		{"http://[::1]:4566" + path + "/", "", "http://localstack:4566/", true},
+		{"https://SQS.example.com:443" + path, "", "https://sqs.example.com", true},
+		{"http://localhost:9324/queue/out", "", "http://127.0.0.1:9324", true},
+		{"http://localhost:9324" + path, "http://127.0.0.1:9324/000000000000/in", "", true},
+		{"http://localhost:8080" + path, "", "http://localhost:4566", false},
+		{"http://localhost:4566/hooks/out", "", "http://localhost:4566", false},
+		{"https://example.com" + path, "", "", false},
+		{"https://example.com:443/queue/out", "https://sqs.eu-west-1.amazonaws.com/123456789012/in", "https://sqs.example.com:443", false},
+		{"out", "", "", false},
+	} {
+		source, _ := ParseQueue(c.source)
+		if got := IsQueueURL(c.text, source, func() string { return c.endpoint }); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
 		}
 	}
 }

@@ -107,3 +107,33 @@ func TestWarnsOfWhatLooksUnwise(t *testing.T) {
 		})
 	}
 }
+
+func TestDeadLetterQueueIsNotToldToHaveOne(t *testing.T) {
+	server := pollertest.New(pollertest.Config{})
+	dead := server.AddQueue(pollertest.QueueConfig{Name: "dead"})
+	server.AddQueue(pollertest.QueueConfig{Name: "orders", DeadLetter: dead, MaxReceiveCount: 5})
+	server.AddQueue(pollertest.QueueConfig{Name: "lone"})
+	for _, c := range []struct {
+		client     queue.Client
+		name, want string
+	}{
+		{server, "dead", ""},
+		{server, "lone", "no dead-letter queue: a message that always fails is retried until it expires after 4d"},
+		{struct{ queue.Client }{server}, "dead", "(ignore this if it is a dead-letter queue itself: sqs:ListDeadLetterSourceQueues would tell)"},
+	} {
+		q := Inspect(t.Context(), c.client, settings.QueueRef{Name: c.name})
+		got := strings.Join(Warnings(q, Limits{Interval: time.Minute}, time.Now()), "\n")
+		if !strings.HasSuffix(got, c.want) || c.want == "" && got != "" {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestWarnsOfTooFewDescriptorsForTheConcurrency(t *testing.T) {
+	if got := fileWarnings(800, 1024); got != nil {
+		t.Errorf("800 calls: %q", got)
+	}
+	if got := fileWarnings(2000, 1024); len(got) != 1 || !strings.Contains(got[0], "may open 1024 files") || !strings.Contains(got[0], "ulimit -n 2464") {
+		t.Errorf("2000 calls: %q", got)
+	}
+}

@@ -27,12 +27,22 @@ type Queue struct {
 	DeadLetter      *Queue `json:"deadLetter,omitempty"`
 
 	fifo, missing bool
+	// These are looked up only for a queue without a dead-letter queue.
+	holdsDeadLetters, sourcesUnknown bool
 }
 
 // Inspect describes a queue and its dead-letter queue.
 func Inspect(ctx context.Context, client queue.Client, ref settings.QueueRef) Queue {
-	q, info := describe(ctx, queue.New(client, ref))
+	remote := queue.New(client, ref)
+	q, info := describe(ctx, remote)
+	if q.Error != "" {
+		return q
+	}
 	if info.DeadLetter == "" {
+		ctx, cancel := context.WithTimeout(ctx, Timeout)
+		defer cancel()
+		sources, err := remote.Sources(ctx)
+		q.holdsDeadLetters, q.sourcesUnknown = len(sources) > 0, err != nil
 		return q
 	}
 	q.MaxReceiveCount = info.MaxReceives

@@ -32,11 +32,16 @@ func Warnings(q Queue, limits Limits, now time.Time) []string {
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 	retention := seconds(q.RetentionSeconds)
 
+	doubt := ""
+	if q.sourcesUnknown {
+		doubt = " (ignore this if it is a dead-letter queue itself: sqs:ListDeadLetterSourceQueues would tell)"
+	}
 	switch dead := q.DeadLetter; {
+	case q.holdsDeadLetters:
 	case dead == nil && q.fifo:
-		warn("no dead-letter queue: a message that always fails blocks its group until it expires after %s", span(retention))
+		warn("no dead-letter queue: a message that always fails blocks its group until it expires after %s%s", span(retention), doubt)
 	case dead == nil:
-		warn("no dead-letter queue: a message that always fails is retried until it expires after %s", span(retention))
+		warn("no dead-letter queue: a message that always fails is retried until it expires after %s%s", span(retention), doubt)
 	case dead.missing:
 		warn("the dead-letter queue %s was not found, or access to it is denied: create it, change the redrive policy, or allow sqs:GetQueueUrl on it", dead.Name)
 	case dead.Error == "" && !q.fifo && dead.RetentionSeconds <= q.RetentionSeconds && seconds(dead.RetentionSeconds) < 14*day:
