@@ -8,7 +8,7 @@ HOST_ARCHITECTURE = $(if $(filter arm64 aarch64,$(shell uname -m)),arm64,x86_64)
 PROGRAM ?= cmd/poller
 LOCAL = --config-env local --parameter-overrides 'Architecture=$(HOST_ARCHITECTURE) Program=$(PROGRAM) EndpointUrl=http://localstack:4566'
 
-.PHONY: help generate test race vet lint integration bench local local-down
+.PHONY: help generate test race vet lint api integration bench local local-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -29,6 +29,10 @@ lint: ## Lint every module and the template
 	scripts/tools.sh golangci-lint cfn-lint
 	for module in $(MODULES); do (cd $$module && "$(CURDIR)/.tools/bin/golangci-lint" run --allow-parallel-runners ./...) || exit; done
 	.tools/bin/cfn-lint template.yaml
+
+api: ## Fail if the exported API would break a program written against the release
+	scripts/tools.sh apidiff
+	scripts/api.sh
 
 integration: ## Check against SAM, LocalStack, ElasticMQ and Lambda's emulator, without Docker; kill the binary; plant bugs
 	scripts/tools.sh rie sam localstack elasticmq event-ruler

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the pinned development tools into .tools/, skipping those that are current.
 #
-#   scripts/tools.sh [rie] [sam] [localstack] [elasticmq] [event-ruler] [golangci-lint]
+#   scripts/tools.sh [rie] [sam] [localstack] [elasticmq] [event-ruler] [golangci-lint] [apidiff]
 #
 # With no names it installs them all. sam brings cfn-lint. sam and localstack
 # need Python 3.11 (set PYTHON to pick it); elasticmq and event-ruler need Java and Maven.
@@ -13,6 +13,7 @@ pins=$root/scripts/pins
 
 rie=github.com/aws/aws-lambda-runtime-interface-emulator/cmd/aws-lambda-rie@v0.0.0-20261030222936-bef5c4ba774d
 linter=github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+apidiff=golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 
 install_go() { GOBIN=$tools/bin go install "$1"; }
 
@@ -46,18 +47,19 @@ ensure() {
 	fi
 }
 
-[ $# -gt 0 ] || set -- rie sam localstack elasticmq event-ruler golangci-lint
+[ $# -gt 0 ] || set -- rie sam localstack elasticmq event-ruler golangci-lint apidiff
 mkdir -p "$tools/bin" "$tools/stamps"
 for name in "$@"; do
 	case $name in
 	rie) ensure rie install_go "$rie" ;;
 	golangci-lint) ensure golangci-lint install_go "$linter" ;;
+	apidiff) ensure apidiff install_go "$apidiff" ;;
 	sam | cfn-lint) ensure sam install_python "$pins/sam.txt" sam sam cfn-lint ;;
 	localstack) ensure localstack install_python "$pins/localstack.txt" localstack ;;
 	elasticmq) ensure elasticmq install_maven "$pins/elasticmq.xml" elasticmq ;;
 	event-ruler) ensure event-ruler install_maven "$pins/event-ruler.xml" event-ruler ;;
 	*)
-		echo "tools.sh: unknown tool $name: use rie, sam, localstack, elasticmq, event-ruler or golangci-lint" >&2
+		echo "tools.sh: unknown tool $name: use rie, sam, localstack, elasticmq, event-ruler, golangci-lint or apidiff" >&2
 		exit 2
 		;;
 	esac
