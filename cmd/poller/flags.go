@@ -18,16 +18,22 @@ type flagSet struct {
 	about    string
 	settings []*settings.Setting
 	given    map[string]string // by variable name
+	// twoQueues is a mistake: were the last to win, as with other flags, the first would be left full.
+	twoQueues bool
 }
 
 func newFlagSet(command, about string, reads []*settings.Setting) *flagSet {
-	f := &flagSet{flag.NewFlagSet(command, flag.ContinueOnError), about, reads, map[string]string{}}
+	f := &flagSet{FlagSet: flag.NewFlagSet(command, flag.ContinueOnError), about: about, settings: reads, given: map[string]string{}}
 	f.SetOutput(io.Discard)
 	for _, s := range reads {
 		// Values stay text, to be checked where a variable's would be.
 		set := func(text string) error {
-			if earlier := f.given[s.Name]; s.Form == settings.Headers && earlier != "" {
+			switch earlier := f.given[s.Name]; {
+			case earlier == "":
+			case s.Form == settings.Headers:
 				text = earlier + "\n" + text
+			case s == settings.Queue.Setting && text != earlier:
+				f.twoQueues = true
 			}
 			f.given[s.Name] = text
 			return nil
@@ -61,6 +67,8 @@ func (f *flagSet) parse(t terminal, args []string) (source, error) {
 		return source{}, err
 	case err != nil:
 		return source{}, usageErrorf("%s\nsee poller %s --help", f.reword(err), f.Name())
+	case f.twoQueues:
+		return source{}, usageErrorf("--queue takes one queue; to drain several, list them in a routes file: poller run --config routes.yaml")
 	case f.NArg() > 0:
 		// The argument is not quoted: it may be half of an unquoted secret.
 		return source{}, usageErrorf("argument %d after %q is not a flag; quote a value that has spaces, and turn a switch off with --name=false\nsee poller %s --help",

@@ -132,6 +132,14 @@ func TestEverySettingIsAFlag(t *testing.T) {
 	}
 }
 
+func TestASecondQueueIsRefusedWhileOtherFlagsTakeTheLast(t *testing.T) {
+	execute(t, nil, "run", "--queue", "a", "--queue", "b", "--target", "print-and-delete").expect(t, exitUsage, "", "list them in a routes file")
+	src, err := newFlagSet("run", "", settings.All()).parse(terminal{}, strings.Fields("--queue a --queue a --concurrency 1 --concurrency 2"))
+	if err != nil || settings.Concurrency.Text(src.getenv) != "2" {
+		t.Errorf("got the flags %v and the error %v", src.flags, err)
+	}
+}
+
 func TestMisuseSaysWhatToType(t *testing.T) {
 	for args, want := range map[string]string{
 		"":                        "no command given",
