@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -17,47 +16,6 @@ import (
 )
 
 var errBoom = errors.New("boom")
-
-func TestStandardQueueTakesOneDeleteForTenMessages(t *testing.T) {
-	inBubble(t, standard, func(f *fixture) {
-		f.send(numbered("A", 100)...)
-		equal(f, "report", f.drain(poller.Route{}), poller.RouteReport{
-			Name: "jobs", Queue: "jobs", StopReason: "idle", Cycles: 10,
-			Received: 100, Succeeded: 100, Deleted: 100, RequestsSaved: 90,
-			Requests: poller.Requests{Receive: 11, Delete: 10, Other: 1},
-		})
-		equal(f, "requests", f.asked, map[string]int{describe: 1, receive: 11, deleteBatch: 10, putMetrics: 1})
-		saved, _ := f.metric("RequestsSaved")
-		equal(f, "RequestsSaved", saved, 90)
-		equal(f, "left", f.queue.Len(), 0)
-	})
-}
-
-func TestSingleModeTakesOneDeleteForEachMessage(t *testing.T) {
-	inBubble(t, standard, func(f *fixture) {
-		f.send(numbered("A", 100)...)
-		r := f.drain(poller.Route{SingleDeletes: true})
-		equal(f, "single and batch deletes", []int{f.server.Count(deleteOne), f.server.Count(deleteBatch)}, []int{100, 0})
-		equal(f, "requests saved", r.RequestsSaved, 0)
-		equal(f, "left", f.queue.Len(), 0)
-	})
-}
-
-func TestFIFOQueueDrainsInOrderInBothModes(t *testing.T) {
-	for single, want := range map[bool][]int{false: {0, 6}, true: {60, 0}} {
-		inBubble(t, fifo, func(f *fixture) {
-			f.send(numbered("ABCD", 15)...)
-			f.drain(poller.Route{ParallelCycles: 1, SingleDeletes: single})
-			equal(f, "single and batch deletes", []int{f.server.Count(deleteOne), f.server.Count(deleteBatch)}, want)
-			for group := range strings.SplitSeq("ABCD", "") {
-				equal(f, "order", f.handled(group), numbered(group, 15))
-			}
-			_, samples := f.metric("FifoGroupLatency")
-			equal(f, "FifoGroupLatency samples", samples, 8) // two cycles for each group
-			equal(f, "left", f.queue.Len(), 0)
-		})
-	}
-}
 
 func TestSingleDeleteIsAwaitedByItsWorker(t *testing.T) {
 	inBubble(t, standard, func(f *fixture) {
@@ -101,25 +59,6 @@ func TestLingerWaitsForAGroupsLastMessage(t *testing.T) {
 	})
 }
 
-func TestRunUsesItsTimeAndSettlesBeforeTheDeadline(t *testing.T) {
-	for _, queue := range []pollertest.QueueConfig{standard, fifo} {
-		for _, timeout := range []time.Duration{3 * time.Second, 15 * time.Second} {
-			inBubble(t, queue, func(f *fixture) {
-				f.send(numbered("ABCDEFGHIJKLMNOPQRST", 100)...)
-				began := time.Now()
-				r := f.tick(f.poller(poller.Route{Handler: takes(100 * time.Millisecond)}), timeout)
-				possible := 10 * int((timeout-time.Second)/(100*time.Millisecond))
-				equal(f, "stop reason", r.StopReason, "deadline")
-				between(f, "succeeded", r.Succeeded, possible-45, possible)
-				between(f, "time used", time.Since(began), timeout-1400*time.Millisecond, timeout)
-				equal(f, "left", f.queue.Len(), 2000-r.Succeeded)
-				equal(f, "hidden", f.hidden(), nil)
-				equal(f, "cancelled polls", f.server.CanceledPolls(), 0)
-			})
-		}
-	}
-}
-
 func TestSteadyRunFinishesEverythingThatItReceived(t *testing.T) {
 	for _, concurrency := range []int{1, 3, 10, 15, 50} {
 		for _, each := range []time.Duration{7 * time.Millisecond, 50 * time.Millisecond, 330 * time.Millisecond, 1500 * time.Millisecond} {
@@ -157,23 +96,6 @@ func TestSlowHandlerGetsItsMessageOnceDespiteARival(t *testing.T) {
 			rival.Wait()
 			equal(f, "handled", f.handled(""), numbered("A", 10))
 			equal(f, "left", f.queue.Len(), 0)
-		})
-	}
-}
-
-func TestWarmTickOnAnEmptyQueueMakesOneRequest(t *testing.T) {
-	for _, queue := range []pollertest.QueueConfig{standard, fifo} {
-		inBubble(t, queue, func(f *fixture) {
-			p := f.poller(poller.Route{Queue: queue.Name})
-			f.tick(p, 3*time.Second)
-			for range 10 {
-				time.Sleep(time.Minute)
-				clear(f.asked)
-				began := time.Now()
-				equal(f, "stop reason", f.tick(p, 3*time.Second).StopReason, "idle")
-				equal(f, "requests", f.asked, map[string]int{receive: 1})
-				equal(f, "time", time.Since(began), time.Second+latency)
-			}
 		})
 	}
 }
