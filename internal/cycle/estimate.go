@@ -33,17 +33,51 @@ func (e *estimate) likely() time.Duration { return e.mean + e.deviation }
 // is longer than likely, so that what was received does get started.
 func (e *estimate) safe() time.Duration { return e.mean + e.mean/20 + 2*e.deviation }
 
-// noteTrip bounds a sample, which may include a long poll's wait or a retry. A
-// link that is really slower raises the bound in a few steps.
-func (rt *Route) noteTrip(took time.Duration) {
-	const plausible = 200 * time.Millisecond
-	rt.roundTrip.add(min(took, max(rt.patience(), plausible)))
+// A callTimer knows how long the handler takes.
+type callTimer struct {
+	estimate
+	// doubted is set once a run may be too short for a call, and matters until one is timed.
+	doubted bool
 }
 
-// trip is the time to expect of a call to SQS.
-func (rt *Route) trip() time.Duration { return cmp.Or(rt.roundTrip.mean, rt.guessedTrip) }
+// observe takes a call that has ended. cut says that the run's end came first.
+func (t *callTimer) observe(took time.Duration, failed, cut bool) {
+	switch {
+	case failed && cut && !t.known():
+		t.doubted = true // the run's end says nothing of how long a call takes
+	case !failed, took >= t.mean: // a failure may have been cut short, so it can only show that calls are slower
+		t.add(took)
+	}
+}
 
-// patience is how long a poll may take before it is taken to have found nothing yet.
-func (rt *Route) patience() time.Duration {
-	return 2*rt.trip() + 2*rt.roundTrip.deviation + 5*time.Millisecond
+// doubt forgets an estimate that keeps every call from starting, and so could never be corrected.
+func (t *callTimer) doubt() { *t = callTimer{doubted: true} }
+
+// needsTrial reports whether one call must be timed before more are risked.
+func (t *callTimer) needsTrial() bool { return t.doubted && !t.known() }
+
+// A tripTimer knows how long a call to SQS takes.
+type tripTimer struct {
+	estimate
+	guess time.Duration // until one is timed
+}
+
+// observe bounds a sample, which may include a long poll's wait or a retry. A
+// link that is really slower raises the bound in a few steps.
+func (t *tripTimer) observe(took time.Duration) {
+	const plausible = 200 * time.Millisecond
+	t.add(min(took, max(t.slowPollThreshold(), plausible)))
+}
+
+// guessFrom takes a lookup, which may have been two calls, a handshake and retries.
+func (t *tripTimer) guessFrom(took time.Duration) {
+	const maxGuess = 50 * time.Millisecond
+	t.guess = min(took, maxGuess)
+}
+
+func (t *tripTimer) usual() time.Duration { return cmp.Or(t.mean, t.guess) }
+
+// slowPollThreshold is how long a poll may take before it is taken to have found nothing yet.
+func (t *tripTimer) slowPollThreshold() time.Duration {
+	return 2*t.usual() + 2*t.deviation + 5*time.Millisecond
 }

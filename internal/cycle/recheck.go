@@ -11,16 +11,16 @@ type recheck struct {
 }
 
 // plan gives the waiting polls a moment to wake, and longer while rechecks find nothing.
-func (c *recheck) plan(group string, now time.Time, patience time.Duration) {
+func (c *recheck) plan(group string, now time.Time, moment time.Duration) {
 	if !c.planned() {
-		c.at = now.Add(patience << min(2*c.fruitless, 6))
+		c.at = now.Add(moment << min(2*c.fruitless, 6))
 	}
 	c.groups[group] = true
 }
 
 // planSoon is plan without the longer wait.
-func (c *recheck) planSoon(group string, now time.Time, patience time.Duration) {
-	c.groups[group], c.at = true, now.Add(patience)
+func (c *recheck) planSoon(group string, now time.Time, moment time.Duration) {
+	c.groups[group], c.at = true, now.Add(moment)
 }
 
 func (c *recheck) planned() bool { return len(c.groups) > 0 }

@@ -4,7 +4,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/poller/poller/internal/deleter"
 	"github.com/poller/poller/internal/queue"
 )
 
@@ -46,30 +45,6 @@ type Result struct {
 
 // RequestsSaved is the entries accepted in batches, minus the number of batches.
 func (r *Result) RequestsSaved() int { return max(r.batchEntries-r.batchCalls, 0) }
-
-func (r *Result) countBatch(errs []error) {
-	r.batchCalls++
-	for _, err := range errs {
-		if err == nil {
-			r.batchEntries++
-		}
-	}
-}
-
-func (r *Result) countFlush(reason deleter.Reason, entries int, waited time.Duration) {
-	r.BatchFill.add(float64(entries))
-	r.BufferTime.addMillis(waited)
-	switch reason {
-	case deleter.CycleEnd:
-		r.Flushes.CycleEnd++
-	case deleter.Linger:
-		r.Flushes.Linger++
-	case deleter.Final:
-		r.Flushes.Final++
-	case deleter.Retry:
-		r.Flushes.Retry++
-	}
-}
 
 // Samples counts how often each value was seen.
 type Samples map[float64]int

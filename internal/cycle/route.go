@@ -1,13 +1,16 @@
 // Package cycle owns every message that a route holds. It decides when to
 // receive, who runs next, and when a cycle has ended.
 //
-// One goroutine, the loop in run.go, owns all the state of a run. Handler calls
-// and SQS calls run beside it and report back over channels. A message goes:
+// One goroutine, the loop in run.go, owns a run. Handler calls and SQS calls run
+// beside it and report back over channels. Each turn goes through three stages:
 //
-//	received → waiting → in a call → resolved → settled
+//	receiver    polls SQS, and opens a cycle on each answer
+//	dispatcher  starts handler calls, and acts on their outcomes
+//	settler     tells SQS: deletes, extensions, backoffs, releases and rejects
 //
-// It is resolved when its fate is known: committed, rejected, failed, released
-// or abandoned. It is settled when SQS has been told.
+// The stages do the I/O, and the parts that they share hold the state: window,
+// ledger, scheduler, planner, queueInfo and recorder here, and packages pace,
+// health, deleter and lease. A part makes no call and is told the time.
 package cycle
 
 import (
@@ -17,6 +20,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
+	"github.com/poller/poller/internal/health"
+	"github.com/poller/poller/internal/pace"
 	"github.com/poller/poller/internal/queue"
 )
 
@@ -88,29 +93,29 @@ type Limits struct {
 
 // A Route is what lasts from one run to the next. It does one run at a time.
 type Route struct {
-	Config
+	cfg Config
 
-	info        queue.Info
-	describedAt time.Time
-	callTime    estimate
-	roundTrip   estimate
-	guessedTrip time.Duration // until one is timed
-	// probing is set once a run may be too short for a call, and matters until one is timed.
-	probing bool
-	// unavailable counts such outcomes since the last success.
-	unavailable int
-	nextStart   time.Time // under the rate limit
-	spentTick   time.Time // the last to use its one message
+	info      queueInfo
+	callTime  callTimer
+	trip      tripTimer
+	pacer     *pace.Pacer
+	target    health.Target
+	scheduler *scheduler
+	recorder  *recorder
 
-	// An abandoned call outlives its run, and keeps its slot and its groups.
-	returns   chan *call
-	abandoned int
-	busy      map[string]*call // by FIFO group
+	// returns outlives a run, as an abandoned call does.
+	returns chan *call
 }
 
 // NewRoute returns a route that has not run yet.
 func NewRoute(cfg Config) *Route {
-	return &Route{Config: cfg, returns: make(chan *call, cfg.Concurrency), busy: map[string]*call{}}
+	return &Route{
+		cfg:       cfg,
+		pacer:     pace.New(pace.Config{Spacing: cfg.Spacing, BatchSize: cfg.BatchSize, Batched: cfg.Batched}),
+		scheduler: newScheduler(cfg.Concurrency),
+		recorder:  &recorder{logger: cfg.Logger},
+		returns:   make(chan *call, cfg.Concurrency),
+	}
 }
 
 // Run drains the queue within the limits. Cancelling ctx cancels the handlers;
@@ -119,6 +124,7 @@ func (rt *Route) Run(ctx context.Context, limits Limits) Result {
 	r := newRun(ctx, rt, limits)
 	defer r.close()
 	r.loop()
-	r.Requests = rt.Queue.TakeRequests()
-	return r.Result
+	result := rt.recorder.take()
+	result.StopReason, result.Err, result.Requests = r.window.reason, r.window.err, rt.cfg.Queue.TakeRequests()
+	return result
 }

@@ -2,158 +2,138 @@ package cycle
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/poller/poller/internal/deleter"
 	"github.com/poller/poller/internal/lease"
+	"github.com/poller/poller/internal/pace"
 	"github.com/poller/poller/internal/queue"
 )
 
 // A run is one call of [Route.Run]. Only its loop touches it.
 type run struct {
-	*Route
-	Limits
-	Result
+	route    *Route
+	limits   Limits
+	clock    *clock
+	window   *window
+	requests *requests
 
-	fifo    bool
-	started time.Time
-	now     time.Time // read once for each turn of the loop
-	wake    time.Time // the earliest that anything asked for in this turn
-
-	ctx        context.Context // the caller's
-	handlerCtx context.Context // ends at the cutoff
-	sqsCtx     context.Context // outlives cancellation, and ends at SettleBy
-	cancels    []context.CancelFunc
-
-	phase       phase
-	stopped     chan struct{} // closed when it is past receiving
-	cancelledAt time.Time
-	boundReason StopReason // for reaching MaxMessages
-
-	workers workers
-	answers chan func()
-	asking  int // calls to AWS that have not answered
-
-	holdings
-	receiver
-	dispatcher
-	deletes deleter.Buffer[*message]
-	leases  lease.Keeper[*message]
-	rejects rejects
-
-	recruiter  recruiter
-	describing bool
-	warnings   int
+	receiver   *receiver
+	dispatcher *dispatcher
+	settler    *settler
+	rejecter   *rejecter
+	scaleOut   *scaleOut
 }
 
+// newRun gives each stage the parts that it works with.
 func newRun(ctx context.Context, rt *Route, limits Limits) *run {
-	now := time.Now()
-	r := &run{
-		Route: rt, Limits: limits,
-		fifo: rt.Queue.FIFO(), started: now, now: now,
-		ctx: ctx, stopped: make(chan struct{}), boundReason: StopMaxMessages,
+	cfg, clock := &rt.cfg, newClock()
+	ledger := newLedger(cfg.Queue.FIFO())
+	window := newWindow(ctx, clock.now, limits, func() bool { return ledger.unresolved() > 0 })
+	planner := newPlanner(cfg, clock.now, limits.MaxMessages)
+	requests := &requests{
+		queue: cfg.Queue, clock: clock, window: window, info: &rt.info, trip: &rt.trip, recorder: rt.recorder,
 		workers: make(workers), answers: make(chan func(), queue.MaxBatch),
-		holdings: holdings{groups: map[string]*lane{}},
-		receiver: newReceiver(now),
-		deletes:  deleter.Buffer[*message]{Single: rt.SingleDeletes},
 	}
-	r.handlerCtx = r.until(ctx, limits.Cutoff)
-	r.settleBy(limits.SettleBy)
-	r.setPace()
+	r := &run{route: rt, limits: limits, clock: clock, window: window, requests: requests}
+	r.settler = &settler{
+		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, trip: &rt.trip,
+		pacer: rt.pacer, ledger: ledger, scheduler: rt.scheduler, recorder: rt.recorder,
+		deletes: deleter.Buffer[*message]{Single: cfg.SingleDeletes},
+		leases:  lease.Keeper[*message]{End: limits.SettleBy},
+	}
+	r.rejecter = &rejecter{settler: r.settler}
+	r.dispatcher = &dispatcher{
+		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, callTime: &rt.callTime,
+		pacer: rt.pacer, target: &rt.target, ledger: ledger, scheduler: rt.scheduler, recorder: rt.recorder,
+		settler: r.settler, rejecter: r.rejecter, returns: rt.returns,
+	}
+	r.receiver = &receiver{
+		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, callTime: &rt.callTime, trip: &rt.trip,
+		pacer: rt.pacer, target: &rt.target, ledger: ledger, scheduler: rt.scheduler, planner: planner, recorder: rt.recorder,
+		settler: r.settler, boundReason: StopMaxMessages, helper: limits.Sharers > 0,
+	}
+	r.scaleOut = &scaleOut{
+		cfg: cfg, crew: limits.Crew, clock: clock, window: window, requests: requests,
+		pacer: rt.pacer, planner: planner, recorder: rt.recorder, snapshot: r.receiver.snapshot,
+	}
+	r.settler.onDeleted, r.settler.onUnlock = r.dispatcher.deleted, r.receiver.unlocked
 	return r
 }
 
-func (r *run) until(ctx context.Context, deadline time.Time) context.Context {
-	if deadline.IsZero() {
-		return ctx
-	}
-	ctx, cancel := context.WithDeadline(ctx, deadline)
-	r.cancels = append(r.cancels, cancel)
-	return ctx
-}
-
-func (r *run) settleBy(t time.Time) {
-	r.SettleBy, r.leases.End = t, t
-	r.sqsCtx = r.until(context.WithoutCancel(r.ctx), t)
-}
-
 func (r *run) close() {
-	for _, cancel := range r.cancels {
-		cancel()
-	}
-	close(r.workers)
-	r.logSuppressed()
+	r.clock.timer.Stop()
+	r.window.close()
+	close(r.requests.workers)
+	r.route.recorder.endWarnings()
 }
 
 // loop does whatever is due, then waits for something to happen.
 func (r *run) loop() {
-	r.warmUp()
-	alarm := alarm{Timer: time.NewTimer(time.Hour)}
-	defer alarm.Stop()
+	r.begin()
 	for {
-		r.wake = time.Time{}
-		r.watchClock()
-		r.keepLeases()
-		r.dispatch()
-		r.recruit()
-		r.receive()
-		r.releaseWaiting()
-		r.sendRejects()
-		r.flush()
-		r.keepLeases() // again, for what this turn let go
-		if r.phase > receiving && r.quiet() {
+		if r.window.advance(r.clock.now, r.route.cfg.WaitTime) {
+			r.settler.finalFlush()
+		}
+		r.dispatcher.abandonOverdue()
+		r.settler.keepLeases()
+		r.dispatcher.dispatch()
+		r.scaleOut.consider()
+		r.receiver.receive()
+		r.receiver.releaseWaiting()
+		r.rejecter.send()
+		r.settler.flush()
+		r.settler.keepLeases() // again, for what this turn let go
+		if r.window.phase > receiving && r.receiver.quiet() {
 			return
 		}
-		r.wait(&alarm)
+		r.wait()
 	}
 }
 
-// quiet reports whether nothing is held and no answer is awaited.
-func (r *run) quiet() bool { return r.openCycles == 0 && r.asking == 0 }
+func (r *run) begin() {
+	r.route.info.beginRun()
+	r.beginPace()
+	r.takeReturns()
+	r.route.target.BeginRun()
+	r.receiver.begin()
+}
 
-func (r *run) wait(alarm *alarm) {
-	alarm.ringBy(r.wake)
-	var ended <-chan struct{}
-	if r.phase < cancelled {
-		ended = r.handlerCtx.Done()
+// beginPace fits the run to the rate limit. It refuses a run that could end
+// before its first start, as every run like it might.
+func (r *run) beginPace() {
+	terms := r.route.pacer.Begin(r.clock.now, pace.Run{Sharers: r.limits.Sharers, Tick: r.limits.Tick, Interval: r.limits.Interval})
+	switch s := r.receiver.snapshot(); {
+	case terms.NoMessage:
+		r.window.enter(draining, StopIdle)
+	case terms.OneMessage:
+		r.receiver.planner.maxMessages, r.receiver.boundReason = 1, StopIdle
+	case terms.Room == 0 || s.cutoff.IsZero() || r.window.cutoffReason == StopInactive:
+	case s.startWindow(s.untimedCall()) < terms.Room:
+		r.requests.stop(fmt.Errorf("the rate limit (POLLER_RATE_LIMIT) cannot be kept: it starts a call every %s, and a run has %s in which to start one; lengthen the run",
+			terms.Room, max(s.startWindow(s.untimedCall()), 0).Round(10*time.Millisecond)))
 	}
+}
+
+func (r *run) wait() {
 	select {
-	case c := <-r.returns:
-		r.now = time.Now()
-		r.returned(c)
-	case answer := <-r.answers:
-		r.now = time.Now()
-		r.asking--
-		answer()
-	case <-alarm.C:
-		r.now, alarm.at = time.Now(), time.Time{}
-	case <-ended:
-		r.now = time.Now()
+	case c := <-r.route.returns:
+		r.clock.read()
+		r.dispatcher.returned(c)
+	case answer := <-r.requests.answers:
+		r.clock.read()
+		r.requests.answered(answer)
+	case <-r.clock.timer.C:
+		r.clock.rang()
+	case <-r.window.ended():
+		r.clock.read()
 	}
-	// Calls tend to return together, and one turn serves them all.
-	for len(r.returns) > 0 {
-		r.returned(<-r.returns)
-	}
+	r.takeReturns() // calls tend to return together, and one turn serves them all
 }
 
-// reached reports whether t has come. If not, the loop wakes then.
-func (r *run) reached(t time.Time) bool {
-	if !r.now.Before(t) {
-		return true
+func (r *run) takeReturns() {
+	for len(r.route.returns) > 0 {
+		r.dispatcher.returned(<-r.route.returns)
 	}
-	r.wakeAt(t)
-	return false
-}
-
-func (r *run) wakeAt(t time.Time) {
-	if !t.IsZero() && (r.wake.IsZero() || t.Before(r.wake)) {
-		r.wake = t
-	}
-}
-
-// ask runs request beside the loop, and then what it returns in the loop.
-func (r *run) ask(request func(context.Context) (answer func())) {
-	r.asking++
-	ctx := r.sqsCtx
-	r.workers.do(func() { r.answers <- request(ctx) })
 }

@@ -22,7 +22,7 @@ type trickle struct {
 }
 
 // observe takes a poll that brought messages.
-func (t *trickle) observe(now time.Time, h haul) {
+func (t *trickle) observe(now time.Time, h pollResult) {
 	if t.sinceDrop++; t.sinceDrop > maxBetweenDrops {
 		t.drops, t.sinceDrop = max(t.drops-1, 0), 0
 	}

@@ -20,17 +20,25 @@ type bug struct {
 }
 
 var bugs = []bug{{
-	name: "delete before success", breaks: "nothing lost", file: "internal/cycle/dispatch.go",
-	right: "\t\trt.Handler(ctx, arn, raws, c.outcomes)\n",
-	wrong: "\t\trt.Queue.DeleteBatch(ctx, []string{*raws[0].ReceiptHandle})\n\t\trt.Handler(ctx, arn, raws, c.outcomes)\n",
+	name: "delete before success", breaks: "nothing lost", file: "internal/cycle/dispatcher.go",
+	right: "\t\tcfg.Handler(ctx, arn, raws, c.outcomes)\n",
+	wrong: "\t\tcfg.Queue.DeleteBatch(ctx, []string{*raws[0].ReceiptHandle})\n\t\tcfg.Handler(ctx, arn, raws, c.outcomes)\n",
 }, {
-	name: "no final flush", breaks: "commits are deleted", file: "internal/cycle/flush.go",
-	right: "errs := r.delete(ctx, handles)\n",
-	wrong: "errs := make([]error, len(handles))\nif r.handlerCtx.Err() == nil {\nerrs = r.delete(ctx, handles)\n}\n",
+	name: "a delete for each commit", breaks: "one delete a cycle", file: "internal/cycle/settler.go",
+	right: "s.deletes.Add(s.clock.now, m.lane.cycle.number, m, m.handle)\n",
+	wrong: "s.deletes.Add(s.clock.now, m.lane.cycle.number, m, m.handle)\ns.deletes.EndCycle(s.clock.now, m.lane.cycle.number)\n",
 }, {
-	name: "followers run after a failure", breaks: "order", file: "internal/cycle/outcome.go",
-	right: "r.endLane(m.lane, delay)\n",
-	wrong: "r.resume(m.lane)\n",
+	name: "no final flush", breaks: "commits are deleted", file: "internal/cycle/settler.go",
+	right: "errs := s.delete(ctx, handles)\n",
+	wrong: "errs := make([]error, len(handles))\nif s.window.handlers.Err() == nil {\nerrs = s.delete(ctx, handles)\n}\n",
+}, {
+	name: "followers run after a failure", breaks: "order", file: "internal/cycle/settler.go",
+	right: "s.endLane(m.lane, delay)\n",
+	wrong: "s.resume(m.lane)\n",
+}, {
+	name: "receives ignore the forecast", breaks: "receives what it can finish", file: "internal/cycle/planner.go",
+	right: "plan.Max = min(plan.Max, s.forecast(",
+	wrong: "_ = min(plan.Max, s.forecast(",
 }, {
 	name: "no extension", breaks: "held stays hidden", file: "internal/lease/lease.go",
 	right: "return !outlastsRun && ",

@@ -69,10 +69,10 @@ func (f forecast) newCalls(limit int) int {
 	return limit
 }
 
-// maxWidth bounds the polls that are open at once. Each may find the queue empty
+// maxOpenPolls bounds the polls that are open at once. Each may find the queue empty
 // in the end, so beyond those that fill the slots they are earned: one for every
 // sixteen batches that the queue has given or is known to hold.
-func maxWidth(concurrency, batchSize, batches int) int {
+func maxOpenPolls(concurrency, batchSize, batches int) int {
 	const maxEarned = 32
 	return ceilDiv(concurrency, batchSize) + min(batches/16, maxEarned)
 }

@@ -1,0 +1,258 @@
+package cycle
+
+import (
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/poller/poller/internal/queue"
+)
+
+const (
+	// Rate and burst add up to the 300 calls a second of an ordinary FIFO queue.
+	fifoCallRate, fifoCallBurst = 292, 8
+	// maxStaleDepth is by how many messages a queue's depth may well be out of date.
+	maxStaleDepth = 100
+	// maxRetryingDeletes stops receiving while deletes fail: more work would only be done twice.
+	maxRetryingDeletes = 50
+	// maxPacedHold is how far ahead of its start a message may be received.
+	// Holding one costs less than waiting to find that there is none.
+	maxPacedHold = time.Hour
+)
+
+// A pollResult is how a poll that brought messages went.
+type pollResult struct {
+	full   bool
+	ample  bool // over half full: a deep queue does not always fill a batch
+	waited bool // the queue had nothing at first
+}
+
+// A planner decides, from a snapshot, when to poll and for how many messages.
+type planner struct {
+	cfg         *Config
+	maxMessages int // 0 for no bound
+	received    int
+	cycles      int
+
+	polls openPolls
+	// width is how many polls may be open. It grows with each ample, prompt answer.
+	width int
+	// replacements are polls that brought messages in this turn; each may be
+	// made again, even while others hang.
+	replacements int
+	notBefore    time.Time
+	callLimit    *rate.Limiter
+	recheck      recheck
+	trickle      trickle
+
+	// activity counts arrivals and unlocks. An empty poll that saw none proves the queue idle.
+	activity   int
+	lastActive time.Time
+	seenEmpty  bool // the queue has been idle since
+	idle       bool // and for the idle timeout
+
+	shallow    bool    // the next poll may well have to wait
+	laneLength float64 // moving mean, in messages
+}
+
+func newPlanner(cfg *Config, now time.Time, maxMessages int) *planner {
+	return &planner{
+		cfg: cfg, maxMessages: maxMessages, width: 1, laneLength: 1, lastActive: now,
+		recheck:   recheck{groups: map[string]bool{}},
+		callLimit: rate.NewLimiter(fifoCallRate, fifoCallBurst),
+	}
+}
+
+// next returns a poll to start now, or else when to ask again (zero if only an
+// event can change the answer). tooLate says that a poll is wanted, and that
+// nothing which it brought could be finished.
+func (p *planner) next(s *snapshot) (plan queue.Poll, wake time.Time, tooLate bool) {
+	if !p.hasRoom(s) || !p.wantsMessages(s) || !p.mayOverlap(s) {
+		return queue.Poll{}, time.Time{}, false
+	}
+	if at := p.earliestPoll(s); at.After(s.now) {
+		return queue.Poll{}, at, false
+	}
+	plan = p.size(s)
+	return plan, time.Time{}, plan.Max == 0
+}
+
+// endTurn returns when a planned recheck needs the loop, or zero.
+func (p *planner) endTurn(s *snapshot) (wake time.Time) {
+	p.replacements = 0
+	if p.recheck.planned() && len(p.polls) > 0 {
+		// By then the newest poll, too, has shown whether it sleeps.
+		if at := later(p.recheck.at, p.polls[len(p.polls)-1].started.Add(s.trip.slowPollThreshold())); at.After(s.now) {
+			return at
+		}
+	}
+	return time.Time{}
+}
+
+// unclaimed is how many more messages the bound allows to be asked for.
+func (p *planner) unclaimed() int { return p.maxMessages - p.received - p.polls.requested() }
+
+func (p *planner) reachedBound() bool { return p.maxMessages > 0 && p.received >= p.maxMessages }
+
+// hasRoom reports whether the route's bounds allow another cycle.
+func (p *planner) hasRoom(s *snapshot) bool {
+	switch {
+	case !s.queueKnown, p.idle, s.slots == 0,
+		p.maxMessages > 0 && p.unclaimed() <= 0,
+		p.cfg.ParallelCycles > 0 && len(p.polls)+s.openCycles >= p.cfg.ParallelCycles,
+		s.heldBytes >= p.cfg.MaxHeldBytes,
+		s.retryingDeletes >= maxRetryingDeletes:
+		return false
+	case s.oneAtATime:
+		return s.unresolved == 0 && len(s.calls) == 0 && p.polls.prompt(s) == 0
+	}
+	return true
+}
+
+// wantsMessages reports whether handlers would wait without another poll.
+func (p *planner) wantsMessages(s *snapshot) bool {
+	l := load{
+		slots: s.slots, running: len(s.calls), callTime: s.callTime.estimate,
+		gap: s.gap, roundTrip: s.trip.usual(), callsPerJob: p.laneLength,
+	}
+	ready := s.ready
+	if p.cfg.Batched {
+		l.callsPerJob, ready = 1, ceilDiv(s.waiting, s.callSize)
+	}
+	jobsPerPoll := float64(s.receiveSize) / float64(s.callSize) / l.callsPerJob
+	return float64(ready)+float64(p.polls.prompt(s))*jobsPerPoll < l.jobsWanted()
+}
+
+// mayOverlap reports whether SQS is likely to reward a poll beside those that are open.
+func (p *planner) mayOverlap(s *snapshot) bool {
+	if len(p.polls) == 0 || p.recheck.due(s.now) {
+		return true
+	}
+	flowing := p.polls.prompt(s) == len(p.polls) && len(p.polls) < p.width
+	// Sizes are unknown until messages come, so each is taken to be the largest allowed.
+	fits := s.heldBytes+(p.polls.requested()+s.receiveSize)*s.queue.MaxBytes <= p.cfg.MaxHeldBytes
+	return fits && !s.oneAtATime && (flowing || p.replacements > 0)
+}
+
+func (p *planner) earliestPoll(s *snapshot) time.Time {
+	at := later(p.notBefore, p.trickle.pauseUntil)
+	if short := 1 - p.callLimit.TokensAt(s.now); short > 0 {
+		at = later(at, s.now.Add(time.Duration(short/fifoCallRate*float64(time.Second))+time.Microsecond))
+	}
+	if s.cutoff.IsZero() || s.nextStart.Before(s.cutoff) {
+		at = later(at, s.nextStart.Add(-maxPacedHold))
+	}
+	return at
+}
+
+// size fits a poll to what can be finished. Its Max is 0 if that is nothing.
+func (p *planner) size(s *snapshot) queue.Poll {
+	plan := queue.Poll{Max: s.receiveSize, Wait: p.cfg.WaitTime, Visibility: s.queue.Visibility}
+	if s.oneAtATime {
+		plan.Max = 1
+	}
+	if p.maxMessages > 0 {
+		plan.Max = min(plan.Max, p.unclaimed())
+	}
+	if len(p.polls) > 0 {
+		plan.Wait = time.Second // the run cannot end before its last poll does
+	}
+	if s.cutoff.IsZero() {
+		return plan
+	}
+	plan.Wait = min(plan.Wait, max(s.cutoff.Sub(s.now)/2, time.Second).Truncate(time.Second))
+	if !s.settleBy.IsZero() {
+		// There must be time to wait the poll out, and to release what it brings.
+		plan.LastStart = s.settleBy.Add(-time.Second - 3*s.trip.usual() - 10*time.Millisecond)
+		if s.now.Add(plan.Wait - time.Second).After(plan.LastStart) {
+			return queue.Poll{}
+		}
+	}
+	requested := p.polls.requested()
+	if !s.callTime.known() && p.cycles > 0 && !s.fifo && !p.cfg.Batched && s.gap == 0 {
+		// With no call timed yet, only a free slot shows that a message can start.
+		plan.Max = max(min(plan.Max, s.slots-len(s.calls)-s.waiting-requested), 0)
+	}
+	arrival := s.trip.slowPollThreshold()
+	if p.shallow {
+		arrival += plan.Wait
+	}
+	plan.Max = min(plan.Max, s.forecast(requested, arrival).newCalls(ceilDiv(plan.Max, s.callSize))*s.callSize)
+	return plan
+}
+
+// started takes a poll that starts now.
+func (p *planner) started(s *snapshot, plan queue.Poll) *poll {
+	open := &poll{Poll: plan, started: s.now, activity: p.activity, noRetry: make(chan struct{})}
+	p.polls = append(p.polls, open)
+	p.replacements--
+	p.recheck.pollStarted(s.now)
+	if s.queue.CallLimited {
+		p.callLimit.ReserveN(s.now, 1)
+	}
+	return open
+}
+
+// ended takes any poll that has answered or failed.
+func (p *planner) ended(open *poll) { p.polls = p.polls.without(open) }
+
+// foundNothing takes an empty answer, and reports whether it contradicts the
+// queue's depth. A poll can be falsely empty, so it takes a second to overrule that.
+func (p *planner) foundNothing(s *snapshot, open *poll) (contradicts bool) {
+	p.width, p.shallow = max(min(p.width-1, len(p.polls)), 1), true
+	if open.activity != p.activity {
+		return false
+	}
+	// An empty answer that comes at once must not set off a busy loop.
+	p.notBefore = open.started.Add(time.Second)
+	if !s.fifo && s.depth-p.received > maxStaleDepth {
+		return true
+	}
+	if s.heldGroups == 0 {
+		p.seenEmpty, p.idle = true, s.now.Sub(p.lastActive) >= p.cfg.IdleTimeout
+	}
+	return false
+}
+
+// found takes the cycle that a poll opened, and polls harder or softer. It
+// reports whether the answer's time is a fair sample of a round trip.
+func (p *planner) found(s *snapshot, c *cycle, result pollResult) (prompt bool) {
+	p.cycles++
+	p.received += len(c.messages)
+	p.laneLength += (float64(len(c.messages))/float64(len(c.lanes)) - p.laneLength) / float64(min(p.cycles, 4))
+	if s.fifo {
+		for _, l := range c.lanes {
+			p.recheck.groupCame(l.group)
+		}
+	}
+	p.noteActivity(s.now)
+	p.trickle.observe(s.now, result)
+	p.shallow = result.waited && !result.full
+	if p.trickle.flowing() && !result.full {
+		p.width = 1
+		return false
+	}
+	p.replacements++
+	if prompt = result.ample && !result.waited; prompt {
+		p.width = min(p.width+1, maxOpenPolls(p.cfg.Concurrency, s.receiveSize, max(p.received, s.depth)/s.receiveSize))
+	}
+	return prompt
+}
+
+// unlocked takes a FIFO group that the run no longer holds.
+func (p *planner) unlocked(s *snapshot, l *lane) {
+	p.noteActivity(s.now)
+	if l.cycle.full { // so the group may have more
+		p.trickle.pauseUntil = time.Time{}
+		p.recheck.plan(l.group, s.now, s.trip.slowPollThreshold())
+	}
+	if s.heldGroups == 0 && !p.trickle.flowing() { // only a fresh poll can prove the queue idle
+		p.recheck.planSoon(l.group, s.now, s.trip.slowPollThreshold())
+	}
+}
+
+func (p *planner) noteActivity(now time.Time) {
+	p.activity++
+	p.lastActive, p.notBefore = now, time.Time{}
+	p.seenEmpty, p.idle = false, false
+}

@@ -1,0 +1,47 @@
+package cycle
+
+import (
+	"time"
+
+	"github.com/poller/poller/internal/queue"
+)
+
+// infoLifetime is how long a queue's attributes are trusted.
+const infoLifetime = 5 * time.Minute
+
+// A queueInfo is a queue's attributes and their age. It allows one refresh at a time.
+type queueInfo struct {
+	attrs      queue.Info
+	readAt     time.Time // zero until they are known
+	refreshing bool
+	// depth is as read in this run, and otherwise 0.
+	depth int
+}
+
+func (q *queueInfo) known() bool { return !q.readAt.IsZero() }
+
+func (q *queueInfo) beginRun() { q.depth, q.refreshing = 0, false }
+
+func (q *queueInfo) learn(now time.Time, attrs queue.Info) {
+	q.attrs, q.readAt, q.depth = attrs, now, attrs.Depth
+}
+
+func (q *queueInfo) forget() { q.readAt = time.Time{} }
+
+// claimRefresh reports whether the caller should read the attributes again.
+func (q *queueInfo) claimRefresh(now time.Time) bool {
+	if q.refreshing || now.Sub(q.readAt) <= infoLifetime {
+		return false
+	}
+	q.refreshing = true
+	return true
+}
+
+// refreshed ends a refresh. After a failure, the old attributes do until the next run.
+func (q *queueInfo) refreshed(ok bool) { q.refreshing = !ok }
+
+// lastReceive reports whether SQS will move a message with this count to the
+// dead-letter queue, in place of delivering it again.
+func (q *queueInfo) lastReceive(receives int) bool {
+	return q.attrs.MaxReceives > 0 && receives >= q.attrs.MaxReceives
+}

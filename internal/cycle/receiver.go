@@ -1,0 +1,207 @@
+package cycle
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
+	"github.com/poller/poller/internal/health"
+	"github.com/poller/poller/internal/pace"
+	"github.com/poller/poller/internal/queue"
+)
+
+var errNoRoomForTimeout = errors.New("after a receive, less than the handler timeout (POLLER_HANDLER_TIMEOUT) would remain of the run")
+
+// A receiver is the stage that polls SQS, and opens a cycle on each answer.
+type receiver struct {
+	cfg       *Config
+	clock     *clock
+	window    *window
+	requests  *requests
+	info      *queueInfo
+	callTime  *callTimer
+	trip      *tripTimer
+	pacer     *pace.Pacer
+	target    *health.Target
+	ledger    *ledger
+	scheduler *scheduler
+	planner   *planner
+	recorder  *recorder
+	settler   *settler
+
+	boundReason StopReason // for reaching the planner's message bound
+	helper      bool
+	view        snapshot // reused, to spare an allocation in each turn
+}
+
+// snapshot is good until it is next called.
+func (r *receiver) snapshot() *snapshot {
+	r.view = snapshot{
+		now: r.clock.now, started: r.window.started, cutoff: r.window.cutoff, settleBy: r.window.settleBy,
+		queue: r.info.attrs, queueKnown: r.info.known(), fifo: r.ledger.fifo, depth: r.info.depth,
+		slots: r.scheduler.slots(), calls: r.scheduler.calls, ready: len(r.scheduler.ready),
+		waiting: r.ledger.counts[waiting], unresolved: r.ledger.unresolved(), openCycles: r.ledger.openCycles,
+		heldGroups: len(r.ledger.groups), heldBytes: r.ledger.bytes, retryingDeletes: r.settler.deletes.Retrying(),
+		callTime: *r.callTime, trip: *r.trip, oneAtATime: r.oneAtATime(),
+		callSize: r.pacer.CallSize(), receiveSize: r.pacer.ReceiveSize(), gap: r.pacer.Gap(), nextStart: r.pacer.Next(),
+		handlerTimeout: r.cfg.HandlerTimeout,
+	}
+	return &r.view
+}
+
+func (r *receiver) oneAtATime() bool { return r.target.Refusing() || r.callTime.needsTrial() }
+
+// quiet reports whether nothing is held and no answer is awaited.
+func (r *receiver) quiet() bool { return r.ledger.openCycles == 0 && r.requests.open == 0 }
+
+// begin fits what earlier runs learnt to this one, and reads the queue's attributes if need be.
+func (r *receiver) begin() {
+	// Estimates that rule out every receive could never be corrected.
+	ruledOut := func() bool {
+		s := r.snapshot()
+		return s.slots > 0 && s.nextStart.Before(s.cutoff) && r.planner.size(s).Max == 0
+	}
+	if r.callTime.known() && ruledOut() {
+		r.callTime.doubt()
+	}
+	retime := r.trip.known() && ruledOut()
+	if retime {
+		r.trip.estimate = estimate{}
+		r.info.forget() // reading the attributes spends no receive
+	}
+	if r.info.known() || r.window.phase > receiving || r.window.caller.Err() != nil {
+		return
+	}
+	r.requests.describe(r.window.stopped, func(err error) {
+		switch {
+		case err == nil && retime:
+			r.trip.observe(r.clock.now.Sub(r.window.started))
+		case err != nil && r.window.reason != StopCanceled:
+			r.requests.stop(err)
+		}
+	})
+}
+
+// receive starts the polls that are worth making, and stops the run when none ever will be.
+func (r *receiver) receive() {
+	switch {
+	case r.planner.reachedBound():
+		r.window.enter(draining, r.boundReason)
+	case r.planner.idle && r.quiet():
+		r.window.enter(draining, StopIdle)
+	}
+	if r.window.phase == receiving {
+		s := r.snapshot()
+		r.startPolls(s)
+		r.clock.wakeAt(r.planner.endTurn(s))
+	}
+	if r.window.phase > receiving || r.target.Down() {
+		r.planner.polls.callOff()
+	}
+}
+
+func (r *receiver) startPolls(s *snapshot) {
+	for {
+		plan, wake, tooLate := r.planner.next(s)
+		if plan.Max == 0 {
+			r.clock.wakeAt(wake)
+			if tooLate {
+				r.outOfTime()
+			}
+			return
+		}
+		p := r.planner.started(s, plan)
+		r.requests.ask(func(ctx context.Context) func() {
+			raws, err := r.cfg.Queue.Receive(ctx, p.noRetry, p.Poll)
+			return func() { r.polled(p, raws, err) }
+		})
+	}
+}
+
+// outOfTime stops the run, unless work in hand may yet change the forecast.
+func (r *receiver) outOfTime() {
+	switch {
+	case !r.quiet():
+	case r.planner.seenEmpty:
+		r.window.enter(draining, StopIdle)
+	default:
+		if r.ledger.opened == 0 && r.cfg.HandlerTimeout > 0 && r.cfg.Spacing == 0 && !r.helper && r.window.cutoffReason != StopInactive {
+			r.requests.note("received nothing", nil, errNoRoomForTimeout)
+		}
+		r.window.enter(draining, r.window.cutoffReason)
+	}
+}
+
+func (r *receiver) polled(p *poll, raws []types.Message, err error) {
+	r.planner.ended(p)
+	switch {
+	case err != nil:
+		r.pollFailed(p, err)
+	case len(raws) > 0:
+		r.open(p, raws)
+	case r.planner.foundNothing(r.snapshot(), p):
+		r.info.depth = 0
+	}
+}
+
+// pollFailed takes an error that retries did not cure.
+func (r *receiver) pollFailed(p *poll, err error) {
+	switch {
+	case queue.Retryable(err) && p.calledOff:
+		r.requests.note("a receive failed, and is no longer wanted", nil, err)
+	case queue.Retryable(err) && r.ledger.opened > 0 && !p.LastStart.IsZero() && r.clock.now.Add(time.Second).After(p.LastStart):
+		r.requests.note("a receive failed as the run was ending", nil, err)
+		r.window.enter(draining, r.window.cutoffReason)
+	default:
+		r.requests.stop(err)
+	}
+}
+
+func (r *receiver) open(p *poll, raws []types.Message) {
+	now, slow := r.clock.now, r.trip.slowPollThreshold()
+	took := now.Sub(p.started)
+	result := pollResult{full: len(raws) == p.Max, ample: 2*len(raws) > p.Max, waited: r.trip.known() && took > slow}
+	c, displaced := r.ledger.open(now, raws, result.full)
+	r.recorder.opened(c)
+	// A long poll's messages are hidden from about when it answers, not when it began.
+	r.settler.hold(c, now.Add(-min(took, slow)), p.Visibility)
+	for _, l := range displaced {
+		r.settler.lose(l)
+	}
+	r.scheduler.add(c.lanes)
+	r.cfg.Logger.Debug("cycle opened", "cycle", c.number, "messages", len(raws), "openCycles", r.ledger.openCycles, "openPolls", len(r.planner.polls))
+	if r.planner.found(r.snapshot(), c, result) {
+		r.trip.observe(took)
+	}
+	r.refreshInfo()
+}
+
+func (r *receiver) unlocked(l *lane) { r.planner.unlocked(r.snapshot(), l) }
+
+// refreshInfo reads stale attributes again. It waits for the first messages, so
+// that a tick on an empty queue is always one request.
+func (r *receiver) refreshInfo() {
+	if r.window.phase < halted && r.info.claimRefresh(r.clock.now) {
+		r.requests.describe(r.window.stopped, func(err error) {
+			r.info.refreshed(err == nil)
+			r.requests.note("could not read the queue's attributes", nil, err)
+		})
+	}
+}
+
+// releaseWaiting lets go of what a halted run will not start. It waits for the
+// open polls, which would receive those messages again and spend their receives.
+func (r *receiver) releaseWaiting() {
+	if r.window.phase < halted {
+		return
+	}
+	if until := r.planner.polls.listenUntil(r.trip.usual()); until.After(r.clock.now) {
+		r.clock.wakeAt(until)
+		return
+	}
+	for _, l := range r.scheduler.removeAll() {
+		r.settler.endLane(l, 0)
+	}
+}

@@ -1,0 +1,132 @@
+package cycle
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/poller/poller/internal/deleter"
+)
+
+// maxWarnings keeps an outage from filling the log. The report counts them all.
+const maxWarnings = 100
+
+// A fate is how a message resolved.
+type fate int
+
+const (
+	succeeded fate = iota
+	failed
+	rejected
+	released
+	abandoned
+)
+
+// A recorder keeps a route's figures and writes its log. The loop only writes
+// to it, so it steers nothing, and any goroutine may take the figures.
+type recorder struct {
+	logger   *slog.Logger
+	warnings int // the loop's alone
+
+	mu     sync.Mutex
+	result Result
+}
+
+// take returns the figures since it was last called.
+func (r *recorder) take() (result Result) {
+	r.update(func(all *Result) { result, *all = *all, Result{} })
+	return result
+}
+
+func (r *recorder) update(change func(*Result)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change(&r.result)
+}
+
+func (r *recorder) opened(c *cycle) {
+	r.update(func(all *Result) {
+		all.Cycles++
+		all.Received += len(c.messages)
+	})
+}
+
+func (r *recorder) resolved(f fate) {
+	r.update(func(all *Result) {
+		*[...]*int{
+			succeeded: &all.Succeeded, failed: &all.Failed, rejected: &all.Rejected,
+			released: &all.Released, abandoned: &all.Abandoned,
+		}[f]++
+	})
+}
+
+func (r *recorder) deleted(ok bool) {
+	r.update(func(all *Result) {
+		if ok {
+			all.Deleted++
+		} else {
+			all.DeleteFailed++
+		}
+	})
+}
+
+// batched takes each entry's error, of a delete or a visibility batch.
+func (r *recorder) batched(errs []error) {
+	r.update(func(all *Result) {
+		all.batchCalls++
+		for _, err := range errs {
+			if err == nil {
+				all.batchEntries++
+			}
+		}
+	})
+}
+
+func (r *recorder) flushed(reason deleter.Reason, entries int, waited time.Duration) {
+	r.update(func(all *Result) {
+		all.BatchFill.add(float64(entries))
+		all.BufferTime.addMillis(waited)
+		*[...]*int{
+			deleter.CycleEnd: &all.Flushes.CycleEnd, deleter.Linger: &all.Flushes.Linger,
+			deleter.Final: &all.Flushes.Final, deleter.Retry: &all.Flushes.Retry,
+		}[reason]++
+	})
+}
+
+func (r *recorder) groupSettled(after time.Duration) {
+	r.update(func(all *Result) { all.GroupLatency.addMillis(after) })
+}
+
+func (r *recorder) helperStarted() { r.update(func(all *Result) { all.Helpers++ }) }
+
+func (r *recorder) setLastError(text string) { r.update(func(all *Result) { all.LastError = text }) }
+
+// warn logs something about a message, or about the route if m is nil.
+func (r *recorder) warn(ctx context.Context, text string, m *message, attrs ...slog.Attr) {
+	if r.warnings++; r.warnings > maxWarnings {
+		return
+	}
+	var about []slog.Attr
+	if m != nil {
+		about = append(about, slog.String("messageId", m.id), slog.Int("receiveCount", m.receives))
+		if m.lane.group != "" {
+			about = append(about, slog.String("group", m.lane.group))
+		}
+	}
+	r.logger.LogAttrs(context.WithoutCancel(ctx), slog.LevelWarn, text, append(about, attrs...)...)
+}
+
+func (r *recorder) messageFailed(ctx context.Context, m *message, cause, nextAttempt string, more ...slog.Attr) {
+	r.setLastError(fmt.Sprintf("message %s: %s", m.id, cause))
+	r.warn(ctx, "message failed", m, append([]slog.Attr{slog.String("error", cause), slog.String("nextAttempt", nextAttempt)}, more...)...)
+}
+
+// endWarnings says how many were left out, and lets as many through again.
+func (r *recorder) endWarnings() {
+	if r.warnings > maxWarnings {
+		r.logger.Warn("further warnings of this run were not logged", "count", r.warnings-maxWarnings)
+	}
+	r.warnings = 0
+}

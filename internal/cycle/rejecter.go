@@ -1,0 +1,66 @@
+package cycle
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/poller/poller/internal/queue"
+)
+
+// A rejecter copies messages to the dead-letter queue. It makes one call at a
+// time, so that those rejected meanwhile share the next.
+type rejecter struct {
+	settler *settler
+	waiting []rejection
+	sending bool
+}
+
+type rejection struct {
+	message *message
+	cause   string
+	backoff time.Duration // if the copy fails
+}
+
+func (r *rejecter) add(j rejection) { r.waiting = append(r.waiting, j) }
+
+func (r *rejecter) send() {
+	if r.sending || len(r.waiting) == 0 {
+		return
+	}
+	s := r.settler
+	var copies []queue.Rejected
+	size := 0
+	for _, j := range r.waiting {
+		if size += j.message.size; len(copies) == queue.MaxBatch || len(copies) > 0 && size > queue.MaxMessageBytes {
+			break
+		}
+		copies = append(copies, queue.Rejected{Message: j.message.raw})
+	}
+	batch, deadLetter := r.waiting[:len(copies)], s.info.attrs.DeadLetter
+	r.waiting, r.sending = r.waiting[len(copies):], true
+	s.requests.ask(func(ctx context.Context) func() {
+		ids, errs := s.cfg.Queue.Reject(ctx, deadLetter, copies)
+		return func() {
+			r.sending = false
+			for i, j := range batch {
+				r.copied(j, ids[i], errs[i])
+			}
+		}
+	})
+}
+
+// copied deletes a rejected message only if its copy is safe.
+func (r *rejecter) copied(j rejection, copyID string, err error) {
+	s, m := r.settler, j.message
+	if err != nil {
+		s.backOff(m, j.cause+"; could not reject it: "+err.Error(), j.backoff)
+		if queue.KindOf(err) == queue.Fatal {
+			s.requests.stop(err)
+		}
+		return
+	}
+	s.recorder.messageFailed(s.window.caller, m, j.cause, "none: rejected to the dead-letter queue", slog.String("deadLetterId", copyID))
+	s.commit(m, rejected)
+	s.resume(m.lane)
+}

@@ -1,0 +1,153 @@
+package cycle
+
+import (
+	"slices"
+	"time"
+)
+
+// A call is one use of the handler.
+type call struct {
+	messages []*message // each lane's together, in order
+	outcomes []Outcome  // the handler's to write, until it returns
+	started  time.Time
+
+	returned, abandoned bool
+	failed              bool
+	awaited             int     // single deletes still to be answered
+	resume              []*lane // go on when the slot is given up
+}
+
+// A scheduler says who runs next. It never has more calls than slots, nor two
+// for one FIFO group. It lasts from one run to the next, since an abandoned
+// call outlives its run and keeps its slot and its groups.
+type scheduler struct {
+	concurrency int
+
+	ready   []*lane          // may start when a slot is free
+	resting []*lane          // wait to retry their first message
+	calls   []*call          // hold a slot, oldest first; without the abandoned
+	busy    map[string]*call // by FIFO group
+
+	abandoned   int
+	lastAbandon time.Time
+}
+
+func newScheduler(concurrency int) *scheduler {
+	return &scheduler{concurrency: concurrency, busy: map[string]*call{}}
+}
+
+// slots is the concurrency that abandoned calls leave.
+func (s *scheduler) slots() int { return s.concurrency - s.abandoned }
+
+func (s *scheduler) freeSlots() int { return s.slots() - len(s.calls) }
+
+// add queues lanes that have not begun.
+func (s *scheduler) add(lanes []*lane) { s.ready = append(s.ready, lanes...) }
+
+// resume queues a lane that has begun, ahead of those that have not.
+func (s *scheduler) resume(now time.Time, l *lane) {
+	if l.restUntil.After(now) {
+		s.resting = append(s.resting, l)
+	} else {
+		s.ready = slices.Insert(s.ready, 0, l)
+	}
+}
+
+// endRests makes ready the lanes that have rested, and returns when the next will have.
+func (s *scheduler) endRests(now time.Time) (next time.Time) {
+	s.resting = slices.DeleteFunc(s.resting, func(l *lane) bool {
+		if l.restUntil.After(now) {
+			next = earlier(next, l.restUntil)
+			return false
+		}
+		s.ready = append(s.ready, l)
+		return true
+	})
+	return next
+}
+
+// remove takes a lane out of the queue, and reports whether it was there.
+func (s *scheduler) remove(l *lane) bool {
+	for _, lanes := range []*[]*lane{&s.ready, &s.resting} {
+		if i := slices.Index(*lanes, l); i >= 0 {
+			*lanes = slices.Delete(*lanes, i, i+1)
+			return true
+		}
+	}
+	return false
+}
+
+// removeAll empties the queue.
+func (s *scheduler) removeAll() []*lane {
+	lanes := slices.Concat(s.ready, s.resting)
+	s.ready, s.resting = nil, nil
+	return lanes
+}
+
+// next gives a slot to a call of up to size messages, from the ready lanes of one
+// cycle; with none to take, the call is nil. It also takes out the lanes that it
+// finds blocked by an abandoned call, as there is no telling when that returns.
+func (s *scheduler) next(now time.Time, size int) (c *call, blocked []*lane) {
+	var messages []*message
+	for i := 0; i < len(s.ready) && len(messages) < size && s.freeSlots() > 0; {
+		l := s.ready[i]
+		holder := s.busy[l.group]
+		if holder != nil && !holder.abandoned || len(messages) > 0 && l.cycle != messages[0].lane.cycle {
+			i++
+			continue
+		}
+		s.ready = slices.Delete(s.ready, i, i+1)
+		if holder != nil {
+			blocked = append(blocked, l)
+			continue
+		}
+		rest := l.rest()
+		messages = append(messages, rest[:min(len(rest), size-len(messages))]...)
+	}
+	if len(messages) == 0 {
+		return nil, blocked
+	}
+	c = &call{messages: messages, outcomes: make([]Outcome, len(messages)), started: now}
+	for _, m := range messages {
+		if m.lane.group != "" {
+			s.busy[m.lane.group] = c
+		}
+	}
+	s.calls = append(s.calls, c)
+	return c, blocked
+}
+
+// returned frees a call's groups. One that was abandoned gives up its slot too.
+func (s *scheduler) returned(c *call) {
+	c.returned = true
+	for _, m := range c.messages {
+		delete(s.busy, m.lane.group)
+	}
+	if c.abandoned {
+		s.abandoned--
+	}
+}
+
+// finish frees the slot of a call that has returned.
+func (s *scheduler) finish(c *call) {
+	i := slices.Index(s.calls, c)
+	s.calls = slices.Delete(s.calls, i, i+1)
+}
+
+// abandon stops waiting for a call. It keeps its slot until it returns.
+func (s *scheduler) abandon(now time.Time, c *call) {
+	s.finish(c)
+	c.abandoned, c.failed = true, true
+	s.abandoned++
+	s.lastAbandon = now
+}
+
+// oldestRunning is the first call to have started that has not returned, or nil.
+func (s *scheduler) oldestRunning() *call {
+	for _, c := range s.calls {
+		if !c.returned {
+			return c
+		}
+	}
+	return nil
+}

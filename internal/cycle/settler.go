@@ -1,0 +1,263 @@
+package cycle
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/poller/poller/internal/deleter"
+	"github.com/poller/poller/internal/lease"
+	"github.com/poller/poller/internal/pace"
+	"github.com/poller/poller/internal/queue"
+)
+
+const (
+	// A FIFO linger holds a group up; a standard one only risks a duplicate if
+	// the process dies.
+	fifoLinger     = 50 * time.Millisecond
+	standardLinger = time.Second
+	maxPacedLinger = 15 * time.Second
+)
+
+var errExpired = errors.New("the visibility timeout passed before SQS confirmed an extension")
+
+// A settler is the stage that tells SQS about held messages: it keeps them
+// hidden, and deletes or lets go of them once their fate is known.
+type settler struct {
+	cfg       *Config
+	clock     *clock
+	window    *window
+	requests  *requests
+	info      *queueInfo
+	trip      *tripTimer
+	pacer     *pace.Pacer
+	ledger    *ledger
+	scheduler *scheduler
+	recorder  *recorder
+
+	// onDeleted hears of each delete's end, and onUnlock of each FIFO group that is no longer held.
+	onDeleted func(*message)
+	onUnlock  func(*lane)
+
+	deletes deleter.Buffer[*message]
+	leases  lease.Keeper[*message]
+}
+
+// hold starts the leases of a cycle that SQS hid at the given time.
+func (s *settler) hold(c *cycle, hiddenAt time.Time, timeout time.Duration) {
+	for i := range c.messages {
+		m := &c.messages[i]
+		m.lease = s.leases.Hold(m, m.handle, hiddenAt, timeout)
+	}
+}
+
+// commit resolves a message that may be deleted.
+func (s *settler) commit(m *message, f fate) {
+	m.lane.committed = true
+	s.deletes.Add(s.clock.now, m.lane.cycle.number, m, m.handle)
+	s.resolve(m, f)
+}
+
+// letGo resolves a message that stays in the queue, hidden for delay.
+func (s *settler) letGo(m *message, f fate, delay time.Duration) {
+	m.lettingGo = s.leases.LetGo(m.lease, delay, s.lingerUntil())
+	s.resolve(m, f)
+	if !m.lettingGo {
+		s.settle(m)
+	}
+}
+
+// backOff hides a failed message for a while, and its followers with it.
+func (s *settler) backOff(m *message, cause string, delay time.Duration) {
+	nextAttempt := "in " + delay.Round(time.Second).String()
+	if s.info.lastReceive(m.receives) {
+		nextAttempt = noAttempt
+	}
+	s.recorder.messageFailed(s.window.caller, m, cause, nextAttempt)
+	s.letGo(m, failed, delay)
+	s.endLane(m.lane, delay)
+}
+
+const noAttempt = "none: SQS moves it to the dead-letter queue"
+
+// abandon leaves a call's messages to expire: it may still be working on them.
+func (s *settler) abandon(c *call) {
+	for _, m := range c.messages {
+		s.recorder.messageFailed(s.window.caller, m, "abandoned: the handler ignored the end of its context", "when its visibility timeout ends")
+		m.lane.next++
+		s.resolve(m, abandoned)
+		s.settle(m)
+	}
+	for _, m := range c.messages {
+		for _, head := range m.lane.skipped {
+			s.leases.Drop(head.lease) // never release a message ahead of one that is running
+		}
+		s.endLane(m.lane, 0)
+	}
+}
+
+// resume lets a lane go on, or ends it if it cannot.
+func (s *settler) resume(l *lane) {
+	if len(l.rest()) == 0 || l.lost {
+		s.endLane(l, 0)
+	} else {
+		s.scheduler.resume(s.clock.now, l)
+	}
+}
+
+// endLane lets go of what is left of a lane, none of which is in a call.
+func (s *settler) endLane(l *lane, delay time.Duration) {
+	for _, m := range l.rest() {
+		if m.failures > 0 {
+			s.letGo(m, failed, delay)
+			continue
+		}
+		if s.info.lastReceive(m.receives) {
+			s.recorder.warn(s.window.caller, "letting go of an untried message on its last receive: SQS will move it to the dead-letter queue", m)
+		}
+		s.letGo(m, released, delay)
+	}
+	for _, m := range l.skipped {
+		s.letGo(m, failed, 0)
+	}
+	l.next, l.skipped = len(l.messages), nil
+}
+
+// lose stops a lane whose lease is gone. A call in progress may finish.
+func (s *settler) lose(l *lane) {
+	l.lost = true
+	if s.scheduler.remove(l) {
+		s.endLane(l, 0)
+	}
+}
+
+// resolve counts a message under its fate. The cycle's last one ends it, and
+// that is what sends its deletes.
+func (s *settler) resolve(m *message, f fate) {
+	s.ledger.resolve(m)
+	s.recorder.resolved(f)
+	switch l, c := m.lane, m.lane.cycle; {
+	case c.unresolved == 0:
+		s.deletes.EndCycle(s.clock.now, c.number)
+		for i := range c.messages {
+			s.leases.Hurry(s.clock.now, c.messages[i].lease)
+		}
+	case l.unresolved == 0 && l.committed:
+		// Before a group's last message, a delete would unlock nothing.
+		s.deletes.Linger(c.number, s.lingerUntil())
+	}
+}
+
+// settle forgets a resolved message.
+func (s *settler) settle(m *message) {
+	s.leases.Drop(m.lease)
+	unlocked := s.ledger.settle(m)
+	if l := m.lane; l.unsettled == 0 && s.ledger.fifo {
+		s.recorder.groupSettled(s.clock.now.Sub(l.cycle.receivedAt))
+	}
+	if unlocked {
+		s.onUnlock(m.lane)
+	}
+}
+
+// lingerUntil is how long a delete or a release that is due now may wait for its cycle.
+func (s *settler) lingerUntil() time.Time {
+	switch {
+	case s.window.phase == cancelled:
+		return s.window.cancelledAt.Add(s.window.grace) // by when every cycle has ended
+	case s.ledger.fifo:
+		return s.clock.now.Add(cmp.Or(s.cfg.Linger, fifoLinger))
+	}
+	// Under a rate limit every cycle is slow, which is no reason to split its batch.
+	paced := min(s.pacer.Gap()/time.Duration(s.pacer.CallSize()), maxPacedLinger) * time.Duration(s.pacer.ReceiveSize())
+	return s.clock.now.Add(cmp.Or(s.cfg.Linger, min(standardLinger+paced, maxPacedLinger)))
+}
+
+// finalFlush makes every delete due, and bounds the leases' calls by the run's new end.
+func (s *settler) finalFlush() {
+	s.leases.End = s.window.settleBy
+	s.deletes.FlushAll(s.clock.now)
+}
+
+// flush sends the deletes that are due.
+func (s *settler) flush() {
+	for {
+		f, next := s.deletes.Take(s.clock.now)
+		if f == nil {
+			s.clock.wakeAt(next)
+			return
+		}
+		handles, sent := f.Handles(), s.clock.now
+		s.requests.ask(func(ctx context.Context) func() {
+			errs := s.delete(ctx, handles)
+			return func() { s.flushed(f, sent, errs) }
+		})
+	}
+}
+
+func (s *settler) delete(ctx context.Context, handles []string) []error {
+	if s.cfg.SingleDeletes {
+		return []error{s.cfg.Queue.Delete(ctx, handles[0])}
+	}
+	return s.cfg.Queue.DeleteBatch(ctx, handles)
+}
+
+func (s *settler) flushed(f *deleter.Flush[*message], sent time.Time, errs []error) {
+	if errs[0] == nil {
+		s.trip.observe(s.clock.now.Sub(sent))
+	}
+	if !s.cfg.SingleDeletes {
+		s.recorder.batched(errs)
+		s.recorder.flushed(f.Reason, len(errs), sent.Sub(f.Since))
+	}
+	s.deletes.Done(s.clock.now, s.window.settleBy, f, errs, s.deleted)
+}
+
+func (s *settler) deleted(m *message, err error) {
+	s.recorder.deleted(err == nil)
+	if err != nil {
+		s.requests.note("could not delete a handled message: it may be delivered again", m, err)
+		s.lose(m.lane) // its followers should come after that delivery
+	}
+	s.settle(m)
+	s.onDeleted(m)
+}
+
+// keepLeases sends the extensions, backoffs and releases that are due.
+func (s *settler) keepLeases() {
+	batches, expired, next := s.leases.Take(s.clock.now)
+	s.clock.wakeAt(next)
+	s.leasesEnded(expired)
+	for _, b := range batches {
+		s.requests.ask(func(ctx context.Context) func() {
+			errs := s.cfg.Queue.ChangeVisibility(ctx, b.Changes, b.Limit)
+			return func() {
+				s.recorder.batched(errs)
+				s.leasesEnded(s.leases.Done(s.clock.now, b, errs))
+			}
+		})
+	}
+	if len(expired) > 0 {
+		s.clock.wakeAt(s.clock.now) // their cycles may have ended
+	}
+}
+
+func (s *settler) leasesEnded(endings []lease.Ending[*message]) {
+	// Those being let go come first: losing a lane lets go of more.
+	for _, e := range endings {
+		if e.Message.lettingGo {
+			s.requests.note("could not back off or release a message: it returns when it expires", e.Message, e.Err)
+			s.settle(e.Message)
+		}
+	}
+	for _, e := range endings {
+		m := e.Message
+		racedDelete := m.state >= resolved && !e.Expired && queue.KindOf(e.Err) == queue.Refused
+		if m.lettingGo || racedDelete {
+			continue
+		}
+		s.requests.note("lost the lease on a message: it may be delivered again", m, cmp.Or(e.Err, errExpired))
+		s.lose(m.lane)
+	}
+}

@@ -1,0 +1,71 @@
+package cycle
+
+import (
+	"time"
+
+	"github.com/poller/poller/internal/pace"
+	"github.com/poller/poller/internal/queue"
+)
+
+// unknownCallTime is left free at the end of a run until a call has been timed.
+const unknownCallTime = 250 * time.Millisecond
+
+// A snapshot is what the planner may know of the rest of a run, at one moment.
+type snapshot struct {
+	now                       time.Time
+	started, cutoff, settleBy time.Time
+
+	queue      queue.Info
+	queueKnown bool
+	fifo       bool
+	depth      int
+
+	slots int
+	calls []*call // under way
+	ready int     // lanes
+
+	waiting, unresolved int // messages
+	openCycles          int
+	heldGroups          int
+	heldBytes           int
+	retryingDeletes     int
+
+	callTime callTimer
+	trip     tripTimer
+	// oneAtATime is set while only one message should be risked.
+	oneAtATime bool
+
+	callSize, receiveSize int
+	gap                   time.Duration // between calls; zero for no limit
+	nextStart             time.Time
+	handlerTimeout        time.Duration
+}
+
+// forecast is the run's remaining work, with so many messages asked for
+// already, and more that would arrive after a while.
+func (s *snapshot) forecast(requested int, arrival time.Duration) forecast {
+	each, last := s.callTime.safe(), s.callTime.safe()
+	if !s.callTime.known() {
+		last = s.untimedCall()
+	}
+	f := forecast{
+		queued: ceilDiv(s.waiting+requested, s.callSize),
+		each:   each, arrival: arrival, serial: s.fifo,
+		paceNext: max(s.nextStart.Sub(s.now), 0), gap: s.gap,
+		lastStart: s.startWindow(last),
+	}
+	f.slotsFree = make([]time.Duration, s.slots)
+	for i, c := range s.calls {
+		f.slotsFree[i] = max(c.started.Add(each).Sub(s.now), 0)
+	}
+	return f
+}
+
+// startWindow is how much longer a call of the given length can be planned to start.
+func (s *snapshot) startWindow(call time.Duration) time.Duration {
+	return s.cutoff.Sub(s.now) - max(call, s.handlerTimeout) - 2*pace.Slack
+}
+
+func (s *snapshot) untimedCall() time.Duration {
+	return min(unknownCallTime, s.cutoff.Sub(s.started)/4)
+}

@@ -1,0 +1,185 @@
+// Package pace says when a route's next call may start. It makes no call and
+// starts no goroutine: its one owner tells it the time, and what was started.
+package pace
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// Slack is the lateness that a start may make up for. Without it, timer
+	// delays would add up to a lower rate; with more, starts would bunch.
+	Slack = 5 * time.Millisecond
+	// rateWindow is a little over a second, lest delivery jitter put a whole extra batch into one.
+	rateWindow = 1020 * time.Millisecond
+	// maxSpread is the most time that one receive's messages are spread over.
+	maxSpread = time.Minute
+)
+
+// Config is the rate that the user set, and the shape of the route's calls.
+type Config struct {
+	// Spacing is the time between starts of messages; zero is no limit.
+	Spacing time.Duration
+	// BatchSize is the most messages in one receive, and if Batched in one call.
+	BatchSize int
+	Batched   bool
+}
+
+// A Pacer spaces calls out: each takes its messages' share of the gap. It lasts
+// from one run to the next.
+type Pacer struct {
+	cfg Config
+
+	gap                   time.Duration // after a full call; zero is no limit
+	callSize, receiveSize int
+	next                  time.Time
+	// grid keeps starts to multiples of gap on the wall clock, which separate
+	// processes agree on without talking.
+	grid bool
+	// recent are the last second's calls, if they can differ in size: a large one
+	// after small ones could then overfill a second.
+	recent []start
+
+	owed      time.Time // next, as the last start left it
+	spentTick time.Time // the last to use its one message
+}
+
+type start struct {
+	at       time.Time
+	messages int
+}
+
+// New returns a pacer that awaits [Pacer.Begin].
+func New(cfg Config) *Pacer { return &Pacer{cfg: cfg} }
+
+// A Run is what the pacer needs to know of a run.
+type Run struct {
+	// Sharers counts the invocations that divide the rate; 0 means 1.
+	Sharers int
+	// Tick is when a scheduled run was due, and Interval the time between ticks.
+	Tick     time.Time
+	Interval time.Duration
+}
+
+// Terms are what the rate asks of a run.
+type Terms struct {
+	// Room is a wait that the run must be long enough for, or it might never start a call.
+	Room time.Duration
+	// At a message a tick or less, a tick gets none or one.
+	NoMessage, OneMessage bool
+}
+
+// Begin decides when a run's first call may start, so that the rate holds after
+// another run, even one in another process.
+func (p *Pacer) Begin(now time.Time, run Run) Terms {
+	p.next, p.grid = time.Time{}, false
+	switch spacing := p.Share(max(run.Sharers, 1)); {
+	case spacing == 0:
+	case run.Sharers > 1:
+		p.next = now.Add(p.gap)
+	case spacing <= time.Second:
+		p.next = now.Add(p.gap)
+		return Terms{Room: p.gap}
+	case run.Tick.IsZero():
+		p.next = p.owed
+	case spacing >= run.Interval:
+		return p.takeTickTurn(run, spacing)
+	default:
+		p.next, p.grid = roundUp(later(now, p.owed), spacing), true
+		return Terms{Room: spacing}
+	}
+	return Terms{}
+}
+
+// takeTickTurn gives a tick one message if a multiple of spacing falls in its interval.
+func (p *Pacer) takeTickTurn(run Run, spacing time.Duration) Terms {
+	tick := run.Tick.Truncate(run.Interval)
+	if tick.Equal(p.spentTick) || !roundUp(tick, spacing).Before(tick.Add(run.Interval)) {
+		return Terms{NoMessage: true}
+	}
+	p.spentTick = tick
+	return Terms{OneMessage: true}
+}
+
+// Share sizes calls and receives for one of so many invocations that divide the
+// rate, and returns its spacing.
+func (p *Pacer) Share(sharers int) (spacing time.Duration) {
+	p.receiveSize, p.callSize = p.cfg.BatchSize, 1
+	if p.cfg.Batched {
+		p.callSize = p.cfg.BatchSize
+	}
+	spacing = p.cfg.Spacing * time.Duration(sharers)
+	if spacing == 0 {
+		return 0
+	}
+	p.gap, p.recent = spacing, nil
+	if p.cfg.Batched {
+		p.callSize, p.gap = largestCall(spacing, p.cfg.BatchSize)
+	}
+	p.receiveSize = min(p.cfg.BatchSize/p.callSize*p.callSize, max(int(maxSpread/spacing), 1))
+	return spacing
+}
+
+// largestCall picks the size of a batch handler's calls and the gap between them:
+// the largest that reaches nine tenths of the rate, with no second over it.
+func largestCall(spacing time.Duration, batchSize int) (size int, gap time.Duration) {
+	perSecond := int(time.Second / (spacing - 1)) // spacing was rounded up
+	for size := min(batchSize, perSecond); size > 1; size-- {
+		if calls := perSecond / size; float64(calls*size) >= 0.9/spacing.Seconds() {
+			return size, rateWindow / time.Duration(calls)
+		}
+	}
+	return 1, spacing
+}
+
+// Gap is the time from a full call's start to the next; zero is no limit.
+func (p *Pacer) Gap() time.Duration { return p.gap }
+
+// CallSize is the most messages in one call.
+func (p *Pacer) CallSize() int { return p.callSize }
+
+// ReceiveSize is the most messages worth asking for in one receive.
+func (p *Pacer) ReceiveSize() int { return p.receiveSize }
+
+// Next is the earliest that any call may start. It may be in the past.
+func (p *Pacer) Next() time.Time { return p.next }
+
+// StartAt is the earliest that a call of so many messages may start.
+func (p *Pacer) StartAt(now time.Time, messages int) time.Time {
+	at := later(now, p.next)
+	for _, s := range slices.Backward(p.recent) {
+		if messages += s.messages; messages > p.callSize*int(rateWindow/p.gap) {
+			return later(at, s.at.Add(rateWindow-Slack))
+		}
+	}
+	return at
+}
+
+// Started takes a call that starts now.
+func (p *Pacer) Started(now time.Time, messages int) {
+	switch {
+	case p.gap == 0:
+		return
+	case p.grid:
+		p.next = roundUp(now.Add(p.gap-p.gap/10), p.gap)
+	default:
+		p.next = later(p.next, now.Add(-Slack)).Add(p.gap * time.Duration(messages) / time.Duration(p.callSize))
+	}
+	p.owed = p.next
+	if p.callSize > 1 {
+		for len(p.recent) > 0 && now.Sub(p.recent[0].at) > rateWindow {
+			p.recent = p.recent[1:]
+		}
+		p.recent = append(p.recent, start{now, messages})
+	}
+}
+
+func roundUp(t time.Time, step time.Duration) time.Time { return t.Add(step - 1).Truncate(step) }
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
