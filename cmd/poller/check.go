@@ -95,6 +95,9 @@ func (p *plan) check(ctx context.Context, i int) checkedRoute {
 		MaxDuration: route.MaxDuration,
 		Interval:    cmp.Or(p.config.ScheduleInterval, settings.ScheduleInterval.Default),
 	}, time.Now())
+	if !planned.prints() {
+		found.Warnings = append(found.Warnings, check.FileWarnings(p.networkCalls())...)
+	}
 	if planned.probe == nil {
 		return found
 	}
@@ -109,6 +112,20 @@ func (p *plan) check(ctx context.Context, i int) checkedRoute {
 		found.Target.Error = errors.Join(planned.source.explain(err)...).Error()
 	}
 	return found
+}
+
+// networkCalls is how many calls to targets may be under way at once, over all routes.
+func (p *plan) networkCalls() (calls int) {
+	for i, route := range p.config.Routes {
+		if !p.routes[i].prints() {
+			calls += cmp.Or(route.Concurrency, settings.Concurrency.Default)
+		}
+	}
+	return calls
+}
+
+func (r plannedRoute) prints() bool {
+	return strings.EqualFold(settings.Target.Text(r.source.getenv), "print-and-delete")
 }
 
 func describeRoutes(routes []checkedRoute) string {

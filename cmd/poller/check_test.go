@@ -3,6 +3,9 @@ package main
 import (
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"os/exec"
+	"strings"
 	"testing"
 	"time"
 
@@ -25,6 +28,47 @@ func TestCheckCountsAndWarnsAndTouchesNothing(t *testing.T) {
 	}
 	if n := server.Count("ReceiveMessage"); n > 0 {
 		t.Errorf("%d receives", n)
+	}
+}
+
+func TestEmulatorsQueueURLIsTakenForAQueue(t *testing.T) {
+	for _, variable := range []string{"AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_SQS"} {
+		t.Run(variable, func(t *testing.T) {
+			others := os.Getenv("AWS_ENDPOINT_URL")
+			server, _ := serveSQS(t, 1)
+			endpoint := os.Getenv("AWS_ENDPOINT_URL")
+			t.Setenv("AWS_ENDPOINT_URL", others)
+			t.Setenv(variable, endpoint)
+			url := strings.Replace(endpoint, "127.0.0.1", "localhost", 1) + "/123456789012/out"
+
+			execute(t, nil, "check", "--queue", "orders", "--target", url).expect(t, exitFailure, "the queue does not exist", "the target cannot be reached")
+			out := server.AddQueue(pollertest.QueueConfig{Name: "out"})
+			if got := execute(t, nil, "run", "--queue", "orders", "--target", url, "--run-max-messages", "1"); out.Len() != 1 {
+				t.Errorf("nothing was moved: %s", got.stderr)
+			}
+		})
+	}
+}
+
+func TestCheckOfADeadLetterQueueDoesNotAskForAnother(t *testing.T) {
+	server, dead := serveSQS(t, 0)
+	server.AddQueue(pollertest.QueueConfig{Name: "source", DeadLetter: dead, MaxReceiveCount: 5})
+	if got := execute(t, nil, "check", "--queue", dead.Name()); got.code != 0 || strings.Contains(got.stdout, "warning") {
+		t.Errorf("exit code %d: %s", got.code, got.stdout)
+	}
+}
+
+func TestCheckWarnsWhenDescriptorsAreTooFewForTheConcurrency(t *testing.T) {
+	serveSQS(t, 0)
+	hook := serveHook(t, func(http.ResponseWriter, *http.Request) {})
+	writeRoutes(t, "routes:\n- {name: a, queue: orders, concurrency: 500}\n- {name: b, queue: orders, concurrency: 500}\n")
+	for target, warns := range map[string]bool{hook: true, "print-and-delete": false} {
+		cmd := exec.CommandContext(t.Context(), "sh", "-c", `ulimit -n 1024 && exec "$0" "$@"`, os.Args[0], "check", "--config", "routes.yaml", "--target", target)
+		cmd.Env = append(os.Environ(), asPoller+"=1")
+		out, err := cmd.CombinedOutput()
+		if err != nil || strings.Contains(string(out), "may open 1024 files, and 1000 calls at once") != warns {
+			t.Errorf("%s: %v: %s", target, err, out)
+		}
 	}
 }
 

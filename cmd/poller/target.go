@@ -7,7 +7,6 @@ import (
 	"io"
 	"math"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/aws/aws-lambda-go/lambdacontext"
@@ -49,6 +48,8 @@ func newEndpoint(awsCfg aws.Config, getenv func(string) string, stdout io.Writer
 	// A bad queue is the route's error to report.
 	source, _ := settings.ParseQueue(settings.Queue.Text(getenv))
 	awsCfg.Region = cmp.Or(awsCfg.Region, source.Region)
+	// Only a client knows all the ways to set it.
+	sqsEndpoint := func() string { return aws.ToString(sqs.NewFromConfig(awsCfg).Options().BaseEndpoint) }
 
 	var e endpoint
 	var err error
@@ -57,7 +58,7 @@ func newEndpoint(awsCfg aws.Config, getenv func(string) string, stdout io.Writer
 		e = endpoint{handler: target.Print(stdout), probe: func(context.Context) error { return nil }}
 	case arnOf(text, "lambda"):
 		e, err = lambdaEndpoint(awsCfg, text)
-	case arnOf(text, "sqs"), isQueueURL(text, source, aws.ToString(awsCfg.BaseEndpoint)):
+	case arnOf(text, "sqs"), settings.IsQueueURL(text, source, sqsEndpoint):
 		queueCfg.SQS, queueCfg.Queue = sqs.NewFromConfig(withWidePool(awsCfg)), text
 		if source.Name != "" {
 			queueCfg.Source = settings.Queue.Text(getenv)
@@ -127,18 +128,6 @@ func unqualified(arn string) string {
 func arnOf(text, service string) bool {
 	fields := strings.Split(text, ":")
 	return len(fields) > 2 && fields[0] == "arn" && fields[2] == service
-}
-
-var accountID = regexp.MustCompile(`^\d{12}$`)
-
-// isQueueURL tells a queue's URL, at AWS or at an emulator, from a web hook's.
-func isQueueURL(text string, source settings.QueueRef, emulator string) bool {
-	ref, err := settings.ParseQueue(text)
-	if err != nil || ref.URL == "" || !accountID.MatchString(ref.Account) {
-		return false
-	}
-	return ref.Region != "" || ref.URL == source.URL ||
-		emulator != "" && strings.HasPrefix(ref.URL, strings.TrimSuffix(emulator, "/")+"/")
 }
 
 // withWidePool keeps a connection for each concurrent call, where the SDK keeps ten.
