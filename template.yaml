@@ -10,7 +10,7 @@ Parameters:
   NewQueueMaxReceives: {Type: String, Default: "5", AllowedPattern: "[1-9][0-9]{0,2}|1000|unlimited", Description: "Receives before a created queue dead-letters a message, or unlimited for no dead-letter queue and 14 days of retention."}
   NewQueueVisibilitySeconds: {Type: Number, Default: 60, MinValue: 1, MaxValue: 43200, Description: "Visibility timeout of a created queue."}
   Target: {Type: String, Default: "", AllowedPattern: "(?!https://sqs[.-]).*", ConstraintDescription: "must name a queue by its ARN, not its URL", Description: "http(s) URL, Lambda function ARN, SQS queue ARN, or print-and-delete."}
-  # Several routes
+  # Several routes. poller template works out the lists from the file, and adds alarms.
   Config: {Type: String, Default: "", Description: "A routes file beside this template, such as routes.yaml, or its JSON."}
   RouteQueueArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+(,arn:[^, ]+)*)?", Description: "Queues that the routes poll, with commas between."}
   RouteDeadLetterQueueArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+(,arn:[^, ]+)*)?", Description: "Dead-letter queues of the routes' queues."}
@@ -34,7 +34,7 @@ Parameters:
   EndpointUrl: {Type: String, Default: "", Description: "AWS endpoint, for LocalStack. Leave it blank on AWS."}
   # Watching it
   LogRetentionDays: {Type: Number, Default: 30, AllowedValues: [1, 3, 5, 7, 14, 30, 60, 90, 120, 150, 180, 365, 400, 545, 731, 1096, 1827, 2192, 2557, 2922, 3288, 3653], Description: "Days that logs are kept."}
-  Alarms: {Type: String, Default: "false", AllowedValues: ["true", "false"], Description: "Alarm on errors, missing ticks, failed messages, the oldest message and dead letters."}
+  Alarms: {Type: String, Default: "false", AllowedValues: ["true", "false"], Description: "Alarm on errors, missing ticks, an unavailable target, failed messages, the oldest message and dead letters."}
   AlarmTopicArn: {Type: String, Default: "", AllowedPattern: "(arn:[a-z-]+:sns:.+)?", Description: "SNS topic that the alarms notify."}
   AlarmOldestMessageSeconds: {Type: Number, Default: 3600, MinValue: 1, Description: "Age that sets off the alarm. Allow for the schedule and the active hours."}
   Dashboard: {Type: String, Default: "false", AllowedValues: ["true", "false"], Description: "A dashboard of requests saved, FIFO group latency and failures."}
@@ -89,12 +89,14 @@ Rules:
         Assert: !Not [!And [!Equals [!Ref Timeout, "595"], "Fn::Contains": [["1", "2", "3", "5"], !Ref ScheduleMinutes]]]
       - AssertDescription: A Timeout of 895 needs ScheduleMinutes of 15 or more.
         Assert: !Not [!And [!Equals [!Ref Timeout, "895"], "Fn::Contains": [["1", "2", "3", "5", "10"], !Ref ScheduleMinutes]]]
+  ConfigListsItsQueues:
+    Assertions:
+      - AssertDescription: Config needs RouteQueueArns, or the template that poller template makes from the file.
+        Assert: !Or [!Equals [!Ref Config, ""], !Not [!Equals [!Ref RouteQueueArns, ""]]]
   ParametersAgree:
     Assertions:
       - AssertDescription: The stock binary needs a Target or a Config.
         Assert: !Not [!And [!Equals [!Ref Program, cmd/poller], !Equals [!Ref Target, ""], !Equals [!Ref Config, ""]]]
-      - AssertDescription: Config needs RouteQueueArns, so that the function may poll its queues.
-        Assert: !Or [!Equals [!Ref Config, ""], !Not [!Equals [!Ref RouteQueueArns, ""]]]
       - AssertDescription: DeadLetterQueueArn needs Queue. A created queue has its own dead-letter queue.
         Assert: !Or [!Equals [!Ref DeadLetterQueueArn, ""], !Not [!Equals [!Ref Queue, ""]]]
       - AssertDescription: HttpSigv4=execute-api needs HttpApiArns.
@@ -143,7 +145,8 @@ Conditions:
   HasAlarmTopic: !Not [!Equals [!Ref AlarmTopicArn, ""]]
   AlarmsOnTicks: !And [!Condition HasAlarms, !Equals [!Ref ScheduleState, ENABLED]]
   AlarmsOnQueue: !And [!Condition HasAlarms, !Condition HasQueue]
-  AlarmsOnFailures: !And [!Condition AlarmsOnQueue, !Not [!Equals [!Ref Metrics, "off"]]]
+  AlarmsOnMetrics: !And [!Condition HasAlarms, !Not [!Equals [!Ref Metrics, "off"]]]
+  AlarmsOnFailures: !And [!Condition AlarmsOnMetrics, !Condition HasQueue]
   AlarmsOnDeadLetters: !And [!Condition HasAlarms, !Condition HasDeadLetters]
   HasDashboard: !Equals [!Ref Dashboard, "true"]
 
@@ -325,12 +328,13 @@ Resources:
   ErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
     Condition: HasAlarms
+    # Lambda dates an error at its run's start, so look back over the longest Timeout.
     Properties: {
       AlarmDescription: "A run failed. The log names the setting, queue or permission.",
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue],
       Namespace: AWS/Lambda, MetricName: Errors, Dimensions: [{Name: FunctionName, Value: !Ref PollerFunction}],
       Statistic: Sum, ComparisonOperator: GreaterThanThreshold, Threshold: 0,
-      Period: 300, EvaluationPeriods: 1, TreatMissingData: notBreaching}
+      Period: 300, EvaluationPeriods: 5, DatapointsToAlarm: 1, TreatMissingData: notBreaching}
 
   NoTicksAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -342,6 +346,17 @@ Resources:
       Namespace: AWS/Lambda, MetricName: Invocations, Dimensions: [{Name: FunctionName, Value: !Ref PollerFunction}],
       Statistic: Sum, ComparisonOperator: LessThanThreshold, Threshold: 1,
       Period: !If [TicksRarely, 86400, 180], EvaluationPeriods: !If [TicksRarely, 2, !Ref ScheduleMinutes], TreatMissingData: breaching}
+
+  # poller template copies the next four for each queue of a routes file.
+  TargetUnavailableAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Condition: AlarmsOnFailures
+    Properties: {
+      AlarmDescription: "The target is down or refuses every call. Messages wait in the queue; the log has the last error.",
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue],
+      Namespace: !Ref MetricsNamespace, MetricName: TargetUnavailable, Dimensions: [{Name: QueueName, Value: !If [NamesQueue, !Select [5, !Split [":", !Ref Queue]], !GetAtt NewQueue.QueueName]}],
+      Statistic: Sum, ComparisonOperator: GreaterThanThreshold, Threshold: 0,
+      Period: 300, EvaluationPeriods: 1, TreatMissingData: notBreaching}
 
   FailedMessagesAlarm:
     Type: AWS::CloudWatch::Alarm

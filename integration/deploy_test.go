@@ -29,17 +29,17 @@ func TestSAMDeployUploadsTransformsAndMakesAChangeSet(t *testing.T) {
 	}
 }
 
-// deployStandIn creates the whole stack, but with the queue "ticks" for its function.
-func deployStandIn(t *testing.T, parameters ...string) (outputs map[string]string) {
+// deployStandIn creates the whole stack, but with a queue for its function.
+func deployStandIn(t *testing.T, source, stack string, parameters ...string) (outputs map[string]string) {
 	t.Helper()
 	template := filepath.Join(clone, "stand-in.json")
-	must(t, os.WriteFile(template, []byte(mustRun(t, samPython(t, "stand_in.py"))), 0o600))
+	must(t, os.WriteFile(template, []byte(mustRun(t, samPython(t, "stand_in.py", source, stack+"-ticks"))), 0o600))
 	defer os.Remove(template)
-	args := []string{"deploy", "--template", template, "--stack-name", "stand-in", "--no-confirm-changeset", "--parameter-overrides"}
+	args := []string{"deploy", "--template", template, "--stack-name", stack, "--no-confirm-changeset", "--parameter-overrides"}
 	mustRun(t, sam(t, slices.Concat(args, parameters, everyOption)...))
 
 	var listed []struct{ OutputKey, OutputValue string }
-	must(t, json.Unmarshal([]byte(mustRun(t, sam(t, "list", "stack-outputs", "--stack-name", "stand-in", "--output", "json"))), &listed))
+	must(t, json.Unmarshal([]byte(mustRun(t, sam(t, "list", "stack-outputs", "--stack-name", stack, "--output", "json"))), &listed))
 	outputs = map[string]string{}
 	for _, o := range listed {
 		outputs[o.OutputKey] = o.OutputValue
@@ -48,7 +48,7 @@ func deployStandIn(t *testing.T, parameters ...string) (outputs map[string]strin
 }
 
 func TestTheScheduleFiresAndItsEventRunsAGoHandlerOnTheCreatedQueue(t *testing.T) {
-	outputs := deployStandIn(t, "Program="+example, "NewQueueType=fifo")
+	outputs := deployStandIn(t, "template.yaml", "stand-in", "Program="+example, "NewQueueType=fifo")
 	q, dead := openQueue(t, outputs["QueueUrl"]), openQueue(t, outputs["DeadLetterQueueUrl"])
 	q.send(2, append(orders(6), "not an order")...)
 	c := deployed(t, example, "Queue="+q.arn, "HandlerConfig=Leeds")

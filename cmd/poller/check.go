@@ -98,6 +98,7 @@ func (p *plan) check(ctx context.Context, i int) checkedRoute {
 	if !planned.prints() {
 		found.Warnings = append(found.Warnings, check.FileWarnings(p.networkCalls())...)
 	}
+	found.Warnings = append(found.Warnings, planned.source.deadLetterWarnings(found.Queue)...)
 	if planned.probe == nil {
 		return found
 	}

@@ -21,6 +21,7 @@ const usage = `poller drains SQS queues into an HTTP endpoint, a Lambda function
 Usage:
   poller run      drain the queues once, until they are idle
   poller check    test the settings, queues and targets; receives nothing
+  poller template write the SAM template of a routes file, with its role and alarms
   poller cost     estimate the monthly bill, with single and batch deletes
   poller demo     watch it work, with no account or network
   poller --version
@@ -72,6 +73,8 @@ func (t terminal) dispatch(ctx context.Context, args []string) error {
 		return t.run(ctx, args)
 	case "check":
 		return t.check(ctx, args)
+	case "template":
+		return t.template(ctx, args)
 	case "cost":
 		return t.cost(args)
 	case "demo":
@@ -89,7 +92,7 @@ func (t terminal) dispatch(ctx context.Context, args []string) error {
 		if strings.HasPrefix(command, "-") {
 			return usageErrorf("flags come after a command, as in: poller run --queue orders")
 		}
-		return usageErrorf("unknown command %.40q; the nearest is %q", command, suggest.Nearest(command, []string{"run", "check", "cost", "demo", "help", "version"}))
+		return usageErrorf("unknown command %.40q; the nearest is %q", command, suggest.Nearest(command, []string{"run", "check", "template", "cost", "demo", "help", "version"}))
 	}
 }
 

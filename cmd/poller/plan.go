@@ -24,9 +24,10 @@ type plan struct {
 }
 
 type plannedRoute struct {
-	source source
-	queue  settings.QueueRef
-	probe  func(context.Context) error // nil without a target
+	source  source
+	queue   settings.QueueRef
+	probe   func(context.Context) error // nil without a target
+	toQueue bool                        // the target is a queue
 }
 
 type planOptions struct {
@@ -81,7 +82,7 @@ func (p *plan) add(awsCfg aws.Config, src source, opts planOptions) error {
 	cfg.Routes = p.config.Routes
 	p.config = cfg
 	p.config.Routes = append(p.config.Routes, route)
-	p.routes = append(p.routes, plannedRoute{src, src.queue(), target.probe})
+	p.routes = append(p.routes, plannedRoute{src, src.queue(), target.probe, target.toQueue})
 	return nil
 }
 

@@ -55,30 +55,40 @@ func (s source) spell(setting *settings.Setting) string {
 	return setting.Name
 }
 
-// explain returns one error for each fault in err, in the user's own spelling.
-func (s source) explain(err error) []error {
+// faults takes err apart, so that each wrong setting is an error of its own.
+func faults(err error) []error {
 	for inner := err; inner != nil; inner = errors.Unwrap(inner) {
 		switch inner := inner.(type) { //nolint:errorlint // the tree is walked by hand, to reach every branch
 		case *settings.Error:
-			return []error{fmt.Errorf("%s: %w", s.spell(inner.Setting), inner.Err)}
+			return []error{inner}
 		case interface{ Unwrap() []error }:
 			if !is[*settings.Error](err) {
 				continue
 			}
 			var errs []error
 			for _, branch := range inner.Unwrap() {
-				errs = append(errs, s.explain(branch)...)
+				errs = append(errs, faults(branch)...)
 			}
 			return errs
 		}
 	}
-	switch {
-	case err == nil:
+	if err == nil {
 		return nil
-	case s.route.Values != nil:
-		return []error{fmt.Errorf("%s: %w", s.route.Place, err)}
 	}
 	return []error{err}
+}
+
+// explain returns one error for each fault in err, in the user's own spelling.
+func (s source) explain(err error) []error {
+	errs := faults(err)
+	for i, fault := range errs {
+		if bad, ok := errors.AsType[*settings.Error](fault); ok {
+			errs[i] = fmt.Errorf("%s: %w", s.spell(bad.Setting), bad.Err)
+		} else if s.route.Values != nil {
+			errs[i] = fmt.Errorf("%s: %w", s.route.Place, fault)
+		}
+	}
+	return errs
 }
 
 // badSettings joins errs, if there are any. Routes that inherit the same bad
@@ -99,17 +109,20 @@ func badSettings(errs []error) error {
 // routes returns a source for each route of the routes file, or s if there is none.
 func (s source) routes() ([]source, error) {
 	config := settings.Config.Text(s.getenv)
-	if config == "" {
+	switch {
+	case config == "":
 		return []source{s}, nil
+	case routesfile.IsInline(config):
+		return s.parseRoutes(s.spell(settings.Config.Setting), []byte(config))
 	}
-	name, data := s.spell(settings.Config.Setting), []byte(config)
-	if !routesfile.IsInline(config) {
-		var err error
-		if data, err = routesfile.ReadFile(config); err != nil {
-			return nil, usageErrorf("%s: %w", name, err)
-		}
-		name = config
+	data, err := routesfile.ReadFile(config)
+	if err != nil {
+		return nil, usageErrorf("%s: %w", s.spell(settings.Config.Setting), err)
 	}
+	return s.parseRoutes(config, data)
+}
+
+func (s source) parseRoutes(name string, data []byte) ([]source, error) {
 	routes, err := routesfile.Parse(name, data)
 	if err != nil {
 		return nil, exitError{exitUsage, err}

@@ -28,6 +28,7 @@ type endpoint struct {
 	probe func(context.Context) error
 	// prepare is nil where there is nothing to check before a run.
 	prepare func(context.Context) error
+	toQueue bool
 }
 
 // ready fails for what would fail every message. After a success it makes no request.
@@ -94,7 +95,7 @@ func queueEndpoint(cfg target.QueueConfig) (endpoint, error) {
 		return endpoint{}, blameSettings[target.QueueConfig](err)
 	}
 	prepare := func(ctx context.Context) error { return blameSettings[target.QueueConfig](t.Ready(ctx)) }
-	return endpoint{batchHandler: t.Handle, probe: t.Probe, prepare: prepare}, nil
+	return endpoint{batchHandler: t.Handle, probe: t.Probe, prepare: prepare, toQueue: true}, nil
 }
 
 func lambdaEndpoint(awsCfg aws.Config, function string) (endpoint, error) {

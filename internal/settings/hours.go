@@ -65,6 +65,11 @@ func (h Hours) Open(t time.Time) bool {
 	return at >= h.from || at < h.to
 }
 
+// Pause is the part of a day that is outside the hours, on a day when the clocks do not change.
+func (h Hours) Pause() time.Duration {
+	return time.Duration((h.from-h.to+minutesPerDay)%minutesPerDay) * time.Minute
+}
+
 // Close returns the first moment from t on that is outside the hours, or the
 // zero time if there is none.
 func (h Hours) Close(t time.Time) time.Time {

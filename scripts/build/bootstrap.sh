@@ -1,6 +1,6 @@
 #!/bin/sh
 # Builds the main package in the working directory for Lambda, into SAM's
-# ARTIFACTS_DIR, and packs the routes files that lie beside template.yaml.
+# ARTIFACTS_DIR, and checks and packs the routes files that lie beside template.yaml.
 #
 #   bootstrap.sh GOARCH
 set -eu
@@ -10,10 +10,14 @@ if [ "$(go list -f '{{.Name}}' .)" != main ]; then
 	echo "Program: $PWD is not a Go main package" >&2
 	exit 1
 fi
-CGO_ENABLED=0 GOOS=linux GOARCH=$1 go build -trimpath -tags lambda.norpc -ldflags '-s -w' -o "$ARTIFACTS_DIR/bootstrap" .
 
 root=$(dirname "$0")/../..
 for file in "$root"/routes*.yaml "$root"/routes*.yml "$root"/routes*.json; do
+	[ -f "$file" ] || continue
+	# The check runs on this machine, whatever the function is built for.
+	GOOS='' GOARCH='' go run -C "$root" ./cmd/poller template --check --config "${file##*/}"
 	# Lambda runs as another user, who must be able to read it.
-	[ ! -f "$file" ] || install -m 644 "$file" "$ARTIFACTS_DIR"
+	install -m 644 "$file" "$ARTIFACTS_DIR"
 done
+
+CGO_ENABLED=0 GOOS=linux GOARCH=$1 go build -trimpath -tags lambda.norpc -ldflags '-s -w' -o "$ARTIFACTS_DIR/bootstrap" .

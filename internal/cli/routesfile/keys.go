@@ -11,6 +11,8 @@ import (
 // maxKey is longer than any spelling of a known key.
 const maxKey = 100
 
+const deadLetterKey = "dead-letter-queue"
+
 // fold makes one word of rate-limit, rateLimit, "Rate Limit" and POLLER_RATE_LIMIT.
 func fold(key string) string {
 	word := strings.Map(func(r rune) rune {
@@ -32,7 +34,7 @@ func lookUp(word string) (*settings.Setting, bool) {
 }
 
 func routeKeys() []string {
-	keys := []string{"name"}
+	keys := []string{"name", deadLetterKey}
 	for _, s := range settings.All() {
 		if s.Section != settings.WholeRun {
 			keys = append(keys, s.Flag())
@@ -44,9 +46,9 @@ func routeKeys() []string {
 // misplaced refuses a key, and says where it belongs if it is a setting.
 func (p *parser) misplaced(f field) {
 	switch s, known := lookUp(f.word); {
-	case !known:
+	case !known && f.word != fold(deadLetterKey):
 		p.unknown(f, []string{"version", "defaults", "routes"})
-	case s.Section == settings.WholeRun:
+	case known && s.Section == settings.WholeRun:
 		p.fail(f.key, "%.60q applies to the whole run: set %s or --%s instead", f.key.Value, s.Name, s.Flag())
 	default:
 		p.fail(f.key, `%.60q belongs in a route, or under "defaults"`, f.key.Value)

@@ -46,7 +46,13 @@ type Route struct {
 	Place Place
 	// Values holds the route's own keys over the file's defaults, by variable name.
 	Values map[string]Value
+	// DeadLetter is the queue's dead-letter queue, [NoDeadLetter], or blank if the
+	// file does not say. It is for deploying: a run asks SQS.
+	DeadLetter Value
 }
+
+// NoDeadLetter says that a queue has no dead-letter queue.
+const NoDeadLetter = "none"
 
 // IsInline reports whether config is a file's content, not its path.
 func IsInline(config string) bool {
@@ -95,14 +101,14 @@ func (p *parser) document(root *yaml.Node) []Route {
 		}
 	}
 	var list *yaml.Node
-	defaults := map[string]Value{}
+	defaults := Route{Values: map[string]Value{}}
 	for _, f := range fields {
 		switch f.word {
 		case "version":
 		case "routes":
 			list = f.value
 		case "defaults":
-			p.defaults(f.value, defaults)
+			p.defaults(f.value, &defaults)
 		default:
 			p.misplaced(f)
 		}
@@ -129,7 +135,7 @@ func (p *parser) version(f field) bool {
 	return false
 }
 
-func (p *parser) defaults(node *yaml.Node, values map[string]Value) {
+func (p *parser) defaults(node *yaml.Node, defaults *Route) {
 	if isNull(node) {
 		return
 	}
@@ -142,11 +148,11 @@ func (p *parser) defaults(node *yaml.Node, values map[string]Value) {
 			p.fail(f.key, "a name belongs to one route, not to the defaults")
 			continue
 		}
-		p.setting(f, values)
+		p.setting(f, defaults)
 	}
 }
 
-func (p *parser) routes(list *yaml.Node, defaults map[string]Value) []Route {
+func (p *parser) routes(list *yaml.Node, defaults Route) []Route {
 	switch {
 	case list.Kind != yaml.SequenceNode || len(list.Content) == 0:
 		p.fail(list, `"routes" must be a list of one or more routes, such as "- queue: orders"`)
@@ -157,7 +163,7 @@ func (p *parser) routes(list *yaml.Node, defaults map[string]Value) []Route {
 	}
 	var routes []Route
 	for _, node := range list.Content {
-		route := Route{Place: p.place(node), Values: maps.Clone(defaults)}
+		route := Route{Place: p.place(node), Values: maps.Clone(defaults.Values), DeadLetter: defaults.DeadLetter}
 		if resolve(node).Kind != yaml.MappingNode {
 			p.fail(node, `a route must hold keys and values, such as "queue: orders"`)
 			continue
@@ -166,7 +172,7 @@ func (p *parser) routes(list *yaml.Node, defaults map[string]Value) []Route {
 			if f.word == "name" {
 				route.Name = p.name(f)
 			} else {
-				p.setting(f, route.Values)
+				p.setting(f, &route)
 			}
 		}
 		routes = append(routes, route)
@@ -183,15 +189,27 @@ func (p *parser) name(f field) string {
 	return name
 }
 
-// setting stores the field in values, if its key is one that a route can have.
-func (p *parser) setting(f field, values map[string]Value) {
+func (p *parser) deadLetter(f field) Value {
+	text := strings.TrimSpace(p.scalar(f.key, f.value))
+	if strings.EqualFold(text, NoDeadLetter) {
+		text = NoDeadLetter
+	} else if _, err := settings.ParseQueue(text); text != "" && err != nil {
+		p.fail(f.key, "%.60q: %v", f.key.Value, err)
+	}
+	return Value{Text: text, Key: f.key.Value, Place: p.place(f.key)}
+}
+
+// setting stores the field in route, if its key is one that a route can have.
+func (p *parser) setting(f field, route *Route) {
 	s, known := lookUp(f.word)
 	switch {
+	case f.word == fold(deadLetterKey):
+		route.DeadLetter = p.deadLetter(f)
 	case !known:
 		p.unknown(f, routeKeys())
 	case s.Section == settings.WholeRun:
 		p.misplaced(f)
 	default:
-		values[s.Name] = Value{Text: p.text(s, f), Key: f.key.Value, Place: p.place(f.key)}
+		route.Values[s.Name] = Value{Text: p.text(s, f), Key: f.key.Value, Place: p.place(f.key)}
 	}
 }

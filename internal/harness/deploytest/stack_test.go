@@ -45,10 +45,15 @@ type stack struct {
 
 func newStack(t *testing.T, overrides parameters) *stack {
 	t.Helper()
+	return stackOf(t, readFile(t, "template.yaml"), overrides)
+}
+
+func stackOf(t *testing.T, template []byte, overrides parameters) *stack {
+	t.Helper()
 	s := &stack{t: t, values: parameters{
 		"AWS::Partition": "aws", "AWS::Region": "us-east-1", "AWS::AccountId": "123456789012", "AWS::StackName": "poller",
 	}}
-	if err := yaml.Unmarshal(readFile(t, "template.yaml"), s); err != nil {
+	if err := yaml.Unmarshal(template, s); err != nil {
 		t.Fatal(err)
 	}
 	for name, p := range s.Parameters {

@@ -2,6 +2,7 @@ package deploytest
 
 import (
 	"encoding/json"
+	"errors"
 	"go/token"
 	"maps"
 	"regexp"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/poller/poller"
 	"github.com/poller/poller/internal/settings"
@@ -177,11 +180,71 @@ func TestCreatedQueuesSuitTheirParameters(t *testing.T) {
 	}
 }
 
-func TestAlarmsWatchOnlyWhatExists(t *testing.T) {
-	type alarm struct {
-		Metric     string              `yaml:"MetricName"`
-		Dimensions []map[string]string `yaml:"Dimensions"`
+type alarm struct {
+	Metric     string              `yaml:"MetricName"`
+	Dimensions []map[string]string `yaml:"Dimensions"`
+	Actions    []string            `yaml:"AlarmActions"`
+	Period     int                 `yaml:"Period"`
+	Periods    periods             `yaml:"EvaluationPeriods"`
+	Datapoints int                 `yaml:"DatapointsToAlarm"`
+}
+
+// periods may come from a parameter, as text.
+type periods int
+
+func (p *periods) UnmarshalYAML(node *yaml.Node) error {
+	n, err := strconv.Atoi(node.Value)
+	*p = periods(n)
+	return err
+}
+
+func (a alarm) String() string { return a.Metric + " " + a.Dimensions[0]["Value"] }
+
+// alarms lists what is watched, sorted.
+func (s *stack) alarms() []string {
+	var watched []string
+	for _, resource := range s.created("AWS::CloudWatch::Alarm") {
+		watched = append(watched, properties[alarm](s, resource).String())
 	}
+	slices.Sort(watched)
+	return watched
+}
+
+// Lambda dates an error at its run's start, and reports it at the run's end.
+func TestTheErrorsAlarmLooksBackOverTheLongestRun(t *testing.T) {
+	s := newStack(t, parameters{"Alarms": "true"})
+	a := properties[alarm](s, "ErrorsAlarm")
+	for _, timeout := range s.Parameters["Timeout"].AllowedValues {
+		// The run may have started at the very end of its period, and the report takes a minute.
+		if seconds, _ := strconv.Atoi(timeout); a.Period*(int(a.Periods)-1) < seconds+60 || a.Datapoints != 1 {
+			t.Errorf("%d of %d periods of %d s can miss a failed run of %s s", a.Datapoints, a.Periods, a.Period, timeout)
+		}
+	}
+}
+
+func TestReleasedParametersTakeWhatTheyTook(t *testing.T) {
+	type parameter map[string]yaml.Node
+	var released map[string]parameter
+	var current struct {
+		Parameters map[string]parameter `yaml:"Parameters"`
+	}
+	if err := errors.Join(
+		yaml.Unmarshal(readFile(t, "internal/harness/deploytest/testdata/released.yaml"), &released),
+		yaml.Unmarshal(readFile(t, "template.yaml"), &current),
+	); err != nil || len(released) == 0 {
+		t.Fatalf("%d released parameters, error %v", len(released), err)
+	}
+	for name, was := range released {
+		is := current.Parameters[name]
+		delete(is, "Description")
+		delete(is, "ConstraintDescription")
+		if diff := cmp.Diff(was, is, cmpopts.IgnoreFields(yaml.Node{}, "Line", "Column")); diff != "" {
+			t.Errorf("%s (-released +now):\n%s", name, diff)
+		}
+	}
+}
+
+func TestAlarmsWatchOnlyWhatExists(t *testing.T) {
 	const errs, ticks = "Errors <PollerFunction>", "Invocations <PollerFunction>"
 	for name, tc := range map[string]struct {
 		parameters parameters
@@ -189,21 +252,14 @@ func TestAlarmsWatchOnlyWhatExists(t *testing.T) {
 	}{
 		"by default": {nil, nil},
 		"existing queues": {parameters{"Alarms": "true", "Queue": queueARN, "DeadLetterQueueArn": deadARN}, []string{
-			"ApproximateAgeOfOldestMessage orders", "ApproximateNumberOfMessagesVisible orders-dead", errs, ticks, "MessagesFailed orders",
+			"ApproximateAgeOfOldestMessage orders", "ApproximateNumberOfMessagesVisible orders-dead", errs, ticks, "MessagesFailed orders", "TargetUnavailable orders",
 		}},
 		"paused, without metrics": {parameters{"Alarms": "true", "ScheduleState": "DISABLED", "Metrics": "off"}, []string{
 			"ApproximateAgeOfOldestMessage <NewQueue.QueueName>", "ApproximateNumberOfMessagesVisible <NewDeadLetterQueue.QueueName>", errs,
 		}},
 		"routes": {parameters{"Alarms": "true", "Config": "routes.yaml"}, []string{errs, ticks}},
 	} {
-		s := newStack(t, tc.parameters)
-		var got []string
-		for _, resource := range s.created("AWS::CloudWatch::Alarm") {
-			a := properties[alarm](s, resource)
-			got = append(got, a.Metric+" "+a.Dimensions[0]["Value"])
-		}
-		slices.Sort(got)
-		if diff := cmp.Diff(tc.want, got); diff != "" {
+		if diff := cmp.Diff(tc.want, newStack(t, tc.parameters).alarms()); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 	}
