@@ -32,8 +32,7 @@ type needs struct {
 	actions, variables map[string]token.Position
 }
 
-// A declaration is a top-level name. A type includes its methods, since any of
-// them may be called through an interface.
+// A declaration is a top-level name, or a method.
 type declaration struct {
 	nodes []ast.Node
 	info  *types.Info
@@ -41,13 +40,17 @@ type declaration struct {
 
 type program struct {
 	files        *token.FileSet
-	declarations map[string]*declaration // by package path and name
+	declarations map[string]*declaration // by package path and name; a method's is its type's, a dot and its own
+	methods      map[string][]string     // their names, by type
+	named        map[string]bool         // each method name that the module uses anywhere
 	inits        []string
 }
 
 var loadOnce = sync.OnceValues(loadProgram)
 
-// needsOf follows every reference from the entry points.
+// needsOf follows every reference from the entry points. A method may be called
+// through an interface, so it counts once its type does, unless its name is used
+// only by code that is not reached, such as a command of the command line.
 func needsOf(t *testing.T, entries ...string) needs {
 	t.Helper()
 	p, err := loadOnce()
@@ -55,7 +58,7 @@ func needsOf(t *testing.T, entries ...string) needs {
 		t.Fatal(err)
 	}
 	found := needs{map[string]token.Position{}, map[string]token.Position{}}
-	seen := map[string]bool{}
+	seen, named := map[string]bool{}, map[string]bool{}
 	var visit func(name string)
 	visit = func(name string) {
 		d := p.declarations[name]
@@ -71,6 +74,7 @@ func needsOf(t *testing.T, entries ...string) needs {
 				if variable := variableOf(d.info, node); variable != "" {
 					found.variables[variable] = p.files.Position(node.Pos())
 				}
+				named[methodOf(d.info, node)] = true
 				visit(referenceOf(d.info, node))
 			}
 		}
@@ -84,7 +88,25 @@ func needsOf(t *testing.T, entries ...string) needs {
 	for _, name := range p.inits {
 		visit(name)
 	}
+	for before := 0; before < len(seen); {
+		before = len(seen)
+		for owner, methods := range p.methods {
+			for _, method := range methods {
+				if seen[owner] && (named[method] || !p.named[method]) {
+					visit(owner + "." + method)
+				}
+			}
+		}
+	}
 	return found
+}
+
+func methodOf(info *types.Info, node ast.Node) string {
+	id, _ := node.(*ast.Ident)
+	if function, ok := info.Uses[id].(*types.Func); ok && function.Signature().Recv() != nil {
+		return function.Name()
+	}
+	return ""
 }
 
 func referenceOf(info *types.Info, node ast.Node) string {
@@ -149,7 +171,7 @@ func loadProgram() (*program, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &program{files: token.NewFileSet(), declarations: map[string]*declaration{}}
+	p := &program{files: token.NewFileSet(), declarations: map[string]*declaration{}, methods: map[string][]string{}, named: map[string]bool{}}
 	exports := map[string]string{}
 	imports := importer.ForCompiler(p.files, "gc", func(path string) (io.ReadCloser, error) { return os.Open(exports[path]) })
 	// A package is listed after its dependencies.
@@ -186,6 +208,10 @@ func (p *program) add(pkg listedPackage, imports types.Importer) error {
 		return err
 	}
 	declare := func(name string, node ast.Node) {
+		if owner, method, ok := strings.Cut(name, "."); ok {
+			owner = pkg.ImportPath + "." + owner
+			p.methods[owner] = append(p.methods[owner], method)
+		}
 		name = pkg.ImportPath + "." + name
 		if p.declarations[name] == nil {
 			p.declarations[name] = &declaration{info: info}
@@ -197,6 +223,9 @@ func (p *program) add(pkg listedPackage, imports types.Importer) error {
 			eachName(decl, declare)
 		}
 	}
+	for id := range info.Uses {
+		p.named[methodOf(info, id)] = true
+	}
 	p.inits = append(p.inits, pkg.ImportPath+".init")
 	return nil
 }
@@ -206,7 +235,8 @@ func eachName(decl ast.Decl, declare func(name string, node ast.Node)) {
 	case *ast.FuncDecl:
 		name := decl.Name.Name
 		if decl.Recv != nil {
-			name, _, _ = strings.Cut(strings.TrimPrefix(types.ExprString(decl.Recv.List[0].Type), "*"), "[")
+			owner, _, _ := strings.Cut(strings.TrimPrefix(types.ExprString(decl.Recv.List[0].Type), "*"), "[")
+			name = owner + "." + name
 		}
 		declare(name, decl)
 	case *ast.GenDecl:
