@@ -42,14 +42,14 @@ type program struct {
 	files        *token.FileSet
 	declarations map[string]*declaration // by package path and name; a method's is its type's, a dot and its own
 	methods      map[string][]string     // their names, by type
-	named        map[string]bool         // each method name that the module uses anywhere
+	named        map[string]bool         // each method that the module uses anywhere
 	inits        []string
 }
 
 var loadOnce = sync.OnceValues(loadProgram)
 
 // needsOf follows every reference from the entry points. A method may be called
-// through an interface, so it counts once its type does, unless its name is used
+// through an interface, so it counts once its type does, unless it is named
 // only by code that is not reached, such as a command of the command line.
 func needsOf(t *testing.T, entries ...string) needs {
 	t.Helper()
@@ -92,8 +92,8 @@ func needsOf(t *testing.T, entries ...string) needs {
 		before = len(seen)
 		for owner, methods := range p.methods {
 			for _, method := range methods {
-				if seen[owner] && (named[method] || !p.named[method]) {
-					visit(owner + "." + method)
+				if full := owner + "." + method; named[full] || seen[owner] && (named[method] || !p.named[full]) {
+					visit(full)
 				}
 			}
 		}
@@ -101,12 +101,20 @@ func needsOf(t *testing.T, entries ...string) needs {
 	return found
 }
 
+// methodOf names the method that node uses: as its declaration is named, or by
+// its name alone if it is an interface's.
 func methodOf(info *types.Info, node ast.Node) string {
 	id, _ := node.(*ast.Ident)
-	if function, ok := info.Uses[id].(*types.Func); ok && function.Signature().Recv() != nil {
+	function, ok := info.Uses[id].(*types.Func)
+	if !ok || function.Signature().Recv() == nil {
+		return ""
+	}
+	receiver := function.Signature().Recv().Type()
+	if types.IsInterface(receiver) {
 		return function.Name()
 	}
-	return ""
+	owner, _, _ := strings.Cut(strings.TrimPrefix(receiver.String(), "*"), "[")
+	return owner + "." + function.Name()
 }
 
 func referenceOf(info *types.Info, node ast.Node) string {
