@@ -3,15 +3,12 @@ package target
 import (
 	"context"
 	"fmt"
-	"io"
-	"maps"
 	"math"
 	"net/http"
 	"net/url"
-	"slices"
-	"strings"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/placeholder"
 )
 
 // HTTP sends each message as the body of one request, with the headers of an
@@ -19,37 +16,43 @@ import (
 type HTTP struct {
 	method        string
 	url           *url.URL
-	label         string // method and host: the rest of a URL may be secret
-	header        *cache[http.Header]
+	urlFields     *placeholder.URL    // nil if url is the same for every message
+	tasks         map[string]*url.URL // where a periodic task may go, by its path
+	label         string              // method and host: the rest of a URL may be secret
 	workerHeaders bool
-	replayable    bool    // net/http would repeat the request if it could rewind the body
+	auth          *auth
 	signer        *signer // nil for none
 	verdicts      verdicts
-	transport     http.RoundTripper
+	wire          *wire
+}
+
+// A delivery is what one request carries: a message, or a batch.
+type delivery struct {
+	id   string // the same on each attempt
+	url  *url.URL
+	body string
+	msg  *poller.Message // nil for a batch
 }
 
 // Handle is a [poller.Handler]. It follows no redirect. It repeats a request
-// only when that was refused and can be mended: with a secret that has changed,
-// or without attributes that are too large for the server's headers.
+// only when that can be mended at once: with a new token or secret, on a new
+// connection, or without attributes that are too large for the server's headers.
 func (h *HTTP) Handle(ctx context.Context, msg poller.Message) error {
-	fixed, err := h.header.get(ctx)
+	to, err := h.urlOf(&msg)
 	if err != nil {
-		return blameTarget(ctx, err)
+		return poller.Permanent(err)
 	}
-	resp, err := h.deliver(ctx, &msg, *fixed)
-	if err == nil && h.verdicts[resp.status] != commit && refusedCredentials(resp.status) {
-		resp, err = h.redeliver(ctx, &msg, fixed, resp)
-	}
+	resp, err := h.deliver(ctx, delivery{id: msg.ID, url: to, body: msg.Body, msg: &msg})
 	if err != nil {
-		return blameTarget(ctx, fmt.Errorf("%s: %w", h.label, err))
+		return err
 	}
 	return h.judge(resp)
 }
 
-// Ready checks that the secret and the signing credentials, if any, can be had.
-// After a success the secret is not read again.
+// Ready checks that the secret, the token and the signing credentials, if any,
+// can be had. Each is kept for the calls that follow.
 func (h *HTTP) Ready(ctx context.Context) error {
-	if _, err := h.header.get(ctx); err != nil || h.signer == nil {
+	if _, err := h.auth.current(ctx); err != nil || h.signer == nil {
 		return err
 	}
 	_, err := h.signer.retrieve(ctx)
@@ -62,66 +65,72 @@ func (h *HTTP) Probe(ctx context.Context) error {
 	if err := h.Ready(ctx); err != nil {
 		return err
 	}
-	return connect(ctx, h.transport, h.url)
+	return connect(ctx, h.wire.transport, h.url)
 }
 
-// An answer is what counts of a response.
-type answer struct {
-	status int
-	header http.Header
+func (h *HTTP) urlOf(msg *poller.Message) (*url.URL, error) {
+	switch {
+	case h.workerHeaders && isTask(msg):
+		return h.taskURL(msg)
+	case h.urlFields != nil:
+		return h.urlFields.Fill(h.url, msg)
+	}
+	return h.url, nil
 }
 
-// redeliver reads the secret again, and tries a new value at once.
-func (h *HTTP) redeliver(ctx context.Context, msg *poller.Message, stale *http.Header, refusal answer) (answer, error) {
-	fresh, err := h.header.replace(ctx, stale)
+// deliver returns the endpoint's answer, or else the handler's result.
+func (h *HTTP) deliver(ctx context.Context, d delivery) (answer, error) {
+	used, err := h.auth.current(ctx)
 	if err != nil {
-		return answer{}, fmt.Errorf("status %d, then %w", refusal.status, err)
+		return answer{}, blameTarget(ctx, err)
 	}
-	if maps.EqualFunc(*fresh, *stale, slices.Equal) {
-		return refusal, nil
+	resp, err := h.send(ctx, d, used)
+	if err != nil || h.verdicts[resp.status] == commit || !refusedCredentials(resp.status) {
+		return resp, err
 	}
-	return h.deliver(ctx, msg, *fresh)
+	fresh, err := h.auth.renew(ctx, used, resp.status)
+	if err != nil {
+		return answer{}, blameTarget(ctx, fmt.Errorf("%s: status %d, then %w", h.label, resp.status, err))
+	}
+	if fresh.equal(used) {
+		return resp, nil
+	}
+	return h.send(ctx, d, fresh)
 }
 
-func (h *HTTP) deliver(ctx context.Context, msg *poller.Message, fixed http.Header) (answer, error) {
-	header, attrBytes := h.messageHeader(msg, fixed, math.MaxInt)
-	resp, err := h.roundTrip(ctx, header, msg.Body)
-	if err == nil && attrBytes > safeAttrBytes && h.verdicts[resp.status] != commit && refusedHeaders(resp.status) {
-		header, _ = h.messageHeader(msg, fixed, safeAttrBytes)
-		return h.roundTrip(ctx, header, msg.Body)
-	}
-	return resp, err
-}
-
-// roundTrip goes without http.Client, which would follow redirects and quote the URL.
-func (h *HTTP) roundTrip(ctx context.Context, header http.Header, body string) (answer, error) {
-	req := (&http.Request{
-		Method: h.method, URL: h.url, Host: header.Get("Host"), Header: header,
-		Body: newBody(body), ContentLength: int64(len(body)),
-	}).WithContext(ctx)
-	if !h.replayable {
-		// Used only when a kept connection turns out dead before the server saw the request.
-		req.GetBody = func() (io.ReadCloser, error) { return newBody(body), nil }
-	}
-	if h.signer != nil {
-		if err := h.signer.sign(req, body); err != nil {
-			return answer{}, err
+// send tries with all of a message's attributes, and then with those that any server takes.
+func (h *HTTP) send(ctx context.Context, d delivery, c credentials) (answer, error) {
+	for maxAttrBytes := math.MaxInt; ; maxAttrBytes = safeAttrBytes {
+		header, attrBytes, err := h.header(d, c, maxAttrBytes)
+		if err != nil {
+			return answer{}, poller.Permanent(err)
+		}
+		resp, err := h.wire.exchange(ctx, func(ctx context.Context) (*http.Request, error) {
+			return h.request(ctx, d, header, c)
+		}, h.verdicts)
+		if err != nil {
+			return answer{}, blameTarget(ctx, fmt.Errorf("%s: %w", h.label, err))
+		}
+		c.token.noteAnswer(resp.status)
+		if attrBytes <= safeAttrBytes || h.verdicts[resp.status] == commit || !refusedHeaders(resp.status) {
+			return resp, nil
 		}
 	}
-	resp, err := h.transport.RoundTrip(req)
-	if err != nil {
-		return answer{}, transportError(ctx, err)
-	}
-	defer resp.Body.Close()
-	drain(resp)
-	return answer{resp.StatusCode, resp.Header}, nil
 }
 
-func newBody(body string) io.ReadCloser {
-	if body == "" {
-		return http.NoBody
+// request is made for each attempt, since a signature holds the time.
+func (h *HTTP) request(ctx context.Context, d delivery, header http.Header, c credentials) (*http.Request, error) {
+	if h.signer != nil || c.signingKeys != nil {
+		header = header.Clone()
 	}
-	return io.NopCloser(strings.NewReader(body))
+	req := newRequest(ctx, h.method, d.url, header, d.body)
+	if c.signingKeys != nil {
+		signWebhook(header, d.body, c.signingKeys)
+	}
+	if h.signer != nil {
+		return req, h.signer.sign(req, d.body)
+	}
+	return req, nil
 }
 
 // refusedCredentials includes 403, which API Gateway gives for an old key.

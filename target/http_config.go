@@ -15,12 +15,17 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
+	"github.com/poller/poller/internal/placeholder"
 	"github.com/poller/poller/internal/settings"
 )
 
 // HTTPConfig describes an [HTTP] target. URL is required; elsewhere zero means the default.
 type HTTPConfig struct {
 	// URL is http or https. A user and password in it become basic authentication.
+	//
+	// In its path and query, {body.order.id}, {attr.NAME}, {message.id} and
+	// {message.group} stand for the message's own fields, escaped. A message
+	// that lacks one fails permanently.
 	URL string
 	// Method is POST by default; or PUT, PATCH, DELETE or GET.
 	Method string
@@ -28,14 +33,28 @@ type HTTPConfig struct {
 	ContentType string
 	// Headers are added to each request, and win over the built-in ones. In a
 	// value, {secret} stands for Secret's text and {secret:key} for one key of
-	// its JSON.
+	// its JSON. URL's placeholders work here too.
 	Headers map[string]string
 	// NoWorkerHeaders leaves out Elastic Beanstalk's X-Aws-Sqsd headers.
 	NoWorkerHeaders bool
+	// TaskPaths are the paths on URL's host that Elastic Beanstalk's periodic
+	// tasks may name. A task for any other fails permanently.
+	TaskPaths []string
 
 	// Secret is the ARN or name of a Secrets Manager secret. It is read once,
 	// and again after a 401 or a 403.
 	Secret string
+	// SigningKey signs requests as Standard Webhooks: "whsec_" and base64, or
+	// {secret:key}. During a rotation give two, with a space between them.
+	SigningKey string
+	// OAuthTokenURL issues a bearer token for the client credentials grant. All
+	// calls share the token, which is fetched again at its expiry or after a 401.
+	OAuthTokenURL string
+	// OAuthClientID and OAuthClientSecret are each a literal or {secret:key}.
+	OAuthClientID, OAuthClientSecret string
+	// OAuthScopes and OAuthAudience go with the request for a token, if set.
+	OAuthScopes   []string
+	OAuthAudience string
 	// SigV4 signs requests for a service: "lambda" for a function URL, or
 	// "execute-api" for API Gateway. The region is the host's, or else the AWS field's.
 	SigV4 string
@@ -63,10 +82,12 @@ var (
 )
 
 // NewHTTP checks cfg and returns its target.
-func NewHTTP(cfg HTTPConfig) (*HTTP, error) {
-	var bad problems
+func NewHTTP(cfg HTTPConfig) (*HTTP, error) { return newHTTP(&cfg, nil) }
+
+func newHTTP(cfg *HTTPConfig, bad problems) (*HTTP, error) {
+	urlFields, fieldsErr := placeholder.ParseURL(cfg.URL)
 	endpoint, err := parseEndpoint(cfg.URL)
-	bad.check("URL", err)
+	bad.check("URL", cmp.Or(fieldsErr, err))
 	method := strings.ToUpper(cmp.Or(cfg.Method, settings.HTTPMethod.Default))
 	if !slices.Contains(methods, method) {
 		bad.check("Method", fmt.Errorf("%.40q is not one of %s", cfg.Method, strings.Join(methods, ", ")))
@@ -74,28 +95,32 @@ func NewHTTP(cfg HTTPConfig) (*HTTP, error) {
 	bad.check("ContentType", checkContentType(cfg.ContentType))
 	headersErr := checkHeaders(cfg.Headers)
 	bad.check("Headers", headersErr)
-	if headersErr == nil {
-		bad.check("Secret", checkSecret(&cfg))
+	tasks, err := parseTaskPaths(cfg, endpoint)
+	bad.check("TaskPaths", err)
+	header := fixedHeader(cfg, endpoint.User)
+	before := len(bad)
+	bad.check("SigningKey", checkSigningKey(cfg.SigningKey, header))
+	checkOAuth(cfg, header, &bad)
+	if headersErr == nil && len(bad) == before { // or else the secret may only seem unused
+		bad.check("Secret", checkSecret(cfg))
 	}
-	verdicts := newVerdicts(&cfg, &bad)
-	header := fixedHeader(&cfg, endpoint.User)
-	signer, err := newSigner(&cfg, endpoint, header)
+	verdicts := newVerdicts(cfg, &bad)
+	signer, err := newSigner(cfg, endpoint, header)
 	bad.check("SigV4", err)
 	if len(bad) > 0 {
 		return nil, errors.Join(bad...)
 	}
 
 	endpoint.User = nil
-	h := &HTTP{
-		method: method, url: endpoint, label: method + " " + endpoint.Host,
-		workerHeaders: !cfg.NoWorkerHeaders, header: newHeaderCache(&cfg, header),
-		signer: signer, verdicts: verdicts, transport: cfg.Transport,
-		replayable: method == http.MethodGet || header["Idempotency-Key"] != nil || header["X-Idempotency-Key"] != nil,
+	transport := cfg.Transport
+	if transport == nil {
+		transport = newTransport()
 	}
-	if h.transport == nil {
-		h.transport = newTransport()
-	}
-	return h, nil
+	return &HTTP{
+		method: method, url: endpoint, urlFields: urlFields, tasks: tasks, label: method + " " + endpoint.Host,
+		workerHeaders: !cfg.NoWorkerHeaders, auth: newAuth(cfg, header, transport),
+		signer: signer, verdicts: verdicts, wire: &wire{transport: transport},
+	}, nil
 }
 
 // parseEndpoint never returns nil, and never quotes the URL: it may hold a secret.
@@ -135,12 +160,28 @@ func checkHeaders(headers map[string]string) error {
 			return fmt.Errorf("%s is given twice", key)
 		case slices.Contains(framingHeaders, key):
 			return fmt.Errorf("%s cannot be set", key)
-		case hasControl(value):
-			return fmt.Errorf("the value of %s holds a line break or another control character", key)
-		case strings.Contains(strings.ToLower(placeholder.ReplaceAllString(value, "")), "{secret"):
-			return fmt.Errorf("the value of %s has a placeholder that is neither {secret} nor {secret:key}", key)
+		}
+		if err := checkHeaderValue(key, value); err != nil {
+			return fmt.Errorf("the value of %s %w", key, err)
 		}
 		seen[key] = true
+	}
+	return nil
+}
+
+func checkHeaderValue(key, value string) error {
+	if hasControl(value) {
+		return errors.New("holds a line break or another control character")
+	}
+	if err := checkSecretSpelling(value); err != nil {
+		return err
+	}
+	fields, err := placeholder.ParseHeader(value)
+	switch {
+	case err != nil:
+		return fmt.Errorf("is wrong: %w", err)
+	case fields != nil && key == "Host":
+		return errors.New("has a placeholder, but a message must not pick the host")
 	}
 	return nil
 }

@@ -19,7 +19,9 @@ const (
 	// safeAttrBytes of attribute headers fit in the 8 KB that strict servers allow.
 	safeAttrBytes = 6 << 10
 	// builtInHeaders is the most that a message adds, besides its attributes.
-	builtInHeaders = 6
+	builtInHeaders = 8
+	// maxTraceBytes is twice what W3C Trace Context asks to be passed on.
+	maxTraceBytes = 1024
 )
 
 // A headerBuilder makes one request's header, with one allocation for all its values.
@@ -29,27 +31,61 @@ type headerBuilder struct {
 	asciiOnly bool
 }
 
-// messageHeader describes msg, with attributes of up to maxAttrBytes in all. It
-// also returns the size of those.
-func (h *HTTP) messageHeader(msg *poller.Message, fixed http.Header, maxAttrBytes int) (header http.Header, attrBytes int) {
-	n := builtInHeaders + len(msg.Attributes)
+// header is all but the signatures, with attributes of up to maxAttrBytes in
+// all. It also returns the size of those. An error is the message's fault.
+func (h *HTTP) header(d delivery, c credentials, maxAttrBytes int) (header http.Header, attrBytes int, err error) {
 	// AWS's front ends may change other bytes, and so break the signature.
-	b := headerBuilder{header: make(http.Header, n+len(fixed)), values: make([]string, 0, n), asciiOnly: h.signer != nil}
-	b.add("X-Poller-Group-Id", msg.Group)
-	b.add("X-Amzn-Trace-Id", traceHeader(msg))
-	if h.workerHeaders {
-		b.add("X-Aws-Sqsd-Msgid", msg.ID)
-		b.add("X-Aws-Sqsd-Queue", msg.Queue)
-		b.add("X-Aws-Sqsd-Receive-Count", strconv.Itoa(msg.ReceiveCount))
-		if !msg.FirstReceivedAt.IsZero() {
-			b.add("X-Aws-Sqsd-First-Received-At", msg.FirstReceivedAt.UTC().Format(time.RFC3339))
-		}
-		if len(msg.Attributes) > 0 {
-			attrBytes = b.addAttributes(msg, maxAttrBytes)
+	b := headerBuilder{header: make(http.Header, builtInHeaders+len(c.header)), asciiOnly: h.signer != nil}
+	if d.msg != nil {
+		b.values = make([]string, 0, builtInHeaders+len(d.msg.Attributes))
+		b.add("X-Poller-Group-Id", d.msg.Group)
+		b.addTrace(d.msg)
+		if h.workerHeaders {
+			attrBytes = b.addWorkerHeaders(d.msg, maxAttrBytes)
 		}
 	}
-	maps.Copy(b.header, fixed)
-	return b.header, attrBytes
+	maps.Copy(b.header, c.header)
+	for _, filled := range c.filled {
+		value, err := filled.value.Fill(d.msg, func(text string) string { return headerValue(text, b.asciiOnly) })
+		if err != nil {
+			return nil, 0, err
+		}
+		b.set(filled.name, strings.Trim(value, " \t")) // an empty field may leave a space at an end
+	}
+	if c.token != nil {
+		b.set("Authorization", c.token.authorization)
+	}
+	if c.signingKeys != nil {
+		err = setWebhookID(b.header, d.id)
+	}
+	return b.header, attrBytes, err
+}
+
+// addTrace passes on X-Ray's context and W3C's.
+func (b *headerBuilder) addTrace(msg *poller.Message) {
+	b.add("X-Amzn-Trace-Id", traceHeader(msg))
+	for _, name := range []string{"traceparent", "tracestate"} {
+		// No tracer would decode an encoded word.
+		if text := attributeText(msg, name); text != "" && len(text) <= maxTraceBytes && headerValue(text, true) == text {
+			b.set(http.CanonicalHeaderKey(name), text)
+		}
+	}
+}
+
+func (b *headerBuilder) addWorkerHeaders(msg *poller.Message, maxAttrBytes int) (attrBytes int) {
+	b.add("X-Aws-Sqsd-Msgid", msg.ID)
+	b.add("X-Aws-Sqsd-Queue", msg.Queue)
+	b.add("X-Aws-Sqsd-Receive-Count", strconv.Itoa(msg.ReceiveCount))
+	if !msg.FirstReceivedAt.IsZero() {
+		b.add("X-Aws-Sqsd-First-Received-At", msg.FirstReceivedAt.UTC().Format(time.RFC3339))
+	}
+	if len(msg.Attributes) == 0 {
+		return 0
+	}
+	if isTask(msg) {
+		b.addTask(msg)
+	}
+	return b.addAttributes(msg, maxAttrBytes)
 }
 
 func (b *headerBuilder) add(key, value string) {

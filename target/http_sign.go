@@ -10,13 +10,16 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 )
 
-var hostRegion = regexp.MustCompile(`\.(?:lambda-url|execute-api)\.([a-z]+(?:-[a-z]+)+-\d+)\.`)
+var hostRegion = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\.(?:lambda-url|execute-api)\.([a-z]+(?:-[a-z]+)+-\d+)\.`)
+})
 
 // A signer adds SigV4 to requests.
 type signer struct {
@@ -31,7 +34,7 @@ func newSigner(cfg *HTTPConfig, endpoint *url.URL, header http.Header) (*signer,
 		return nil, nil
 	}
 	s := &signer{v4: v4.NewSigner(), credentials: cfg.AWS.Credentials, service: cfg.SigV4, region: cfg.AWS.Region}
-	if m := hostRegion.FindStringSubmatch(strings.ToLower(endpoint.Hostname())); m != nil {
+	if m := hostRegion().FindStringSubmatch(strings.ToLower(endpoint.Hostname())); m != nil {
 		s.region = m[1]
 	}
 	switch {

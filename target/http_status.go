@@ -71,33 +71,43 @@ func (v verdicts) addDefault(status int, meaning verdict) {
 // judge turns an answer into the handler's result.
 func (h *HTTP) judge(resp answer) error {
 	meaning := h.verdicts[resp.status]
-	if meaning == commit {
+	if meaning == commit && resp.cut == nil {
 		return nil
 	}
-	status := strings.TrimSpace(strconv.Itoa(resp.status) + " " + http.StatusText(resp.status))
-	err := fmt.Errorf("%s: %s", h.label, status)
-	if resp.status/100 == 3 {
-		err = fmt.Errorf("%w (redirects are not followed)", err)
-	}
-	if meaning == reject {
+	err := fmt.Errorf("%s: %s", h.label, statusText(resp.status))
+	switch meaning {
+	case commit:
+		return fmt.Errorf("%w, but %w", err, resp.cut)
+	case reject:
 		return poller.Permanent(err)
+	case unavailable:
+		return poller.Unavailable(withRetryAfter(err, resp.header))
 	}
-	if delay, ok := retryAfter(resp.header, time.Now()); ok {
-		err = fmt.Errorf("%w; %w", err, poller.RetryAfter(delay))
+	return withRetryAfter(err, resp.header)
+}
+
+func statusText(status int) string {
+	text := strings.TrimSpace(strconv.Itoa(status) + " " + http.StatusText(status))
+	if status/100 == 3 {
+		text += " (redirects are not followed)"
 	}
-	if meaning == unavailable {
-		return poller.Unavailable(err)
+	return text
+}
+
+func withRetryAfter(err error, header http.Header) error {
+	if delay, ok := retryAfter(header, time.Now()); ok {
+		return fmt.Errorf("%w; %w", err, poller.RetryAfter(delay))
 	}
 	return err
 }
 
-// retryAfter reads the header as seconds or as a date. A date counts from the
-// server's own clock where the answer shows it.
+// retryAfter reads the header as seconds, whole or not, or as a date. A date
+// counts from the server's own clock where the answer shows it.
 func retryAfter(header http.Header, now time.Time) (time.Duration, bool) {
 	text := header.Get("Retry-After")
 	var delay time.Duration
-	if seconds, err := strconv.ParseUint(text, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
-		delay = time.Duration(seconds) * time.Second
+	if seconds, err := strconv.ParseFloat(text, 64); (err == nil || errors.Is(err, strconv.ErrRange)) && '0' <= text[0] && text[0] <= '9' {
+		delay = time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second))
 	} else if at, err := http.ParseTime(text); err == nil {
 		if serverNow, err := http.ParseTime(header.Get("Date")); err == nil {
 			now = serverNow

@@ -13,7 +13,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/poller/poller"
@@ -63,6 +62,9 @@ func TestHTTPStatusDecidesTheOutcome(t *testing.T) {
 func TestHTTPHonoursRetryAfter(t *testing.T) {
 	for value, want := range map[string]time.Duration{
 		"120":                           2 * time.Minute,
+		"120.0":                         2 * time.Minute,
+		"1.5":                           1500 * time.Millisecond,
+		"NaN":                           0,
 		"0":                             time.Second,
 		"86400":                         12 * time.Hour,
 		"99999999999999999999":          12 * time.Hour,
@@ -92,7 +94,7 @@ func TestHTTPBrokenAnswerIsUnavailableAndNotReplayed(t *testing.T) {
 		"GET":             {Method: "get"},
 		"idempotency key": {Headers: map[string]string{"idempotency-key": "k"}},
 	} {
-		for _, answer := range []string{"", private + " is not HTTP\r\n\r\n", "HTTP/1.1 200 OK\r\n" + private + "\r\n\r\n"} {
+		for _, answer := range []string{private + " is not HTTP\r\n\r\n", "HTTP/1.1 200 OK\r\n" + private + "\r\n\r\n"} {
 			t.Run(name, func(t *testing.T) {
 				var requests atomic.Int32
 				cfg.URL = serve(t, func(w http.ResponseWriter, r *http.Request) {
@@ -165,24 +167,6 @@ func TestHTTPCommitsDespiteAnEndlessAnswer(t *testing.T) {
 	wantOutcome(t, must(target.NewHTTP(target.HTTPConfig{URL: url})).Handle(t.Context(), order), committed)
 }
 
-func TestHTTPCommitsDespiteAStalledAnswer(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		client, server := net.Pipe()
-		defer server.Close()
-		go func() {
-			_, _ = server.Read(make([]byte, 4096))
-			_, _ = io.WriteString(server, "HTTP/1.1 200 OK\r\nContent-Length: 10\r\n\r\nhalf")
-		}()
-		transport := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return client, nil }}
-		start := time.Now()
-		err := must(target.NewHTTP(target.HTTPConfig{URL: "http://127.0.0.1", Transport: transport})).Handle(t.Context(), order)
-		wantOutcome(t, err, committed)
-		if waited := time.Since(start); waited != time.Second {
-			t.Errorf("waited %v, want 1s", waited)
-		}
-	})
-}
-
 func TestHTTPProbeConnectsAndSendsNothing(t *testing.T) {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("got a request") }))
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
@@ -204,12 +188,30 @@ func TestNewHTTPNamesEachBadField(t *testing.T) {
 	const url = "http://127.0.0.1"
 	type headers = map[string]string
 	for field, configs := range map[string][]target.HTTPConfig{
-		"URL":         {{}, {URL: "ftp://" + private}, {URL: "http://a b/" + private}, {URL: url + ":99999"}, {URL: url + "?a=b " + private}},
-		"Method":      {{URL: url, Method: "HEAD"}},
-		"ContentType": {{URL: url, ContentType: "json"}},
+		"URL":       {{}, {URL: "ftp://" + private}, {URL: "http://a b/" + private}, {URL: url + ":99999"}, {URL: url + "?a=b " + private}, {URL: url + "/" + private + "/{bdy.id}"}, {URL: url + "{attr.a}"}},
+		"TaskPaths": {{URL: url, TaskPaths: []string{"backup"}}, {URL: url, TaskPaths: []string{"/tasks/*"}}, {URL: url, TaskPaths: []string{"/a"}, NoWorkerHeaders: true}},
+		"SigningKey": {
+			{URL: url, SigningKey: "whsec_"},
+			{URL: url, SigningKey: ","},
+			{URL: url, SigningKey: signingKey("a") + " " + private},
+			{URL: url, SigningKey: "{secret.key}", Secret: "keys"},
+			{URL: url, SigningKey: signingKey("a"), Headers: headers{"webhook-signature": private}},
+		},
+		"OAuthTokenURL": {
+			{URL: url, OAuthScopes: []string{"read"}},
+			{URL: url, OAuthTokenURL: private, OAuthClientID: "a", OAuthClientSecret: private},
+			{URL: url, OAuthTokenURL: "http://a:" + private + "@127.0.0.1", OAuthClientID: "a", OAuthClientSecret: private},
+			{URL: url, OAuthTokenURL: url, OAuthClientID: "a", OAuthClientSecret: private, Headers: headers{"authorization": private}},
+		},
+		"OAuthClientID":     {{URL: url, OAuthTokenURL: url, OAuthClientSecret: private}},
+		"OAuthClientSecret": {{URL: url, OAuthTokenURL: url, OAuthClientID: "a"}, {URL: url, OAuthTokenURL: url, OAuthClientID: "a", OAuthClientSecret: "{Secret:b}"}},
+		"Method":            {{URL: url, Method: "HEAD"}},
+		"ContentType":       {{URL: url, ContentType: "json"}},
 		"Headers": {
 			{URL: url, Headers: headers{"Bearer " + private: ""}},
 			{URL: url, Headers: headers{"A": private + "\r\nB: c"}},
+			{URL: url, Headers: headers{"A": private + " {msg.id}"}},
+			{URL: url, Headers: headers{"host": "{attr.host}"}},
 			{URL: url, Headers: headers{"content-length": "1"}},
 			{URL: url, Headers: headers{"a": "1", "A": "2"}},
 			{URL: url, Headers: headers{"A": "{secret.key}"}, Secret: "token"},
@@ -219,6 +221,8 @@ func TestNewHTTPNamesEachBadField(t *testing.T) {
 			{URL: url, Headers: headers{"A": "{secret}"}, Secret: "Bearer " + private},
 			{URL: url, Headers: headers{"A": "{secret}"}, Secret: "no-region"},
 			{URL: url, Secret: "unused"},
+			{URL: url, SigningKey: "{secret:key}"},
+			{URL: url, OAuthTokenURL: url, OAuthClientID: "a", OAuthClientSecret: "{secret}"},
 		},
 		"SigV4":             {{URL: url, SigV4: "s3"}, {URL: url, SigV4: "lambda"}, {URL: "http://a:" + private + "@127.0.0.1", SigV4: "lambda"}},
 		"SuccessStatuses":   {{URL: url, SuccessStatuses: []int{99}}},

@@ -12,43 +12,31 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/poller/poller/internal/descriptors"
 )
 
 const (
 	// connectTimeout bounds the dial, and again the TLS handshake.
 	connectTimeout = 5 * time.Second
 	// idleTimeout is under the 5s at which Node and Apache close a connection: a
-	// request that races that close fails. It also retires the connections of a
-	// process that Lambda froze.
+	// request that crosses that close must be repeated. It also retires the
+	// connections of a process that Lambda froze.
 	idleTimeout = 4 * time.Second
-
-	// An answer is read so that its connection can be kept. Past these bounds a
-	// new connection is cheaper.
-	maxDrainBytes = 256 << 10
-	maxDrainTime  = time.Second
 )
 
 func newTransport() *http.Transport {
 	return &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
-		TLSHandshakeTimeout: connectTimeout,
-		ForceAttemptHTTP2:   true,
-		DisableCompression:  true,
-		IdleConnTimeout:     idleTimeout,
-		// The route's concurrency is the only bound needed.
+		Proxy:                  http.ProxyFromEnvironment,
+		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSHandshakeTimeout:    connectTimeout,
+		ForceAttemptHTTP2:      true,
+		DisableCompression:     true,
+		IdleConnTimeout:        idleTimeout,
+		MaxConnsPerHost:        descriptors.ForTargets(),
 		MaxIdleConnsPerHost:    math.MaxInt,
 		MaxResponseHeaderBytes: 1 << 20,
 	}
-}
-
-func drain(resp *http.Response) {
-	if resp.ContentLength == 0 || resp.ContentLength > maxDrainBytes {
-		return
-	}
-	timer := time.AfterFunc(maxDrainTime, func() { _ = resp.Body.Close() })
-	defer timer.Stop()
-	_, _ = io.CopyN(io.Discard, resp.Body, maxDrainBytes+1) // the status has decided already
 }
 
 // transportError keeps the text of the errors that are known to quote nothing.

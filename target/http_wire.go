@@ -1,0 +1,181 @@
+package target
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/poller/poller/internal/descriptors"
+)
+
+const (
+	// A success is read to its end, since a server may stop its work when the
+	// caller hangs up. The bound is for an answer that has no end.
+	maxSuccessBytes = 64 << 20
+	// Any other answer is read only to keep its connection. Past these bounds a
+	// new connection is cheaper.
+	maxDrainBytes = 256 << 10
+	maxDrainTime  = time.Second
+
+	// A request that crosses the close of an idle connection fails within one
+	// round trip. One that fails later has been worked on.
+	maxCrossingTime = time.Second
+	// descriptorPause is the mean wait for someone to close a file.
+	descriptorPause = 100 * time.Millisecond
+)
+
+// sockets has a place for each request under way, of all the process's HTTP targets.
+var sockets = sync.OnceValue(func() *semaphore.Weighted {
+	return semaphore.NewWeighted(int64(descriptors.ForTargets()))
+})
+
+// A wire gets requests to the server, through the mishaps that are neither its
+// fault nor the message's. It goes without http.Client, which would follow
+// redirects and quote the URL.
+type wire struct {
+	transport   http.RoundTripper
+	multiplexed atomic.Bool // the server speaks HTTP/2, so a request needs no socket of its own
+}
+
+// An answer is what counts of a response.
+type answer struct {
+	status int
+	header http.Header
+	cut    error // why a success did not reach its end
+}
+
+// exchange sends the request that build makes, and reads the answer.
+func (w *wire) exchange(ctx context.Context, build func(context.Context) (*http.Request, error), v verdicts) (answer, error) {
+	if !w.multiplexed.Load() {
+		if !sockets().TryAcquire(1) && sockets().Acquire(ctx, 1) != nil {
+			return answer{}, descriptorError(ctx)
+		}
+		defer sockets().Release(1)
+	}
+	for repeated := false; ; {
+		var watch connectionWatch
+		req, err := build(watch.attach(ctx))
+		if err != nil {
+			return answer{}, err
+		}
+		resp, err := w.roundTrip(req, v)
+		switch {
+		case lackedDescriptor(err):
+			select {
+			case <-time.After(rand.N(2 * descriptorPause)):
+			case <-ctx.Done():
+				return answer{}, descriptorError(ctx)
+			}
+		case !repeated && ctx.Err() == nil && watch.crossedClose(resp.status):
+			repeated = true
+			// The transport took its newest idle connection, so the others are closed too.
+			(&http.Client{Transport: w.transport}).CloseIdleConnections()
+		case err != nil:
+			return answer{}, transportError(ctx, err)
+		default:
+			return resp, nil
+		}
+	}
+}
+
+func (w *wire) roundTrip(req *http.Request, v verdicts) (answer, error) {
+	resp, err := w.transport.RoundTrip(req)
+	if err != nil {
+		return answer{}, err
+	}
+	defer resp.Body.Close()
+	w.multiplexed.Store(resp.ProtoMajor > 1)
+	a := answer{status: resp.StatusCode, header: resp.Header}
+	switch {
+	case v[a.status] != commit:
+		drain(resp)
+	case resp.Body != http.NoBody:
+		if _, err := io.Copy(io.Discard, io.LimitReader(resp.Body, maxSuccessBytes)); err != nil {
+			a.cut = cutError(req.Context(), err)
+		}
+	}
+	return a, nil
+}
+
+func drain(resp *http.Response) {
+	if resp.ContentLength == 0 || resp.ContentLength > maxDrainBytes {
+		return
+	}
+	timer := time.AfterFunc(maxDrainTime, func() { _ = resp.Body.Close() })
+	defer timer.Stop()
+	_, _ = io.CopyN(io.Discard, resp.Body, maxDrainBytes+1) // the status has decided already
+}
+
+func newRequest(ctx context.Context, method string, to *url.URL, header http.Header, body string) *http.Request {
+	open := func() (io.ReadCloser, error) {
+		if body == "" {
+			return http.NoBody, nil
+		}
+		return io.NopCloser(strings.NewReader(body)), nil
+	}
+	req := &http.Request{Method: method, URL: to, Host: header.Get("Host"), Header: header, ContentLength: int64(len(body))}
+	req.Body, _ = open()
+	// With a body that it can rewind, net/http repeats a request that it never
+	// wrote. But these it would repeat after any failure, on each idle connection.
+	if method != http.MethodGet && header["Idempotency-Key"] == nil && header["X-Idempotency-Key"] == nil {
+		req.GetBody = open
+	}
+	return req.WithContext(ctx)
+}
+
+// A connectionWatch sees what became of one request's connection.
+type connectionWatch struct {
+	reusedAt atomic.Pointer[time.Time] // nil on a new connection
+	answered atomic.Bool
+}
+
+func (w *connectionWatch) attach(ctx context.Context) context.Context {
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) { w.reusedAt.Store(nil) },
+		GotConn: func(info httptrace.GotConnInfo) {
+			if info.Reused {
+				w.reusedAt.Store(new(time.Now()))
+			}
+		},
+		GotFirstResponseByte: func() { w.answered.Store(true) },
+	})
+}
+
+// crossedClose reports whether the server closed the connection for being idle
+// as the request set out. Some do so in silence, and some with a 408.
+func (w *connectionWatch) crossedClose(status int) bool {
+	at := w.reusedAt.Load()
+	silent := status == 0 && !w.answered.Load()
+	return at != nil && time.Since(*at) < maxCrossingTime && (silent || status == http.StatusRequestTimeout)
+}
+
+func lackedDescriptor(err error) bool {
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok { // it keeps only the text of its cause
+		return strings.Contains(lookup.Err, syscall.EMFILE.Error())
+	}
+	return descriptors.Exhausted(err)
+}
+
+func descriptorError(ctx context.Context) error {
+	return fmt.Errorf("not sent: no file descriptor came free; raise ulimit -n or lower the concurrency: %w", ctx.Err())
+}
+
+func cutError(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return fmt.Errorf("the answer had not ended: %w", ctx.Err())
+	}
+	return quietError{"the answer broke off", err}
+}
