@@ -53,10 +53,18 @@ Parameters:
   UnwrapSns: {Type: String, Default: "", Description: "Deliver the message and attributes inside an SNS notification: true or false."}
   HttpMethod: {Type: String, Default: "", Description: "Request method: POST, PUT, PATCH, DELETE or GET."}
   HttpContentType: {Type: String, Default: "", Description: "Content-Type of each request."}
-  HttpHeaders: {Type: String, Default: "", NoEcho: true, Description: "Extra headers, in which {secret} or {secret:key} stands for the secret: Name: value on a line each, or a JSON object."}
-  HttpSecret: {Type: String, Default: "", Description: "The Secrets Manager secret that the headers use: complete ARN, or name."}
+  HttpHeaders: {Type: String, Default: "", NoEcho: true, Description: "Extra headers, in which {secret:key} stands for the secret and {body.id} for a field of the message: Name: value on a line each, or a JSON object."}
+  HttpSecret: {Type: String, Default: "", Description: "The Secrets Manager secret that {secret} stands for: complete ARN, or name."}
+  HttpOauthTokenUrl: {Type: String, Default: "", Description: "Where to get a bearer token, by OAuth2's client credentials grant."}
+  HttpOauthClientId: {Type: String, Default: "", Description: "The OAuth2 client's id: a literal or {secret:key}."}
+  HttpOauthClientSecret: {Type: String, Default: "", NoEcho: true, Description: "The OAuth2 client's secret: a literal or {secret:key}."}
+  HttpOauthScopes: {Type: String, Default: "", Description: "Scopes to ask for, with commas or spaces between them."}
+  HttpOauthAudience: {Type: String, Default: "", Description: "Audience to ask for, if the token's issuer wants one."}
+  HttpSigningKey: {Type: String, Default: "", NoEcho: true, Description: "Sign requests as Standard Webhooks, with two keys during a rotation: whsec_ and base64, or {secret:key}."}
   HttpSigv4: {Type: String, Default: "", AllowedValues: ["", lambda, execute-api], Description: "Sign requests for a function URL or for API Gateway: lambda, execute-api or off."}
   HttpWorkerHeaders: {Type: String, Default: "", Description: "Send Elastic Beanstalk's worker headers: true or false."}
+  HttpTaskPaths: {Type: String, Default: "", Description: "Paths that Elastic Beanstalk's periodic tasks may name, with commas between them."}
+  HttpBatch: {Type: String, Default: "", Description: "Send a batch in each request, as a JSON array or with a body on each line: json, lines or off."}
   HttpSuccessStatuses: {Type: String, Default: "", Description: "Statuses that commit a message."}
   HttpUnavailableStatuses: {Type: String, Default: "", Description: "Statuses that blame the target."}
   HttpPermanentStatuses: {Type: String, Default: "", Description: "Statuses that send a message to the dead-letter queue at once."}
@@ -201,8 +209,16 @@ Resources:
           POLLER_HTTP_CONTENT_TYPE: !Ref HttpContentType
           POLLER_HTTP_HEADERS: !Ref HttpHeaders
           POLLER_HTTP_SECRET: !Ref HttpSecret
+          POLLER_HTTP_OAUTH_TOKEN_URL: !Ref HttpOauthTokenUrl
+          POLLER_HTTP_OAUTH_CLIENT_ID: !Ref HttpOauthClientId
+          POLLER_HTTP_OAUTH_CLIENT_SECRET: !Ref HttpOauthClientSecret
+          POLLER_HTTP_OAUTH_SCOPES: !Ref HttpOauthScopes
+          POLLER_HTTP_OAUTH_AUDIENCE: !Ref HttpOauthAudience
+          POLLER_HTTP_SIGNING_KEY: !Ref HttpSigningKey
           POLLER_HTTP_SIGV4: !Ref HttpSigv4
           POLLER_HTTP_WORKER_HEADERS: !Ref HttpWorkerHeaders
+          POLLER_HTTP_TASK_PATHS: !Ref HttpTaskPaths
+          POLLER_HTTP_BATCH: !Ref HttpBatch
           POLLER_HTTP_SUCCESS_STATUSES: !Ref HttpSuccessStatuses
           POLLER_HTTP_UNAVAILABLE_STATUSES: !Ref HttpUnavailableStatuses
           POLLER_HTTP_PERMANENT_STATUSES: !Ref HttpPermanentStatuses

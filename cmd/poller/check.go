@@ -99,6 +99,7 @@ func (p *plan) check(ctx context.Context, i int) checkedRoute {
 		found.Warnings = append(found.Warnings, check.FileWarnings(p.networkCalls())...)
 	}
 	found.Warnings = append(found.Warnings, planned.source.deadLetterWarnings(found.Queue)...)
+	found.Warnings = append(found.Warnings, braceWarnings(planned.source.getenv)...)
 	if planned.probe == nil {
 		return found
 	}

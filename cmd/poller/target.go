@@ -16,7 +16,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/descriptors"
 	"github.com/poller/poller/internal/settings"
+	"github.com/poller/poller/internal/stdio"
 	"github.com/poller/poller/target"
 )
 
@@ -43,7 +45,7 @@ func (e endpoint) ready(ctx context.Context) error {
 func newEndpoint(awsCfg aws.Config, getenv func(string) string, stdout io.Writer) (endpoint, error) {
 	r := settings.NewReader(getenv)
 	text := settings.Target.Text(getenv)
-	httpCfg := readHTTPSettings(r, getenv)
+	httpCfg, httpBatch := readHTTPSettings(r, getenv), settings.HTTPBatch.Read(r)
 	var queueCfg target.QueueConfig
 	settings.Fill(r, &queueCfg)
 	// A bad queue is the route's error to report.
@@ -56,7 +58,8 @@ func newEndpoint(awsCfg aws.Config, getenv func(string) string, stdout io.Writer
 	var err error
 	switch lower := strings.ToLower(text); {
 	case lower == "print-and-delete":
-		e = endpoint{handler: target.Print(stdout), probe: func(context.Context) error { return nil }}
+		open := func(context.Context) error { return stdio.Check(stdout) }
+		e = endpoint{handler: target.Print(stdout), probe: open, prepare: open}
 	case arnOf(text, "lambda"):
 		e, err = lambdaEndpoint(awsCfg, text)
 	case arnOf(text, "sqs"), settings.IsQueueURL(text, source, sqsEndpoint):
@@ -67,7 +70,7 @@ func newEndpoint(awsCfg aws.Config, getenv func(string) string, stdout io.Writer
 		e, err = queueEndpoint(queueCfg)
 	case strings.HasPrefix(lower, "http://"), strings.HasPrefix(lower, "https://"):
 		httpCfg.URL, httpCfg.AWS = text, awsCfg
-		e, err = httpEndpoint(httpCfg)
+		e, err = httpEndpoint(httpCfg, httpBatch)
 	case text == "":
 		err = settings.Target.Wrong(errors.New("not set; give an " + settings.Target.Takes))
 	default:
@@ -78,15 +81,6 @@ func newEndpoint(awsCfg aws.Config, getenv func(string) string, stdout io.Writer
 		return endpoint{}, err
 	}
 	return e, nil
-}
-
-func httpEndpoint(cfg target.HTTPConfig) (endpoint, error) {
-	t, err := target.NewHTTP(cfg)
-	if err != nil {
-		return endpoint{}, blameSettings[target.HTTPConfig](err)
-	}
-	prepare := func(ctx context.Context) error { return blameSettings[target.HTTPConfig](t.Ready(ctx)) }
-	return endpoint{handler: t.Handle, probe: t.Probe, prepare: prepare}, nil
 }
 
 func queueEndpoint(cfg target.QueueConfig) (endpoint, error) {
@@ -139,6 +133,7 @@ func withWidePool(cfg aws.Config) aws.Config {
 	if client, ok := cfg.HTTPClient.(*awshttp.BuildableClient); ok {
 		cfg.HTTPClient = client.WithTransportOptions(func(t *http.Transport) {
 			t.MaxIdleConns, t.MaxIdleConnsPerHost = 0, math.MaxInt
+			t.MaxConnsPerHost = descriptors.ForTargets() // further calls wait for a connection
 		})
 	}
 	return cfg

@@ -4,4 +4,5 @@ package descriptors
 
 import "math"
 
-func limit() int { return math.MaxInt32 }
+// Limit is as good as none here.
+func Limit() int { return math.MaxInt32 }

@@ -7,8 +7,8 @@ import (
 	"syscall"
 )
 
-// limit is `ulimit -n`, which Go has raised as far as it may. Lambda's is 1,024.
-func limit() int {
+// Limit is `ulimit -n`, which Go has raised as far as it may. Lambda's is 1,024.
+func Limit() int {
 	var files syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) != nil {
 		return math.MaxInt32

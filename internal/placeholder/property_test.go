@@ -2,7 +2,6 @@ package placeholder
 
 import (
 	"encoding/json"
-	"flag"
 	"net/url"
 	"path"
 	"reflect"
@@ -14,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/harness/seeded"
 )
 
 var pieces = []string{
@@ -23,14 +23,6 @@ var pieces = []string{
 
 func awkwardText() *rapid.Generator[string] {
 	return rapid.OneOf(rapid.String(), rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 8), func(p []string) string { return strings.Join(p, "") }))
-}
-
-// seeded checks a property with a fixed seed, unless -rapid.seed gives another.
-func seeded(t *testing.T, property func(*rapid.T)) {
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		_ = seed.Set("1")
-	}
-	rapid.Check(t, property)
 }
 
 func holding(value string) poller.Message {
@@ -102,11 +94,11 @@ func checkTemplateIsKeptOrRefused(t failer, text string) {
 }
 
 func TestAnyValueStaysText(t *testing.T) {
-	seeded(t, func(t *rapid.T) { checkValueStaysText(t, awkwardText().Draw(t, "value")) })
+	seeded.Check(t, func(t *rapid.T) { checkValueStaysText(t, awkwardText().Draw(t, "value")) })
 }
 
 func TestAnyTemplateIsKeptOrRefused(t *testing.T) {
-	seeded(t, func(t *rapid.T) { checkTemplateIsKeptOrRefused(t, awkwardText().Draw(t, "text")) })
+	seeded.Check(t, func(t *rapid.T) { checkTemplateIsKeptOrRefused(t, awkwardText().Draw(t, "text")) })
 }
 
 func FuzzPlaceholders(f *testing.F) {

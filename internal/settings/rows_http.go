@@ -13,16 +13,40 @@ var (
 	})
 	HTTPContentType = declare(text("type").or("application/json"), Setting{
 		Name: "POLLER_HTTP_CONTENT_TYPE", Field: "HTTPConfig.ContentType", Section: HTTPTarget,
-		Help: "Content-Type of each request",
+		Help: "Content-Type of each request", More: "A batch of lines has `application/x-ndjson` by default",
 	})
 	HTTPHeaders = declare(headers(), Setting{
 		Name: "POLLER_HTTP_HEADERS", Field: "HTTPConfig.Headers", Section: HTTPTarget, Secret: true,
-		Help: "extra headers, in which {secret} or {secret:key} stands for the secret",
+		Help: "extra headers, in which {secret:key} stands for the secret and {body.id} for a field of the message",
 		More: "They win over the built-in headers",
 	})
 	HTTPSecret = declare(text("secret"), Setting{
 		Name: "POLLER_HTTP_SECRET", Field: "HTTPConfig.Secret", Section: HTTPTarget,
-		Help: "the Secrets Manager secret that the headers use", Takes: "complete ARN, or name",
+		Help: "the Secrets Manager secret that {secret} stands for", Takes: "complete ARN, or name",
+	})
+	HTTPOAuthTokenURL = declare(text("url"), Setting{
+		Name: "POLLER_HTTP_OAUTH_TOKEN_URL", Field: "HTTPConfig.OAuthTokenURL", Section: HTTPTarget,
+		Help: "where to get a bearer token, by OAuth2's client credentials grant",
+	})
+	HTTPOAuthClientID = declare(text("id"), Setting{
+		Name: "POLLER_HTTP_OAUTH_CLIENT_ID", Field: "HTTPConfig.OAuthClientID", Section: HTTPTarget,
+		Help: "the OAuth2 client's id", Takes: "a literal or `{secret:key}`",
+	})
+	HTTPOAuthClientSecret = declare(text("secret"), Setting{
+		Name: "POLLER_HTTP_OAUTH_CLIENT_SECRET", Field: "HTTPConfig.OAuthClientSecret", Section: HTTPTarget, Secret: true,
+		Help: "the OAuth2 client's secret", Takes: "a literal or `{secret:key}`",
+	})
+	HTTPOAuthScopes = declare(list("scopes"), Setting{
+		Name: "POLLER_HTTP_OAUTH_SCOPES", Field: "HTTPConfig.OAuthScopes", Section: HTTPTarget,
+		Help: "scopes to ask for, with commas or spaces between them",
+	})
+	HTTPOAuthAudience = declare(text("audience"), Setting{
+		Name: "POLLER_HTTP_OAUTH_AUDIENCE", Field: "HTTPConfig.OAuthAudience", Section: HTTPTarget,
+		Help: "audience to ask for, if the token's issuer wants one",
+	})
+	HTTPSigningKey = declare(mapped(list("keys"), withSpaces), Setting{
+		Name: "POLLER_HTTP_SIGNING_KEY", Field: "HTTPConfig.SigningKey", Section: HTTPTarget, Secret: true,
+		Help: "sign requests as Standard Webhooks, with two keys during a rotation", Takes: "`whsec_` and base64, or `{secret:key}`",
 	})
 	HTTPSigV4 = declare(mapped(keyword("service", "lambda", "execute-api", "off"), blankIfOff), Setting{
 		Name: "POLLER_HTTP_SIGV4", Field: "HTTPConfig.SigV4", Section: HTTPTarget, Blank: "off",
@@ -33,6 +57,15 @@ var (
 	HTTPWorkerHeaders = declare(onByDefault(), Setting{
 		Name: "POLLER_HTTP_WORKER_HEADERS", Field: "HTTPConfig.NoWorkerHeaders", Section: HTTPTarget,
 		Help: "send Elastic Beanstalk's worker headers",
+	})
+	HTTPTaskPaths = declare(list("paths"), Setting{
+		Name: "POLLER_HTTP_TASK_PATHS", Field: "HTTPConfig.TaskPaths", Section: HTTPTarget,
+		Help: "paths that Elastic Beanstalk's periodic tasks may name, with commas between them",
+	})
+	HTTPBatch = declare(mapped(keyword("format", "json", "lines", "off"), blankIfOff), Setting{
+		Name: "POLLER_HTTP_BATCH", Section: HTTPTarget, Blank: "off",
+		Help: "send a batch in each request, as a JSON array or with a body on each line",
+		More: "In Go, `target.NewHTTPBatch`",
 	})
 	HTTPSuccessStatuses = declare(statuses("200-299").and(someStatus), Setting{
 		Name: "POLLER_HTTP_SUCCESS_STATUSES", Field: "HTTPConfig.SuccessStatuses", Section: HTTPTarget,
@@ -50,6 +83,8 @@ var (
 )
 
 func blankIfOff(word string) string { return strings.TrimPrefix(word, "off") }
+
+func withSpaces(words []string) string { return strings.Join(words, " ") }
 
 func someStatus(statuses []int) error {
 	if len(statuses) == 0 {

@@ -1,18 +1,18 @@
 package check
 
-import "fmt"
+import (
+	"fmt"
 
-// spareFiles is for the connections to AWS, and the process's own files.
-const spareFiles = 64
+	"github.com/poller/poller/internal/descriptors"
+)
 
 // FileWarnings warns if the process may not open a connection for each of so
 // many calls at once.
-func FileWarnings(calls int) []string { return fileWarnings(calls, fileLimit()) }
+func FileWarnings(calls int) []string { return fileWarnings(calls, descriptors.Limit()) }
 
-func fileWarnings(calls int, limit uint64) []string {
-	// Each ten calls may have a receive and a delete under way beside them.
-	needed := calls + calls/5 + spareFiles
-	if limit >= uint64(needed) {
+func fileWarnings(calls, limit int) []string {
+	needed := descriptors.Needed(calls)
+	if limit >= needed {
 		return nil
 	}
 	return []string{fmt.Sprintf("this process may open %d files, and %d calls at once can take %d: raise the limit (ulimit -n %d) or lower the concurrency", limit, calls, needed, needed)}

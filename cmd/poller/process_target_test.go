@@ -1,0 +1,42 @@
+//go:build unix
+
+package main
+
+import (
+	"net/http"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+)
+
+// inShell is the poller's process, started by a script that names it "$@".
+func inShell(t *testing.T, script string, args ...string) *exec.Cmd {
+	t.Helper()
+	poller := process(t, args...)
+	cmd := exec.CommandContext(t.Context(), "sh", append([]string{"-c", script, "sh"}, poller.Args...)...)
+	cmd.Env = poller.Env
+	return cmd
+}
+
+func TestClosedStdoutStopsPrintBeforeItReceives(t *testing.T) {
+	server, queue := serveSQS(t, 20)
+	args := []string{"run", "--queue", "orders", "--target", "print-and-delete", "--run-max-messages", "20"}
+	out, err := inShell(t, `exec "$@" >&-`, args...).CombinedOutput()
+	if err == nil || !strings.Contains(string(out), "is closed") || server.Count("ReceiveMessage") > 0 || queue.Len() != 20 {
+		t.Errorf("%d left after %d receives: %v\n%s", queue.Len(), server.Count("ReceiveMessage"), err, out)
+	}
+	if out, err := inShell(t, `exec "$@" >/dev/null`, args...).CombinedOutput(); err != nil || queue.Len() > 0 {
+		t.Errorf("%d left of those that were to be discarded: %v\n%s", queue.Len(), err, out)
+	}
+}
+
+func TestMoreCallsThanDescriptorsFailNoMessage(t *testing.T) {
+	_, queue := serveSQS(t, 500)
+	hook := serveHook(t, func(http.ResponseWriter, *http.Request) { time.Sleep(200 * time.Millisecond) })
+	out, err := inShell(t, `ulimit -n 128 && exec "$@"`,
+		"run", "--queue", "orders", "--target", hook, "--concurrency", "250", "--run-max-messages", "500", "--json").Output()
+	if r := routeReports(t, string(out))[0]; err != nil || r.Received != 500 || r.Succeeded != 500 || queue.Len() > 0 {
+		t.Errorf("%v, with %d left: %+v", err, queue.Len(), r)
+	}
+}
