@@ -35,7 +35,7 @@ api: ## Fail if the exported API would break a program written against the relea
 	scripts/api.sh
 
 integration: ## Check against SAM, LocalStack, ElasticMQ and Lambda's emulator, without Docker; kill the binary; plant bugs
-	scripts/tools.sh rie sam localstack elasticmq event-ruler
+	scripts/tools.sh rie sam localstack elasticmq event-ruler extended-client
 	$(OFFLINE) go test -tags integration -count=1 -timeout 40m -v ./integration
 	$(OFFLINE) go test -tags integration -count=1 ./internal/harness/killtest
 	$(OFFLINE) go test -tags integration -count=1 -run PlantedBug ./internal/harness/sim

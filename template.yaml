@@ -28,7 +28,7 @@ Parameters:
   ReservedConcurrency: {Type: String, Default: "", AllowedPattern: "([1-9][0-9]*)?", Description: "1 rules out overlapping runs. Keep it at MaxInvocations or more. Small account quotas refuse any value."}
   HandlerConfig: {Type: String, Default: "", NoEcho: true, Description: "Text for your own program, as the variable HANDLER_CONFIG."}
   ExtraPolicyArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+(,arn:[^, ]+)*)?", Description: "Managed policies that your own program needs."}
-  KmsKeyArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+:key/[^, ]+(,arn:[^, ]+:key/[^, ]+)*)?", Description: "Customer keys (not aliases) of the queues and secrets. The first encrypts created queues."}
+  KmsKeyArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+:key/[^, ]+(,arn:[^, ]+:key/[^, ]+)*)?", Description: "Customer keys (not aliases) of the queues, secrets and payload buckets. The first encrypts created queues."}
   SubnetIds: {Type: String, Default: "", AllowedPattern: "(subnet-[0-9a-f]+(,subnet-[0-9a-f]+)*)?", Description: "Subnets, to run in a VPC. They need a route to SQS and CloudWatch."}
   SecurityGroupIds: {Type: String, Default: "", AllowedPattern: "(sg-[0-9a-f]+(,sg-[0-9a-f]+)*)?", Description: "Security groups, to run in a VPC."}
   EndpointUrl: {Type: String, Default: "", Description: "AWS endpoint, for LocalStack. Leave it blank on AWS."}
@@ -46,6 +46,7 @@ Parameters:
   Concurrency: {Type: String, Default: "", Description: "Handler calls at once in one invocation: 1 to 10000."}
   RateLimit: {Type: String, Default: "", Description: "Messages started, evenly spaced: 20/s, 600/m, 1000/h, 1/10s."}
   HandlerTimeout: {Type: String, Default: "", Description: "Time allowed for one call: 1ms to 12h."}
+  S3PayloadBuckets: {Type: String, Default: "", AllowedPattern: "([A-Za-z0-9._-]+(,[A-Za-z0-9._-]+)*)?", Description: "Buckets from which the payloads of AWS's extended clients may be read: names, with commas between."}
   ActiveHours: {Type: String, Default: "", Description: "When to work: 01:00-05:00 Europe/Berlin."}
   RunMaxMessages: {Type: String, Default: "", Description: "Most messages that one run receives."}
   RunMaxDuration: {Type: String, Default: "", Description: "Longest time that one run handles messages, such as 30s."}
@@ -81,6 +82,7 @@ Parameters:
   Linger: {Type: String, Default: "", Description: "Longest wait of a delete for its cycle's end: up to 1h."}
   WaitTime: {Type: String, Default: "", Description: "Long poll, in whole seconds: 1s to 20s."}
   IdleTimeout: {Type: String, Default: "", Description: "Keep polling an idle queue this long, such as 30s."}
+  S3PayloadMaxBytes: {Type: String, Default: "", Description: "Largest payload that is read from S3."}
   # end of generated
 
 Rules:
@@ -131,6 +133,7 @@ Conditions:
   # An ARN's third field is its service. The added colons give any other target a third field too.
   TargetsQueue: !Equals [!Select [2, !Split [":", !Join ["", [!Ref Target, "::"]]]], sqs]
   TargetsFunction: !Equals [!Select [2, !Split [":", !Join ["", [!Ref Target, "::"]]]], lambda]
+  ReadsPayloads: !Not [!Equals [!Ref S3PayloadBuckets, ""]]
   HasSecret: !Not [!Equals [!Ref HttpSecret, ""]]
   SecretIsArn: !Equals [!Select [0, !Split [":", !Ref HttpSecret]], arn]
   CallsApis: !Not [!Equals [!Ref HttpApiArns, ""]]
@@ -200,6 +203,7 @@ Resources:
           POLLER_CONCURRENCY: !Ref Concurrency
           POLLER_RATE_LIMIT: !Ref RateLimit
           POLLER_HANDLER_TIMEOUT: !Ref HandlerTimeout
+          POLLER_S3_PAYLOAD_BUCKETS: !Ref S3PayloadBuckets
           POLLER_ACTIVE_HOURS: !Ref ActiveHours
           POLLER_RUN_MAX_MESSAGES: !Ref RunMaxMessages
           POLLER_RUN_MAX_DURATION: !Ref RunMaxDuration
@@ -235,6 +239,7 @@ Resources:
           POLLER_LINGER: !Ref Linger
           POLLER_WAIT_TIME: !Ref WaitTime
           POLLER_IDLE_TIMEOUT: !Ref IdleTimeout
+          POLLER_S3_PAYLOAD_MAX_BYTES: !Ref S3PayloadMaxBytes
           # end of generated
           AWS_ENDPOINT_URL: !Ref EndpointUrl
           # Your own program's variables go here.
@@ -279,6 +284,10 @@ Resources:
                   Resource: [!If [SecretIsArn, !Ref HttpSecret, !Sub "arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${HttpSecret}-??????"]]
                 - !Ref AWS::NoValue
               - !If [HasRouteSecrets, {Effect: Allow, Action: ["secretsmanager:GetSecretValue"], Resource: !Split [",", !Ref RouteSecretArns]}, !Ref AWS::NoValue]
+              # A bucket's name is unique in its partition, and a !Join's delimiter cannot name that.
+              - !If [ReadsPayloads, {Effect: Allow, Action: ["s3:GetObject"], Resource: !Split [",", !Join ["", ["arn:*:s3:::", !Join ["/*,arn:*:s3:::", !Split [",", !Ref S3PayloadBuckets]], "/*"]]]}, !Ref AWS::NoValue]
+              # Without this, S3 answers for a missing object as for a denied one.
+              - !If [ReadsPayloads, {Effect: Allow, Action: ["s3:ListBucket"], Resource: !Split [",", !Join ["", ["arn:*:s3:::", !Join [",arn:*:s3:::", !Split [",", !Ref S3PayloadBuckets]]]]]}, !Ref AWS::NoValue]
               - !If [CallsApis, {Effect: Allow, Action: ["execute-api:Invoke"], Resource: !Split [",", !Ref HttpApiArns]}, !Ref AWS::NoValue]
               - !If [CallsFunctionUrls, {Effect: Allow, Action: ["lambda:InvokeFunctionUrl"], Resource: !Split [",", !Ref HttpFunctionUrlArns]}, !Ref AWS::NoValue]
               - !If [CallsFunctionUrls, {Effect: Allow, Action: ["lambda:InvokeFunction"], Resource: !Split [",", !Ref HttpFunctionUrlArns], Condition: {Bool: {"lambda:InvokedViaFunctionUrl": "true"}}}, !Ref AWS::NoValue]
@@ -288,7 +297,7 @@ Resources:
                 - Effect: Allow
                   Action: !If [SendsMessages, ["kms:Decrypt", "kms:GenerateDataKey"], ["kms:Decrypt"]]
                   Resource: !Split [",", !Ref KmsKeyArns]
-                  Condition: {StringLike: {"kms:ViaService": [sqs.*.amazonaws.com, secretsmanager.*.amazonaws.com]}}
+                  Condition: {StringLike: {"kms:ViaService": [sqs.*.amazonaws.com, secretsmanager.*.amazonaws.com, s3.*.amazonaws.com]}}
                 - !Ref AWS::NoValue
               - !If
                 - InVpc

@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -55,20 +54,6 @@ func TestCheckOfADeadLetterQueueDoesNotAskForAnother(t *testing.T) {
 	server.AddQueue(pollertest.QueueConfig{Name: "source", DeadLetter: dead, MaxReceiveCount: 5})
 	if got := execute(t, nil, "check", "--queue", dead.Name()); got.code != 0 || strings.Contains(got.stdout, "warning") {
 		t.Errorf("exit code %d: %s", got.code, got.stdout)
-	}
-}
-
-func TestCheckWarnsWhenDescriptorsAreTooFewForTheConcurrency(t *testing.T) {
-	serveSQS(t, 0)
-	hook := serveHook(t, func(http.ResponseWriter, *http.Request) {})
-	writeRoutes(t, "routes:\n- {name: a, queue: orders, concurrency: 500}\n- {name: b, queue: orders, concurrency: 500}\n")
-	for target, warns := range map[string]bool{hook: true, "print-and-delete": false} {
-		cmd := exec.CommandContext(t.Context(), "sh", "-c", `ulimit -n 1024 && exec "$0" "$@"`, os.Args[0], "check", "--config", "routes.yaml", "--target", target)
-		cmd.Env = append(os.Environ(), asPoller+"=1")
-		out, err := cmd.CombinedOutput()
-		if err != nil || strings.Contains(string(out), "may open 1024 files, and 1000 calls at once") != warns {
-			t.Errorf("%s: %v: %s", target, err, out)
-		}
 	}
 }
 

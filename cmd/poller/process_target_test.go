@@ -40,3 +40,15 @@ func TestMoreCallsThanDescriptorsFailNoMessage(t *testing.T) {
 		t.Errorf("%v, with %d left: %+v", err, queue.Len(), r)
 	}
 }
+
+func TestCheckWarnsWhenDescriptorsAreTooFewForTheConcurrency(t *testing.T) {
+	serveSQS(t, 0)
+	hook := serveHook(t, func(http.ResponseWriter, *http.Request) {})
+	writeRoutes(t, "routes:\n- {name: a, queue: orders, concurrency: 500}\n- {name: b, queue: orders, concurrency: 500}\n")
+	for target, warns := range map[string]bool{hook: true, "print-and-delete": false} {
+		out, err := inShell(t, `ulimit -n 1024 && exec "$@"`, "check", "--config", "routes.yaml", "--target", target).CombinedOutput()
+		if err != nil || strings.Contains(string(out), "room for 768 connections to targets, and the concurrency is 1000") != warns {
+			t.Errorf("%s: %v: %s", target, err, out)
+		}
+	}
+}

@@ -46,6 +46,7 @@ func newEndpoint(awsCfg aws.Config, getenv func(string) string, stdout io.Writer
 	r := settings.NewReader(getenv)
 	text := settings.Target.Text(getenv)
 	httpCfg, httpBatch := readHTTPSettings(r, getenv), settings.HTTPBatch.Read(r)
+	payloadCfg := readPayloadSettings(r)
 	var queueCfg target.QueueConfig
 	settings.Fill(r, &queueCfg)
 	// A bad queue is the route's error to report.
@@ -80,7 +81,7 @@ func newEndpoint(awsCfg aws.Config, getenv func(string) string, stdout io.Writer
 	if err := errors.Join(r.Err(), err); err != nil {
 		return endpoint{}, err
 	}
-	return e, nil
+	return e.withPayloads(awsCfg, payloadCfg)
 }
 
 func queueEndpoint(cfg target.QueueConfig) (endpoint, error) {

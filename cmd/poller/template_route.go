@@ -18,6 +18,9 @@ func (p plannedRoute) forStack() stack.Route {
 	r := settings.NewReader(getenv)
 	hours, _ := settings.ParseHours(settings.ActiveHours.Text(getenv)) // blank gives the zero value, which is always open
 	route := stack.Route{Queue: p.queue, DeadLetter: p.source.deadLetter(), Pause: hours.Pause()}
+	if !p.toQueue {
+		route.Buckets = settings.S3PayloadBuckets.Read(r)
+	}
 	switch text := settings.Target.Text(getenv); {
 	case p.toQueue:
 		route.TargetQueue, _ = settings.ParseQueue(text)

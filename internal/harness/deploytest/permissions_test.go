@@ -59,7 +59,7 @@ func (s *stack) grants() map[string][]string {
 }
 
 func TestTheRoleGrantsExactlyTheActionsThatTheCodeCalls(t *testing.T) {
-	everything := newStack(t, parameters{"Target": functionARN, "HttpSecret": secretARN, "MaxInvocations": "2"})
+	everything := newStack(t, parameters{"Target": functionARN, "HttpSecret": secretARN, "MaxInvocations": "2", "S3PayloadBuckets": "payloads"})
 	granted := slices.Concat(slices.Collect(maps.Values(everything.grants()))...)
 	called := needsOf(t, entryPoints...).actions
 	for action, place := range called {
@@ -68,8 +68,8 @@ func TestTheRoleGrantsExactlyTheActionsThatTheCodeCalls(t *testing.T) {
 		}
 	}
 	for _, action := range granted {
-		// Lambda itself writes the logs.
-		if _, ok := called[action]; !ok && !strings.HasPrefix(action, "logs:") {
+		// Lambda itself writes the logs. S3 says that an object is missing only to those who may list.
+		if _, ok := called[action]; !ok && !strings.HasPrefix(action, "logs:") && action != "s3:ListBucket" {
 			t.Errorf("template.yaml grants %s, which the function never calls", action)
 		}
 	}
@@ -89,6 +89,7 @@ func TestEachFeatureAddsOnlyItsOwnPermissions(t *testing.T) {
 		"function target":    {parameters{"Target": functionARN}, map[string]string{functionARN: "lambda:InvokeFunction"}},
 		"secret by ARN":      {parameters{"HttpSecret": secretARN}, map[string]string{secretARN: "secretsmanager:GetSecretValue"}},
 		"secret by name":     {parameters{"HttpSecret": "token"}, map[string]string{strings.Replace(secretARN, "AbCdEf", "??????", 1): "secretsmanager:GetSecretValue"}},
+		"payloads":           {parameters{"S3PayloadBuckets": "one,two"}, map[string]string{"arn:*:s3:::one/*": "s3:GetObject", "arn:*:s3:::two/*": "s3:GetObject", "arn:*:s3:::one": "s3:ListBucket", "arn:*:s3:::two": "s3:ListBucket"}},
 		"API Gateway":        {parameters{"HttpApiArns": apiARN}, map[string]string{apiARN: "execute-api:Invoke"}},
 		"function URL":       {parameters{"HttpFunctionUrlArns": functionARN}, map[string]string{functionARN: "lambda:InvokeFunction lambda:InvokeFunctionUrl"}},
 		"key, only reading":  {parameters{"KmsKeyArns": keyARN}, map[string]string{keyARN: "kms:Decrypt"}},

@@ -111,17 +111,18 @@ func TestARouteEarnsOnlyWhatItsTargetUses(t *testing.T) {
 	template := templateOf(t, `
 defaults: {dead-letter-queue: none, http-secret: unused, http-headers: {X-Key: "{secret}"}}
 routes:
-  - {queue: "`+otherARN+`", dead-letter-queue: archive-dead, target: "https://sqs.us-west-2.amazonaws.com/210987654321/far"}
+  - {queue: "`+otherARN+`", dead-letter-queue: archive-dead, s3-payload-buckets: unread, target: "https://sqs.us-west-2.amazonaws.com/210987654321/far"}
   - {queue: a-b, target: "https://a1b2c3.execute-api.eu-west-1.amazonaws.com/prod/orders?x=1", http-method: put, http-sigv4: execute-api, http-secret: "`+secretARN+`"}
   - {queue: a_b, target: "https://abc.lambda-url.us-east-1.on.aws/", http-sigv4: lambda, http-secret: "`+secretARN+`"}
   - {queue: "no", target: print-and-delete}
-  - {queue: "no", name: again, target: print-and-delete}
+  - {queue: "no", name: again, target: print-and-delete, s3-payload-buckets: [payloads]}
 `)
 	s := stackOf(t, template, parameters{"Metrics": "off", "Alarms": "true"})
 	wantGrants(t, s, map[string]string{
 		otherARN: consume, otherARN + "-dead": "sqs:SendMessage", "arn:aws:sqs:us-west-2:210987654321:far": produce,
 		ownQueues + "a-b": consume, ownQueues + "a_b": consume, ownQueues + "no": consume,
-		secretARN: "secretsmanager:GetSecretValue",
+		secretARN:               "secretsmanager:GetSecretValue",
+		"arn:aws:s3:::payloads": "s3:ListBucket", "arn:aws:s3:::payloads/*": "s3:GetObject",
 		"arn:aws:execute-api:eu-west-1:*:a1b2c3/prod/PUT/orders":          "execute-api:Invoke",
 		"arn:aws:execute-api:eu-west-1:*:a1b2c3/$default/PUT/prod/orders": "execute-api:Invoke",
 	})

@@ -1,0 +1,18 @@
+package printable
+
+import (
+	"strconv"
+	"strings"
+)
+
+// minRedacted is the shortest secret: a shorter one could match any text's own words.
+const minRedacted = 6
+
+// Redact takes a secret out of text, where it stands as it is or quoted by %q.
+func Redact(text, secret string) string {
+	if len(secret) < minRedacted || len(secret) > len(text) {
+		return text
+	}
+	quoted := strconv.Quote(secret)
+	return strings.NewReplacer(secret, "[redacted]", quoted[1:len(quoted)-1], "[redacted]").Replace(text)
+}
