@@ -47,7 +47,7 @@ func TestCheckWarnsWhenDescriptorsAreTooFewForTheConcurrency(t *testing.T) {
 	writeRoutes(t, "routes:\n- {name: a, queue: orders, concurrency: 500}\n- {name: b, queue: orders, concurrency: 500}\n")
 	for target, warns := range map[string]bool{hook: true, "print-and-delete": false} {
 		out, err := inShell(t, `ulimit -n 1024 && exec "$@"`, "check", "--config", "routes.yaml", "--target", target).CombinedOutput()
-		if err != nil || strings.Contains(string(out), "room for 768 connections to targets, and the concurrency is 1000") != warns {
+		if err != nil || strings.Contains(string(out), "may open 1024 files, and 1000 calls at once") != warns {
 			t.Errorf("%s: %v: %s", target, err, out)
 		}
 	}

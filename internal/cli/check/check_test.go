@@ -130,10 +130,10 @@ func TestDeadLetterQueueIsNotToldToHaveOne(t *testing.T) {
 }
 
 func TestWarnsOfTooFewDescriptorsForTheConcurrency(t *testing.T) {
-	if got := fileWarnings(768, 768); got != nil {
-		t.Errorf("768 calls: %q", got)
+	if got := fileWarnings(800, 1024); got != nil {
+		t.Errorf("800 calls: %q", got)
 	}
-	if got := fileWarnings(2000, 768); len(got) != 1 || !strings.Contains(got[0], "room for 768 connections") || !strings.Contains(got[0], "ulimit -n 4000") {
+	if got := fileWarnings(2000, 1024); len(got) != 1 || !strings.Contains(got[0], "may open 1024 files") || !strings.Contains(got[0], "ulimit -n 2464") {
 		t.Errorf("2000 calls: %q", got)
 	}
 }

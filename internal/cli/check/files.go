@@ -8,11 +8,12 @@ import (
 
 // FileWarnings warns if the process may not open a connection for each of so
 // many calls at once.
-func FileWarnings(calls int) []string { return fileWarnings(calls, descriptors.ForTargets()) }
+func FileWarnings(calls int) []string { return fileWarnings(calls, descriptors.Limit()) }
 
-func fileWarnings(calls, connections int) []string {
-	if calls <= connections {
+func fileWarnings(calls, limit int) []string {
+	needed := descriptors.Needed(calls)
+	if limit >= needed {
 		return nil
 	}
-	return []string{fmt.Sprintf("the limit on open files leaves room for %d connections to targets, and the concurrency is %d in all: raise the limit (ulimit -n %d) or lower the concurrency", connections, calls, 2*calls)}
+	return []string{fmt.Sprintf("this process may open %d files, and %d calls at once can take %d: raise the limit (ulimit -n %d) or lower the concurrency", limit, calls, needed, needed)}
 }
