@@ -64,7 +64,7 @@ func TestHTTPPassesOnTheTraceContext(t *testing.T) {
 
 func periodicTask(path string) poller.Message {
 	return poller.Message{Body: "elasticbeanstalk scheduled job", Attributes: attributes{
-		"beanstalk.sqsd.path": text(path), "beanstalk.sqsd.task_name": text("backup"), "beanstalk.sqsd.scheduled_time": text("2026-01-02T03:04:00Z"),
+		"beanstalk.sqsd.path": text(path), "beanstalk.sqsd.task_name": text("backup"), "beanstalk.sqsd.scheduled_time": text("2026-01-02 03:04:00 UTC"),
 	}}
 }
 

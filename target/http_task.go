@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
@@ -53,5 +54,10 @@ func (h *HTTP) taskURL(msg *poller.Message) (*url.URL, error) {
 func (b *headerBuilder) addTask(msg *poller.Message) {
 	b.add("X-Aws-Sqsd-Path", attributeText(msg, taskPathAttr))
 	b.add("X-Aws-Sqsd-Taskname", attributeText(msg, taskNameAttr))
-	b.add("X-Aws-Sqsd-Scheduled-At", attributeText(msg, taskTimeAttr))
+	scheduled := attributeText(msg, taskTimeAttr)
+	// Elastic Beanstalk writes the attribute in one form, and the header in another.
+	if at, err := time.Parse(time.DateTime+" UTC", scheduled); err == nil {
+		scheduled = at.Format(time.RFC3339)
+	}
+	b.add("X-Aws-Sqsd-Scheduled-At", scheduled)
 }
