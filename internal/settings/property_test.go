@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"flag"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,15 +9,9 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
-)
 
-// seeded checks a property with a fixed seed, unless -rapid.seed gives another.
-func seeded(t *testing.T, property func(*rapid.T)) {
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		_ = seed.Set("1")
-	}
-	rapid.Check(t, property)
-}
+	"github.com/poller/poller/internal/harness/seeded"
+)
 
 // typed joins words as someone might: with or without spaces, in either case.
 func typed(t *rapid.T, words ...string) string {
@@ -43,7 +36,7 @@ func drawDuration(t *rapid.T) (words []string, sum time.Duration) {
 }
 
 func TestADurationIsTheSumOfItsPartsHoweverTyped(t *testing.T) {
-	seeded(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		words, want := drawDuration(t)
 		for _, text := range []string{typed(t, words...), spell(want)} {
 			if got, err := ParseDuration(text); got != want || err != nil {
@@ -57,7 +50,7 @@ func TestADurationIsTheSumOfItsPartsHoweverTyped(t *testing.T) {
 }
 
 func TestARatesSpacingIsTheClosestThatDoesNotPassIt(t *testing.T) {
-	seeded(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		period, per := drawDuration(t)
 		if rapid.Bool().Draw(t, "named") {
 			name := rapid.SampledFrom(slices.Sorted(maps.Keys(periods))).Draw(t, "period")
@@ -76,7 +69,7 @@ func TestARatesSpacingIsTheClosestThatDoesNotPassIt(t *testing.T) {
 }
 
 func TestHoursAndTheirReverseShareEveryMoment(t *testing.T) {
-	seeded(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		from := rapid.IntRange(0, minutesPerDay-1).Draw(t, "from")
 		open := rapid.IntRange(1, minutesPerDay-1).Draw(t, "open")
 		zone := rapid.SampledFrom([]string{"UTC", "Europe/Berlin", "Asia/Kathmandu", "Australia/Lord_Howe", "America/St_Johns"}).Draw(t, "zone")

@@ -2,7 +2,6 @@ package routesfile
 
 import (
 	"encoding/json"
-	"flag"
 	"maps"
 	"slices"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"pgregory.net/rapid"
 
+	"github.com/poller/poller/internal/harness/seeded"
 	"github.com/poller/poller/internal/settings"
 )
 
@@ -30,10 +30,7 @@ func drawKeys(t *rapid.T) (spelt, byName map[string]string) {
 }
 
 func TestWhatAProgramWritesReadsBackAsEachRouteOverTheDefaults(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		_ = seed.Set("1")
-	}
-	rapid.Check(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		var file struct {
 			Routes   []map[string]string
 			Defaults map[string]string
