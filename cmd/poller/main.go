@@ -22,6 +22,8 @@ Usage:
   poller run      drain the queues once, until they are idle
   poller check    test the settings, queues and targets; receives nothing
   poller template write the SAM template of a routes file, with its role and alarms
+  poller peek     sum up a queue's messages and why they died; deletes nothing
+  poller redrive  send dead letters back, all or those that match a filter
   poller cost     estimate the monthly bill, with single and batch deletes
   poller demo     watch it work, with no account or network
   poller --version
@@ -30,6 +32,7 @@ Examples:
   poller check --queue orders --target https://example.com/hook
   poller run --queue orders --target https://example.com/hook --rate-limit 600/m
   poller run --config routes.yaml --json
+  poller peek --queue orders-dlq
   poller cost --messages-per-day 1000000
 
 "poller COMMAND --help" lists a command's flags. With AWS_LAMBDA_RUNTIME_API set
@@ -75,6 +78,10 @@ func (t terminal) dispatch(ctx context.Context, args []string) error {
 		return t.check(ctx, args)
 	case "template":
 		return t.template(ctx, args)
+	case "peek":
+		return t.peek(ctx, args)
+	case "redrive":
+		return t.redrive(ctx, args)
 	case "cost":
 		return t.cost(args)
 	case "demo":

@@ -119,7 +119,7 @@ func writeRoutes(t *testing.T, text string) {
 func TestHelpAndVersionGoToStdout(t *testing.T) {
 	execute(t, nil, "--help").expect(t, 0, "Examples:", "")
 	execute(t, nil, "--version").expect(t, 0, "poller ", "")
-	for _, command := range []string{"run", "check", "cost", "demo"} {
+	for _, command := range []string{"run", "check", "peek", "redrive", "cost", "demo"} {
 		execute(t, nil, command, "-h").expect(t, 0, "Usage: poller "+command, "")
 		execute(t, nil, "help", command).expect(t, 0, "Usage: poller "+command, "")
 	}

@@ -89,15 +89,20 @@ func (p *progress) count(routes []poller.Route) {
 	}
 }
 
-// show draws the bar until stop is called or ctx ends, and then erases it.
+// show draws a run's bar, toward its queues' depth.
 func (p *progress) show(ctx context.Context, plan *plan) (stop func()) {
+	return p.showToward(ctx, func(ctx context.Context) int64 { return backlog(ctx, plan) })
+}
+
+// showToward draws the bar until stop is called or ctx ends, and then erases it.
+func (p *progress) showToward(ctx context.Context, expected func(context.Context) int64) (stop func()) {
 	if p == nil {
 		return func() {}
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	var wg sync.WaitGroup
 	wg.Go(func() {
-		total := backlog(ctx, plan)
+		total := expected(ctx)
 		for redraws := time.Tick(redrawInterval); ; {
 			select {
 			case <-redraws:

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 )
@@ -30,6 +31,8 @@ type Info struct {
 	// Depth is roughly how many messages were waiting. InFlight and Delayed
 	// count the hidden ones.
 	Depth, InFlight, Delayed int
+	// Date is SQS's own clock at the answer, cut to the second; zero if it gave none.
+	Date time.Time
 }
 
 // Describe reads the queue's attributes, and the first time finds its URL. It
@@ -47,6 +50,7 @@ func (q *Queue) Describe(ctx context.Context, quit <-chan struct{}) (info Info, 
 			out, err := q.client.GetQueueAttributes(ctx, in, q.options)
 			if err == nil {
 				info = q.parseInfo(out.Attributes)
+				info.Date, _ = awsmiddleware.GetServerTime(out.ResultMetadata)
 			}
 			return err
 		})

@@ -130,3 +130,13 @@ func (q *Queue) sendCopies(ctx context.Context, deadLetter string, copies []Outg
 	}
 	return results
 }
+
+// SourceOf returns the ARN of the queue that a dead letter came from, or "". It
+// takes SQS's word before that of the message's [Failure].
+func SourceOf(m *types.Message) string {
+	if arn := m.Attributes[string(types.MessageSystemAttributeNameDeadLetterQueueSourceArn)]; arn != "" {
+		return arn
+	}
+	failure, _ := FailureOf(m.MessageAttributes)
+	return failure.Source
+}
