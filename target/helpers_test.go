@@ -2,7 +2,6 @@ package target_test
 
 import (
 	"errors"
-	"flag"
 	"net/http"
 	"net/http/httptest"
 	"reflect"
@@ -14,7 +13,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 	"go.uber.org/goleak"
-	"pgregory.net/rapid"
 
 	"github.com/poller/poller"
 	"github.com/poller/poller/target"
@@ -135,12 +133,4 @@ func standardBatch(ids ...string) []poller.Message {
 		msgs = append(msgs, poller.Message{ID: id, Body: id, Queue: "in", QueueARN: "arn:aws:sqs:us-east-1:123456789012:in"})
 	}
 	return msgs
-}
-
-// seeded checks a property with a fixed seed, unless -rapid.seed gives another.
-func seeded(t *testing.T, property func(*rapid.T)) {
-	if seed := flag.Lookup("rapid.seed").Value; seed.String() == "0" {
-		_ = seed.Set("1")
-	}
-	rapid.Check(t, property)
 }

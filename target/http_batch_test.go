@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/harness/seeded"
 	"github.com/poller/poller/target"
 )
 
@@ -117,7 +118,7 @@ func TestHTTPBatchFindsTheMessageAtFaultInFewRequests(t *testing.T) {
 }
 
 func TestHTTPBatchCommitsJustWhatWasLoadedAndKeepsEachGroupInOrder(t *testing.T) {
-	seeded(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		var ids []string
 		for i, group := range rapid.SliceOfN(rapid.SampledFrom([]string{"A", "B", "C"}), 1, 10).Draw(t, "groups") {
 			ids = append(ids, fmt.Sprint(group, i, rapid.SampledFrom([]string{"", "", "", "", "bad", "text"}).Draw(t, "fault")))

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/harness/seeded"
 	"github.com/poller/poller/target"
 )
 
@@ -48,7 +49,7 @@ func TestHTTPSendsOnlyWellFormedHeadersAndWaitsWithinSQSsRange(t *testing.T) {
 	of := func(pieces ...string) *rapid.Generator[string] {
 		return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 4), func(p []string) string { return strings.Join(p, "") })
 	}
-	seeded(t, func(t *rapid.T) {
+	seeded.Check(t, func(t *rapid.T) {
 		checkHeaders(t.Context(), t, of("X", "-", "a").Draw(t, "name"),
 			of("{attr.v}", "{message.id}", `["`, `"]`, " ", "x").Draw(t, "template"),
 			of("\r\n", "X: 1", " ", "\x00", "\x7f", "é", `"`).Draw(t, "value"),

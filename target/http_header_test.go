@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/harness/seeded"
 	"github.com/poller/poller/target"
 )
 
@@ -117,7 +118,7 @@ func TestHTTPDeliversAnyAttributeAsOneHeader(t *testing.T) {
 			}
 		}
 	}
-	seeded(t, check)
+	seeded.Check(t, check)
 }
 
 func TestHTTPOmitsALargeAttributeOnlyIfTheServerRefusesIt(t *testing.T) {

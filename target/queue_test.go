@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/harness/seeded"
 	"github.com/poller/poller/pollertest"
 	"github.com/poller/poller/target"
 )
@@ -74,7 +75,7 @@ func TestQueueUsesAsFewCallsAsOrderAllows(t *testing.T) {
 }
 
 func TestQueueKeepsFIFOOrderThroughRefusalsAndLostReplies(t *testing.T) {
-	seeded(t, inBubble(func(t *rapid.T) {
+	seeded.Check(t, inBubble(func(t *rapid.T) {
 		var ids []string
 		for i, group := range rapid.SliceOfN(rapid.RuneFrom([]rune("ABC")), 1, 10).Draw(t, "groups") {
 			ids = append(ids, fmt.Sprintf("%c%d", group, i))
