@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	defaultMaxMoves = 3
 	// sendTimeout bounds one send, retries included.
 	sendTimeout = 20 * time.Second
 	// unsureDelay leaves room for a few runs in FIFO's five minutes of
@@ -53,7 +52,7 @@ type describedQueue struct {
 
 // NewQueue checks cfg and returns its target.
 func NewQueue(cfg QueueConfig) (*Queue, error) {
-	q := &Queue{client: cfg.SQS, maxMoves: cmp.Or(cfg.MaxMoves, defaultMaxMoves)}
+	q := &Queue{client: cfg.SQS, maxMoves: cmp.Or(cfg.MaxMoves, settings.SQSMaxMoves.Default)}
 	q.destination = newCache(q.lookUpTarget)
 	var bad problems
 	var err error

@@ -89,7 +89,6 @@ func (s source) curableByParameter(fault error) bool {
 		return false
 	}
 	_, inFile := s.route.Values[bad.Setting.Name]
-	_, hasHeaders := s.route.Values[settings.HTTPHeaders.Name]
-	// A secret is at fault if no header uses it.
-	return !inFile || bad.Setting == settings.HTTPSecret.Setting && !hasHeaders
+	// A secret is at fault if nothing uses it, as a header from a parameter may.
+	return !inFile || bad.Setting == settings.HTTPSecret.Setting
 }

@@ -107,6 +107,20 @@ func without(grants map[string]string, resource string) map[string]string {
 	return grants
 }
 
+func TestATokenAndASigningKeyEarnTheirSecrets(t *testing.T) {
+	template := templateOf(t, `
+defaults: {dead-letter-queue: none, target: "https://example.com/orders/{body.id}"}
+routes:
+  - {queue: a, http-secret: client, http-oauth-token-url: "https://example.com/token", http-oauth-client-id: shop, http-oauth-client-secret: "{secret:key}"}
+  - {queue: b, http-secret: signer, http-signing-key: "{secret:key}"}
+`)
+	const secrets = "arn:aws:secretsmanager:us-east-1:123456789012:secret:"
+	wantGrants(t, stackOf(t, template, parameters{"Metrics": "off"}), map[string]string{
+		ownQueues + "a": consume, ownQueues + "b": consume,
+		secrets + "client-??????": "secretsmanager:GetSecretValue", secrets + "signer-??????": "secretsmanager:GetSecretValue",
+	})
+}
+
 func TestARouteEarnsOnlyWhatItsTargetUses(t *testing.T) {
 	template := templateOf(t, `
 defaults: {dead-letter-queue: none, http-secret: unused, http-headers: {X-Key: "{secret}"}}

@@ -48,57 +48,68 @@ type program struct {
 
 var loadOnce = sync.OnceValues(loadProgram)
 
-// needsOf follows every reference from the entry points. A method may be called
-// through an interface, so it counts once its type does, unless it is named
-// only by code that is not reached, such as a command of the command line.
+// needsOf follows every reference from the entry points.
 func needsOf(t *testing.T, entries ...string) needs {
 	t.Helper()
 	p, err := loadOnce()
 	if err != nil {
 		t.Fatal(err)
 	}
-	found := needs{map[string]token.Position{}, map[string]token.Position{}}
-	seen, named := map[string]bool{}, map[string]bool{}
-	var visit func(name string)
-	visit = func(name string) {
-		d := p.declarations[name]
-		if d == nil || seen[name] {
-			return
-		}
-		seen[name] = true
-		for _, top := range d.nodes {
-			for node := range ast.Preorder(top) {
-				if action := actionOf(d.info, node); action != "" {
-					found.actions[action] = p.files.Position(node.Pos())
-				}
-				if variable := variableOf(d.info, node); variable != "" {
-					found.variables[variable] = p.files.Position(node.Pos())
-				}
-				named[methodOf(d.info, node)] = true
-				visit(referenceOf(d.info, node))
-			}
-		}
-	}
+	w := walk{p: p, found: needs{map[string]token.Position{}, map[string]token.Position{}}, seen: map[string]bool{}, named: map[string]bool{}}
 	for _, name := range entries {
 		if p.declarations[name] == nil {
 			t.Fatalf("the entry point %s is gone", name)
 		}
-		visit(name)
+		w.visit(name)
 	}
 	for _, name := range p.inits {
-		visit(name)
+		w.visit(name)
 	}
-	for before := 0; before < len(seen); {
-		before = len(seen)
-		for owner, methods := range p.methods {
-			for _, method := range methods {
-				if full := owner + "." + method; named[full] || seen[owner] && (named[method] || !p.named[full]) {
-					visit(full)
-				}
+	for before := 0; before < len(w.seen); {
+		before = len(w.seen)
+		w.visitMethods()
+	}
+	return w.found
+}
+
+// A walk is the declarations reached so far, and the methods that they name.
+type walk struct {
+	p           *program
+	found       needs
+	seen, named map[string]bool
+}
+
+func (w walk) visit(name string) {
+	d := w.p.declarations[name]
+	if d == nil || w.seen[name] {
+		return
+	}
+	w.seen[name] = true
+	for _, top := range d.nodes {
+		for node := range ast.Preorder(top) {
+			if action := actionOf(d.info, node); action != "" {
+				w.found.actions[action] = w.p.files.Position(node.Pos())
+			}
+			if variable := variableOf(d.info, node); variable != "" {
+				w.found.variables[variable] = w.p.files.Position(node.Pos())
+			}
+			w.named[methodOf(d.info, node)] = true
+			w.visit(referenceOf(d.info, node))
+		}
+	}
+}
+
+// visitMethods counts a method once its type is reached, since it may be called
+// through an interface. It leaves out one that is named only by code that is not
+// reached, such as a command of the command line.
+func (w walk) visitMethods() {
+	for owner, methods := range w.p.methods {
+		for _, method := range methods {
+			if full := owner + "." + method; w.named[full] || w.seen[owner] && (w.named[method] || !w.p.named[full]) {
+				w.visit(full)
 			}
 		}
 	}
-	return found
 }
 
 // methodOf names the method that node uses: as its declaration is named, or by
