@@ -7,9 +7,11 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"testing/iotest"
 	"testing/synctest"
 	"time"
 
@@ -85,6 +87,15 @@ func TestHTTPCommitsOnlyWhenAStreamedSuccessHasEnded(t *testing.T) {
 			})
 		})
 	}
+}
+
+// A small server that never reads the request closes with a reset.
+func TestHTTPCommitsASuccessThatOnlyTheConnectionsEndDelimits(t *testing.T) {
+	reset := transportFunc(func(r *http.Request) (*http.Response, error) {
+		stream := io.MultiReader(strings.NewReader("HTTP/1.0 200 OK\r\n\r\ndone"), iotest.ErrReader(syscall.ECONNRESET))
+		return http.ReadResponse(bufio.NewReader(stream), r)
+	})
+	wantOutcome(t, over(reset, target.HTTPConfig{}).Handle(t.Context(), order), committed)
 }
 
 func TestHTTPRepeatsARequestThatMetTheCloseOfAnIdleConnection(t *testing.T) {

@@ -38,7 +38,7 @@ func checkSigningKey(text string, header http.Header) error {
 func parseSigningKeys(text string) ([][]byte, error) {
 	errBadKey := errors.New(`not "whsec_" and base64, or two such keys with a space between them`)
 	var keys [][]byte
-	for _, word := range strings.Fields(strings.ReplaceAll(text, ",", " ")) {
+	for word := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
 		key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(word, "whsec_"))
 		if err != nil || len(key) == 0 {
 			return nil, errBadKey

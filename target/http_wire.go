@@ -104,7 +104,7 @@ func (w *wire) roundTrip(req *http.Request, v verdicts) (answer, error) {
 		drain(resp)
 	case resp.Body != http.NoBody:
 		if _, err := io.Copy(io.Discard, io.LimitReader(resp.Body, maxSuccessBytes)); err != nil {
-			a.cut = cutError(req.Context(), err)
+			a.cut = cutError(req.Context(), resp, err)
 		}
 	}
 	return a, nil
@@ -173,9 +173,13 @@ func descriptorError(ctx context.Context) error {
 	return fmt.Errorf("not sent: no file descriptor came free; raise ulimit -n or lower the concurrency: %w", ctx.Err())
 }
 
-func cutError(ctx context.Context, err error) error {
+// cutError is nil for an answer of no stated length, which ends however its connection does.
+func cutError(ctx context.Context, resp *http.Response, err error) error {
 	if ctx.Err() != nil {
 		return fmt.Errorf("the answer had not ended: %w", ctx.Err())
+	}
+	if resp.ProtoMajor == 1 && resp.ContentLength < 0 && len(resp.TransferEncoding) == 0 {
+		return nil
 	}
 	return quietError{"the answer broke off", err}
 }

@@ -68,6 +68,8 @@ func TestAnUnusableFieldIsNamedAndNotQuoted(t *testing.T) {
 		{order, "{attr.tenant}", "lacks"},
 		{order, "{attr.photo}", "binary"},
 		{poller.Message{Body: private}, "{body.id}", "not JSON"},
+		{poller.Message{Body: "null"}, "{body.id}", "lacks"},
+		{poller.Message{Body: "[null]"}, "{body.0}", "null"},
 		{poller.Message{}, "{message.group}", "lacks"},
 	} {
 		_, err := fillURL("https://api.test/"+c.field, c.msg)

@@ -84,7 +84,7 @@ func checkTemplateIsKeptOrRefused(t failer, text string) {
 		_, _ = h.Fill(&msg, strings.TrimSpace)
 	}
 	if u, _ := ParseURL("https://api.test" + text); u != nil {
-		if !strings.ContainsAny(text[:strings.Index(text, parsed.fields[0].String())], "/?") {
+		if !strings.ContainsAny(parsed.texts[0], "/?") {
 			t.Fatalf("%q has a placeholder in the host", text)
 		}
 		if filled, err := u.Fill(&url.URL{}, &msg); err == nil && strings.Contains(filled.RequestURI(), "@other.test/") && !strings.Contains(text, "other") {
