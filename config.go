@@ -47,7 +47,7 @@ type Route struct {
 	Handler      Handler
 	BatchHandler BatchHandler
 	// Ready, if set, is called before each run's first receive. An error fails
-	// the route with no message touched.
+	// the route with no message touched; an [Unavailable] one only ends its run.
 	Ready func(context.Context) error
 
 	// Concurrency is the most handler calls at once. The default is 10.
@@ -68,6 +68,10 @@ type Route struct {
 	// RetryDelay is a failed message's first backoff, from 1s. It doubles with
 	// each receive, up to 15 minutes. The default is 10s.
 	RetryDelay time.Duration
+	// OutageFailures is how many different messages must fail, with no success
+	// between them, for the target to count as down whatever their errors. The
+	// default is 100; a negative number turns that off.
+	OutageFailures int
 	// UnwrapSNS hands over the message inside an SNS notification, with its
 	// attributes. Other messages pass unchanged.
 	UnwrapSNS bool

@@ -11,7 +11,8 @@ import (
 func RetryAfter(d time.Duration) error { return retryAfterError{d} }
 
 // Unavailable marks err as the fault of the downstream, not of the message. The
-// message backs off, and ten such results in a row stop the route.
+// call is made again with no new receive, and the route slows down or pauses. A
+// message that is refused again and again while others pass backs off after all.
 func Unavailable(err error) error { return unavailableError{orElse(err, "unavailable")} }
 
 // Permanent marks err as one that no retry will cure. The message goes to the

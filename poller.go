@@ -6,6 +6,9 @@ import (
 	"errors"
 	"log/slog"
 
+	"github.com/aws/aws-lambda-go/lambda/messages"
+
+	"github.com/poller/poller/internal/cycle"
 	"github.com/poller/poller/internal/runner"
 )
 
@@ -40,8 +43,15 @@ func (p *Poller) Run(ctx context.Context) (Report, error) { return p.report(p.ru
 //	{"routes": ["orders"], "maxMessages": 500, "maxDuration": "30s"}
 //
 // narrows it. An event never raises a limit.
+//
+// If calls that ignore their context hold every slot of a route, the error makes
+// lambda.Start end the process, so that the next tick gets a fresh one.
 func (p *Poller) Invoke(ctx context.Context, payload json.RawMessage) (Report, error) {
-	return p.report(p.runner.Invoke(ctx, payload))
+	report, err := p.report(p.runner.Invoke(ctx, payload))
+	if errors.Is(err, cycle.ErrStuck) {
+		err = messages.InvokeResponse_Error{Message: err.Error(), Type: "HandlersStuck", ShouldExit: true}
+	}
+	return report, err
 }
 
 // report logs the run's one summary line, which is all that is left of the

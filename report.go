@@ -2,6 +2,7 @@ package poller
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/poller/poller/internal/runner"
@@ -43,6 +44,16 @@ type RouteReport struct {
 	Released int `json:"released"`
 	// Abandoned messages were in a call that ignored its context.
 	Abandoned int `json:"abandoned"`
+	// Kept counts the failed, released and abandoned messages that this process
+	// keeps hidden, to try again with no receive. Resumed counts the received
+	// ones that it had kept.
+	Kept    int `json:"kept,omitempty"`
+	Resumed int `json:"resumed,omitempty"`
+	// Refusals counts the calls that ended as [Unavailable].
+	Refusals int `json:"refusals,omitempty"`
+	// LearnedRate is the messages a second that the target has shown it takes,
+	// or 0 if it has shown no limit.
+	LearnedRate float64 `json:"learnedRate,omitempty"`
 	// Deleted + DeleteFailed = Succeeded + Rejected.
 	Deleted      int `json:"deleted"`
 	DeleteFailed int `json:"deleteFailed"`
@@ -69,6 +80,7 @@ func newRouteReport(r *runner.Result) RouteReport {
 		Name: r.Route, Queue: r.Queue, StopReason: string(r.StopReason),
 		Cycles: r.Cycles, Received: r.Received,
 		Succeeded: r.Succeeded, Failed: r.Failed, Rejected: r.Rejected, Released: r.Released, Abandoned: r.Abandoned,
+		Kept: r.Kept, Resumed: r.Resumed, Refusals: r.Refusals, LearnedRate: math.Round(r.LearnedRate*100) / 100,
 		Deleted: r.Deleted, DeleteFailed: r.DeleteFailed,
 		RequestsSaved: r.RequestsSaved(), Requests: Requests(r.Requests),
 		Helpers: r.Helpers, LastError: r.LastError,
@@ -83,6 +95,12 @@ func (s summary) String() string {
 	for i, r := range s {
 		parts[i] = fmt.Sprintf("%s: %s, %d received, %d succeeded, %d failed, %d rejected, %d released, %d abandoned, %d deleted",
 			r.Name, r.StopReason, r.Received, r.Succeeded, r.Failed, r.Rejected, r.Released, r.Abandoned, r.Deleted)
+		if r.Refusals > 0 {
+			parts[i] += fmt.Sprintf(", %d calls refused", r.Refusals)
+		}
+		if r.LearnedRate > 0 {
+			parts[i] += fmt.Sprintf(", slowed to %g/s", r.LearnedRate)
+		}
 	}
 	return strings.Join(parts, "; ")
 }

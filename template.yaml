@@ -51,6 +51,7 @@ Parameters:
   RunMaxMessages: {Type: String, Default: "", Description: "Most messages that one run receives."}
   RunMaxDuration: {Type: String, Default: "", Description: "Longest time that one run handles messages, such as 30s."}
   RetryDelay: {Type: String, Default: "", Description: "First backoff of a failed message: 1s to 15m."}
+  OutageFailures: {Type: String, Default: "", Description: "Different messages that fail, with no success between them, before the target counts as down: 1 to 100000, or off."}
   UnwrapSns: {Type: String, Default: "", Description: "Deliver the message and attributes inside an SNS notification: true or false."}
   HttpMethod: {Type: String, Default: "", Description: "Request method: POST, PUT, PATCH, DELETE or GET."}
   HttpContentType: {Type: String, Default: "", Description: "Content-Type of each request."}
@@ -208,6 +209,7 @@ Resources:
           POLLER_RUN_MAX_MESSAGES: !Ref RunMaxMessages
           POLLER_RUN_MAX_DURATION: !Ref RunMaxDuration
           POLLER_RETRY_DELAY: !Ref RetryDelay
+          POLLER_OUTAGE_FAILURES: !Ref OutageFailures
           POLLER_UNWRAP_SNS: !Ref UnwrapSns
           POLLER_HTTP_METHOD: !Ref HttpMethod
           POLLER_HTTP_CONTENT_TYPE: !Ref HttpContentType

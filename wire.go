@@ -42,6 +42,7 @@ func (r Route) forRunner(c Config) runner.Route {
 	return runner.Route{
 		Name:        r.name(),
 		Ready:       r.Ready,
+		IsOutage:    IsUnavailable,
 		Hours:       hours,
 		MaxMessages: r.MaxMessages,
 		MaxDuration: r.MaxDuration,
@@ -60,6 +61,7 @@ func (r Route) forRunner(c Config) runner.Route {
 			IdleTimeout:    r.IdleTimeout,
 			HandlerTimeout: r.HandlerTimeout,
 			RetryDelay:     r.RetryDelay,
+			OutageFailures: max(r.OutageFailures, 0),
 			Logger:         c.Logger.With("route", r.name()),
 		},
 	}

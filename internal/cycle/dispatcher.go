@@ -3,7 +3,6 @@ package cycle
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
@@ -29,7 +28,8 @@ type dispatcher struct {
 	scheduler *scheduler
 	recorder  *recorder
 	settler   *settler
-	rejecter  *rejecter
+	judge     *judge
+	keeper    *keeper
 
 	returns chan<- *call
 }
@@ -37,17 +37,15 @@ type dispatcher struct {
 // dispatch starts calls while there are messages, slots, time and rate for them.
 func (d *dispatcher) dispatch() {
 	now, s := d.clock.now, d.scheduler
-	d.clock.wakeAt(s.endRests(now))
-	if d.target.Down() {
-		if len(s.calls) == 0 { // until then, one of them may yet succeed
-			d.window.enter(halted, StopUnavailable)
-		}
-		return
-	}
+	probing := d.target.Pausing(now)
+	d.clock.wakeAt(s.endRests(now, probing))
 	d.haltIfStuck()
 	for d.window.phase < halted && len(s.ready) > 0 && s.freeSlots() > 0 {
+		if probing && s.startedSince(d.target.PausedAt()) {
+			return
+		}
 		size := min(d.pacer.CallSize(), d.ledger.counts[waiting])
-		at := d.pacer.StartAt(now, size)
+		at := later(d.pacer.StartAt(now, size), d.target.NextCall())
 		if d.window.endsBefore(at.Add(cmp.Or(d.cfg.HandlerTimeout, d.callTime.likely()))) {
 			d.window.enter(halted, d.window.cutoffReason)
 			return
@@ -56,9 +54,9 @@ func (d *dispatcher) dispatch() {
 			d.clock.wakeAt(at)
 			return
 		}
-		c, blocked := s.next(now, size)
+		c, blocked := s.next(now, d.pacer.CallSize())
 		for _, l := range blocked {
-			d.settler.endLane(l, d.cfg.RetryDelay)
+			d.keeper.keep(l, terms{hung: s.busy[l.group]}, d.cfg.RetryDelay)
 		}
 		if c == nil {
 			return
@@ -68,15 +66,16 @@ func (d *dispatcher) dispatch() {
 }
 
 func (d *dispatcher) haltIfStuck() {
-	if d.scheduler.slots() > 0 {
+	if d.scheduler.slots() > 0 || d.window.phase >= halted {
 		return
 	}
 	if at := later(d.window.started, d.scheduler.lastAbandon).Add(maxStuck); at.After(d.clock.now) {
 		d.clock.wakeAt(at)
 		return
 	}
-	d.recorder.setLastError("every slot is held by a handler call that ignores its context")
+	d.recorder.setLastError(ErrStuck.Error())
 	d.window.enter(halted, StopUnavailable)
+	d.window.err = cmp.Or(d.window.err, ErrStuck)
 }
 
 func (d *dispatcher) start(c *call) {
@@ -108,12 +107,14 @@ func (d *dispatcher) returned(c *call) {
 	if c.abandoned {
 		return
 	}
-	for i := 0; i < len(c.messages); {
-		l := c.messages[i].lane
-		n := min(len(l.rest()), len(c.messages)-i)
-		d.apply(c, l, c.outcomes[i:i+n])
-		i += n
+	var failures []failedMessage
+	for l, outcomes := range c.lanes() {
+		if f, ok := d.apply(c, l, outcomes); ok {
+			failures = append(failures, f)
+		}
 	}
+	c.failed = len(failures) > 0
+	d.judge.returned(c, failures)
 	d.finish(c)
 }
 
@@ -138,102 +139,36 @@ func (d *dispatcher) finish(c *call) {
 }
 
 func (d *dispatcher) time(c *call) {
+	if c.refused && !c.accepted && !d.callTime.known() {
+		return // a refusal comes sooner than work is done
+	}
 	d.callTime.observe(d.clock.now.Sub(c.started), c.failed, c.failed && d.window.handlers.Err() != nil)
 }
 
-// apply takes the outcomes of a lane's next messages. Those after a failure
-// count as untried, whatever the handler said of them.
-func (d *dispatcher) apply(c *call, l *lane, outcomes []Outcome) {
+// apply commits a lane's next messages up to the first that failed, and returns
+// that one. Those after it count as untried, whatever the handler said of them.
+func (d *dispatcher) apply(c *call, l *lane, outcomes []Outcome) (_ failedMessage, ok bool) {
 	for i, o := range outcomes {
-		m := l.messages[l.next]
-		l.next++
-		if o.Verdict == Commit {
-			d.target.Accepted()
-			if d.cfg.SingleDeletes {
-				m.awaitedBy = c
-				c.awaited++
+		m := l.head()
+		if o.Verdict != Commit {
+			for _, follower := range l.rest()[1 : len(outcomes)-i] {
+				d.ledger.putBack(follower)
 			}
-			d.settler.commit(m, succeeded)
-			continue
+			return failedMessage{message: m, outcome: o}, true
 		}
-		c.failed = true
-		followers := l.rest()[:len(outcomes)-i-1]
-		for _, follower := range followers {
-			d.ledger.putBack(follower)
+		l.next++
+		c.accepted = true
+		d.target.Passed(&m.record)
+		if d.cfg.SingleDeletes {
+			m.awaitedBy = c
+			c.awaited++
 		}
-		if o.Verdict == Unavailable && (d.window.handlers.Err() == nil || d.timedOut(c)) { // the run's end is not the target's fault
-			d.target.Refused(1+len(followers), m.receives, d.info.attrs.MaxReceives > 0)
-		}
-		o.Cause = d.explainEnd(c, o) + cmp.Or(o.Cause, "the handler ended its goroutine")
-		d.fail(m, o)
-		return
+		d.settler.commit(m, succeeded)
 	}
 	if l.unresolved > 0 {
 		c.resume = append(c.resume, l)
 	}
-}
-
-func (d *dispatcher) timedOut(c *call) bool {
-	return d.cfg.HandlerTimeout > 0 && d.clock.now.Sub(c.started) >= d.cfg.HandlerTimeout
-}
-
-// explainEnd says which bound cut a call short, if one did, so that its error is
-// not taken for the target's.
-func (d *dispatcher) explainEnd(c *call, o Outcome) string {
-	switch {
-	case o.Verdict != Interrupted && o.Verdict != Unavailable:
-	case d.timedOut(c):
-		return fmt.Sprintf("cut short by the handler timeout of %v: ", d.cfg.HandlerTimeout)
-	case d.window.caller.Err() != nil:
-		return "cut short because the run was cancelled: "
-	case d.window.handlers.Err() != nil:
-		return fmt.Sprintf("cut short after %v by the run's end (%s): ", d.clock.now.Sub(c.started).Round(time.Millisecond), d.window.cutoffReason)
-	}
-	return ""
-}
-
-func (d *dispatcher) fail(m *message, o Outcome) {
-	m.failures++
-	f := failure{
-		outcome: o, id: m.id, receives: m.receives, tries: m.failures, follower: m != m.lane.messages[0],
-		laneGoesOn:  d.ledger.fifo && !m.lane.lost && d.window.phase < halted,
-		deadLetters: d.info.attrs.DeadLetter != "", maxReceives: d.info.attrs.MaxReceives, retryDelay: d.cfg.RetryDelay,
-	}
-	if !d.window.cutoff.IsZero() {
-		f.timeLeft = d.window.cutoff.Sub(d.clock.now)
-	}
-	switch remedy, delay := f.decide(); remedy {
-	case backOff:
-		d.settler.backOff(m, o.Cause, delay)
-	case reject:
-		d.rejecter.add(rejection{m, o.Cause, delay})
-	case retryInPlace:
-		d.retryInPlace(m, o.Cause, delay)
-	case skipIfDoomed:
-		d.skipIfDoomed(m, o.Cause, delay)
-	}
-}
-
-func (d *dispatcher) retryInPlace(m *message, cause string, rest time.Duration) {
-	d.recorder.messageFailed(d.window.caller, m, cause, "in "+rest.Round(time.Millisecond).String()+", in this run")
-	d.ledger.putBack(m)
-	m.lane.next--
-	m.lane.restUntil = d.clock.now.Add(rest)
-	d.settler.resume(m.lane)
-}
-
-// skipIfDoomed breaks order if it is wrong, so it takes a fresh look at the redrive policy.
-func (d *dispatcher) skipIfDoomed(m *message, cause string, delay time.Duration) {
-	d.requests.describe(d.window.handlers.Done(), func(err error) {
-		if err != nil || !d.info.lastReceive(m.receives) {
-			d.requests.note("could not read the queue's redrive policy", nil, err)
-			d.settler.backOff(m, cause, delay)
-			return
-		}
-		d.recorder.messageFailed(d.window.caller, m, cause, noAttempt)
-		m.lane.skipped = append(m.lane.skipped, m)
-		d.settler.resume(m.lane)
-	})
+	return failedMessage{}, false
 }
 
 // abandonOverdue gives up on calls that go on after their context has ended.
@@ -252,6 +187,6 @@ func (d *dispatcher) abandonOverdue() {
 		}
 		d.scheduler.abandon(d.clock.now, c)
 		d.time(c)
-		d.settler.abandon(c)
+		d.judge.abandoned(c)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
+	"github.com/poller/poller/internal/health"
 	"github.com/poller/poller/internal/lease"
 	"github.com/poller/poller/internal/queue"
 )
@@ -25,11 +26,12 @@ const (
 
 // A cycle is one receive and the messages that it brought.
 type cycle struct {
-	number     int
-	receivedAt time.Time
-	full       bool
-	messages   []message
-	lanes      []*lane
+	number   int
+	openedAt time.Time
+	full     bool // the receive got all that it asked for
+	waited   bool // and had to wait for it
+	messages []message
+	lanes    []*lane
 
 	unresolved, unsettled int
 }
@@ -38,7 +40,8 @@ type cycle struct {
 // or a single message of a standard queue.
 type lane struct {
 	cycle    *cycle
-	group    string // empty on a standard queue
+	group    string    // empty on a standard queue
+	received time.Time // before its cycle opened, if it was kept
 	messages []*message
 	next     int // messages before it are done with
 
@@ -50,9 +53,16 @@ type lane struct {
 	skipped []*message
 	// restUntil is when a message that is retried in place runs again.
 	restUntil time.Time
+	// kept goes on the shelf, if SQS confirms that all of it is hidden.
+	kept *keptLane
 }
 
 func (l *lane) rest() []*message { return l.messages[l.next:] }
+
+func (l *lane) head() *message { return l.messages[l.next] }
+
+// callSize halves with each refusal after the first, to single out a message that spoils its batch.
+func (l *lane) callSize(full int) int { return max(full>>max(l.head().record.Refusals-1, 0), 1) }
 
 type message struct {
 	lane       *lane
@@ -62,7 +72,9 @@ type message struct {
 	receives   int
 	size       int
 	lease      *lease.Lease[*message]
-	failures   int   // in this cycle
+	record     health.Record
+	failures   int   // in this cycle, other than refusals
+	fate       fate  // if it is let go
 	lettingGo  bool  // it settles when its lease ends
 	awaitedBy  *call // with single deletes, the call that waits for this one
 }
@@ -84,13 +96,13 @@ func (g *ledger) unresolved() int { return g.counts[waiting] + g.counts[running]
 
 // open starts a cycle. SQS hands out a group that is still held only if its
 // lease is gone: the lanes that held those groups are returned as displaced.
-func (g *ledger) open(now time.Time, raws []types.Message, full bool) (c *cycle, displaced []*lane) {
+func (g *ledger) open(now time.Time, raws []types.Message) (c *cycle, displaced []*lane) {
 	raws = dropRepeats(raws)
 	g.opened++
 	g.openCycles++
 	g.counts[waiting] += len(raws)
 	c = &cycle{
-		number: g.opened, receivedAt: now, full: full, unresolved: len(raws), unsettled: len(raws),
+		number: g.opened, openedAt: now, unresolved: len(raws), unsettled: len(raws),
 		messages: make([]message, len(raws)), lanes: make([]*lane, 0, len(raws)),
 	}
 	for i := range raws {
@@ -100,7 +112,7 @@ func (g *ledger) open(now time.Time, raws []types.Message, full bool) (c *cycle,
 			displaced = append(displaced, old)
 		}
 		m := &c.messages[i]
-		*m = message{lane: l, raw: &raw, id: aws.ToString(raw.MessageId), handle: aws.ToString(raw.ReceiptHandle)}
+		*m = message{lane: l, fate: released, raw: &raw, id: aws.ToString(raw.MessageId), handle: aws.ToString(raw.ReceiptHandle)}
 		m.size = queue.Size(aws.ToString(raw.Body), raw.MessageAttributes)
 		m.receives, _ = strconv.Atoi(raw.Attributes["ApproximateReceiveCount"])
 		l.messages = append(l.messages, m)

@@ -67,14 +67,38 @@ func newPlanner(cfg *Config, now time.Time, maxMessages int) *planner {
 // event can change the answer). tooLate says that a poll is wanted, and that
 // nothing which it brought could be finished.
 func (p *planner) next(s *snapshot) (plan queue.Poll, wake time.Time, tooLate bool) {
-	if !p.hasRoom(s) || !p.wantsMessages(s) || !p.mayOverlap(s) {
+	if p.idle || s.allowance <= p.polls.requested() || !p.hasRoom(s) || !p.wantsMessages(s) || !p.mayOverlap(s) {
 		return queue.Poll{}, time.Time{}, false
 	}
 	if at := p.earliestPoll(s); at.After(s.now) {
 		return queue.Poll{}, at, false
 	}
 	plan = p.size(s)
-	return plan, time.Time{}, plan.Max == 0
+	tooLate = plan.Max == 0
+	plan.Max = min(plan.Max, s.allowance-p.polls.requested())
+	return plan, time.Time{}, tooLate
+}
+
+// resumable is how many kept messages are worth taking off the shelf now.
+func (p *planner) resumable(s *snapshot) int {
+	if !p.hasRoom(s) || !p.wantsMessages(s) {
+		return 0
+	}
+	most := p.size(s).Max
+	if most > 0 && s.fifo { // a lane comes whole
+		if most = queue.MaxBatch; p.maxMessages > 0 {
+			most = min(most, p.unclaimed())
+		}
+	}
+	return most
+}
+
+// resumed takes messages that came off the shelf.
+func (p *planner) resumed(messages int) { p.received += messages }
+
+// starved reports whether slots would take more messages than SQS is giving.
+func (p *planner) starved(s *snapshot) bool {
+	return !p.reachedBound() && p.polls.prompt(s) == 0 && p.wantsMessages(s) && p.size(s).Max > 0
 }
 
 // endTurn returns when a planned recheck needs the loop, or zero.
@@ -97,13 +121,15 @@ func (p *planner) reachedBound() bool { return p.maxMessages > 0 && p.received >
 // hasRoom reports whether the route's bounds allow another cycle.
 func (p *planner) hasRoom(s *snapshot) bool {
 	switch {
-	case !s.queueKnown, p.idle, s.slots == 0,
+	case !s.queueKnown, s.slots == 0,
 		p.maxMessages > 0 && p.unclaimed() <= 0,
 		p.cfg.ParallelCycles > 0 && len(p.polls)+s.openCycles >= p.cfg.ParallelCycles,
 		s.heldBytes >= p.cfg.MaxHeldBytes,
 		s.retryingDeletes >= maxRetryingDeletes:
 		return false
-	case s.oneAtATime:
+	case s.probing:
+		return !s.untried && len(s.calls) == 0 && p.polls.prompt(s) == 0
+	case s.callTime.needsTrial():
 		return s.unresolved == 0 && len(s.calls) == 0 && p.polls.prompt(s) == 0
 	}
 	return true
@@ -111,6 +137,9 @@ func (p *planner) hasRoom(s *snapshot) bool {
 
 // wantsMessages reports whether handlers would wait without another poll.
 func (p *planner) wantsMessages(s *snapshot) bool {
+	if s.probing {
+		return !s.untried
+	}
 	l := load{
 		slots: s.slots, running: len(s.calls), callTime: s.callTime.estimate,
 		gap: s.gap, roundTrip: s.trip.usual(), callsPerJob: p.laneLength,
@@ -131,7 +160,7 @@ func (p *planner) mayOverlap(s *snapshot) bool {
 	flowing := p.polls.prompt(s) == len(p.polls) && len(p.polls) < p.width
 	// Sizes are unknown until messages come, so each is taken to be the largest allowed.
 	fits := s.heldBytes+(p.polls.requested()+s.receiveSize)*s.queue.MaxBytes <= p.cfg.MaxHeldBytes
-	return fits && !s.oneAtATime && (flowing || p.replacements > 0)
+	return fits && !s.probing && !s.callTime.needsTrial() && (flowing || p.replacements > 0)
 }
 
 func (p *planner) earliestPoll(s *snapshot) time.Time {
@@ -148,7 +177,7 @@ func (p *planner) earliestPoll(s *snapshot) time.Time {
 // size fits a poll to what can be finished. Its Max is 0 if that is nothing.
 func (p *planner) size(s *snapshot) queue.Poll {
 	plan := queue.Poll{Max: s.receiveSize, Wait: p.cfg.WaitTime, Visibility: s.queue.Visibility}
-	if s.oneAtATime {
+	if s.callTime.needsTrial() {
 		plan.Max = 1
 	}
 	if p.maxMessages > 0 {
@@ -169,7 +198,7 @@ func (p *planner) size(s *snapshot) queue.Poll {
 		}
 	}
 	requested := p.polls.requested()
-	if !s.callTime.known() && p.cycles > 0 && !s.fifo && !p.cfg.Batched && s.gap == 0 {
+	if !s.callTime.known() && p.cycles > 0 && !s.fifo && !p.cfg.Batched && s.gap == 0 && !s.probing {
 		// With no call timed yet, only a free slot shows that a message can start.
 		plan.Max = max(min(plan.Max, s.slots-len(s.calls)-s.waiting-requested), 0)
 	}

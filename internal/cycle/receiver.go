@@ -30,6 +30,7 @@ type receiver struct {
 	planner   *planner
 	recorder  *recorder
 	settler   *settler
+	keeper    *keeper
 
 	boundReason StopReason // for reaching the planner's message bound
 	helper      bool
@@ -44,14 +45,20 @@ func (r *receiver) snapshot() *snapshot {
 		slots: r.scheduler.slots(), calls: r.scheduler.calls, ready: len(r.scheduler.ready),
 		waiting: r.ledger.counts[waiting], unresolved: r.ledger.unresolved(), openCycles: r.ledger.openCycles,
 		heldGroups: len(r.ledger.groups), heldBytes: r.ledger.bytes, retryingDeletes: r.settler.deletes.Retrying(),
-		callTime: *r.callTime, trip: *r.trip, oneAtATime: r.oneAtATime(),
+		callTime: *r.callTime, trip: *r.trip, probing: r.target.Pausing(r.clock.now),
 		callSize: r.pacer.CallSize(), receiveSize: r.pacer.ReceiveSize(), gap: r.pacer.Gap(), nextStart: r.pacer.Next(),
 		handlerTimeout: r.cfg.HandlerTimeout,
 	}
-	return &r.view
+	s := &r.view
+	s.heldBytes += r.keeper.shelf.bytes
+	s.allowance, s.allowanceGrows = r.target.MayReceive(s.now, s.slots)
+	if s.probing {
+		s.untried = r.scheduler.hasUntried()
+		// A probe that cannot be kept would spend its receives.
+		s.allowance = min(s.allowance, r.keeper.shelf.room()-s.unresolved)
+	}
+	return s
 }
-
-func (r *receiver) oneAtATime() bool { return r.target.Refusing() || r.callTime.needsTrial() }
 
 // quiet reports whether nothing is held and no answer is awaited.
 func (r *receiver) quiet() bool { return r.ledger.openCycles == 0 && r.requests.open == 0 }
@@ -84,22 +91,79 @@ func (r *receiver) begin() {
 	})
 }
 
-// receive starts the polls that are worth making, and stops the run when none ever will be.
-func (r *receiver) receive() {
-	switch {
-	case r.planner.reachedBound():
+// receive takes the messages that are worth taking, from the shelf before SQS,
+// and stops the run when none ever will be. It reports whether slots are starved.
+func (r *receiver) receive() (starved bool) {
+	if r.planner.reachedBound() {
 		r.window.enter(draining, r.boundReason)
-	case r.planner.idle && r.quiet():
-		r.window.enter(draining, StopIdle)
 	}
 	if r.window.phase == receiving {
 		s := r.snapshot()
-		r.startPolls(s)
+		if !r.resume(s) {
+			r.startPolls(s)
+		}
 		r.clock.wakeAt(r.planner.endTurn(s))
+		if r.planner.idle && r.quiet() {
+			r.window.enter(draining, StopIdle)
+		}
+		starved = r.settler.linger.locksGroups() && r.planner.starved(s)
 	}
-	if r.window.phase > receiving || r.target.Down() {
+	r.giveUpIfDown()
+	if r.window.phase > receiving {
 		r.planner.polls.callOff()
 	}
+	return starved
+}
+
+// resume takes kept messages off the shelf, and reports whether any are on their way.
+func (r *receiver) resume(s *snapshot) bool {
+	if !r.keeper.resuming && r.keeper.shelf.hasDue(r.keeper.occasion()) {
+		if most := min(r.planner.resumable(s), r.target.MayRetry(s.now)); most > 0 {
+			r.keeper.resume(most, r.resumed)
+		}
+	}
+	return r.keeper.resuming
+}
+
+func (r *receiver) resumed(lanes []*keptLane, hiddenAt time.Time) {
+	var raws []types.Message
+	for _, k := range lanes {
+		for _, m := range k.messages {
+			raws = append(raws, *m.raw)
+		}
+	}
+	c, displaced := r.ledger.open(r.clock.now, raws)
+	for _, k := range lanes {
+		k.restore(c)
+	}
+	r.recorder.resumed(c)
+	r.planner.resumed(len(c.messages))
+	r.target.Retried(len(c.messages))
+	r.admit(c, displaced, hiddenAt, r.info.attrs.Visibility)
+}
+
+// admit gives a new cycle its leases and its place in the queue for slots.
+func (r *receiver) admit(c *cycle, displaced []*lane, hiddenAt time.Time, timeout time.Duration) {
+	r.settler.hold(c, hiddenAt, timeout)
+	for _, l := range displaced {
+		r.settler.lose(l)
+	}
+	r.scheduler.add(c.lanes)
+}
+
+// giveUpIfDown ends a run in an outage, once it has nothing left to probe with or has waited long enough.
+func (r *receiver) giveUpIfDown() {
+	now := r.clock.now
+	if r.window.phase >= halted || !r.target.Down(now) || !r.target.Pausing(now) || len(r.scheduler.calls) > 0 { // a call may yet succeed
+		return
+	}
+	_, grows := r.target.MayReceive(now, 0)
+	spent := r.ledger.counts[waiting] == 0 && r.requests.open == 0 && grows.IsZero() && r.ledger.opened > 0
+	if at := r.target.GiveUpAt(now); at.After(now) && !spent {
+		r.clock.wakeAt(at)
+		return
+	}
+	r.window.enter(halted, StopUnavailable)
 }
 
 func (r *receiver) startPolls(s *snapshot) {
@@ -107,6 +171,9 @@ func (r *receiver) startPolls(s *snapshot) {
 		plan, wake, tooLate := r.planner.next(s)
 		if plan.Max == 0 {
 			r.clock.wakeAt(wake)
+			if s.allowance <= r.planner.polls.requested() {
+				r.clock.wakeAt(s.allowanceGrows)
+			}
 			if tooLate {
 				r.outOfTime()
 			}
@@ -163,14 +230,20 @@ func (r *receiver) open(p *poll, raws []types.Message) {
 	now, slow := r.clock.now, r.trip.slowPollThreshold()
 	took := now.Sub(p.started)
 	result := pollResult{full: len(raws) == p.Max, ample: 2*len(raws) > p.Max, waited: r.trip.known() && took > slow}
-	c, displaced := r.ledger.open(now, raws, result.full)
-	r.recorder.opened(c)
+	c, displaced := r.ledger.open(now, raws)
+	c.full, c.waited = result.full, result.waited
 	// A long poll's messages are hidden from about when it answers, not when it began.
-	r.settler.hold(c, now.Add(-min(took, slow)), p.Visibility)
-	for _, l := range displaced {
-		r.settler.lose(l)
+	hiddenAt := now.Add(-min(took, slow))
+	worn := false
+	for _, l := range c.lanes {
+		l.received = hiddenAt
+		m := l.head()
+		worn = worn || (m.receives > 2 || r.info.lastReceive(m.receives)) && !r.target.Knows(m.id)
+		r.keeper.shelf.forget(l)
 	}
-	r.scheduler.add(c.lanes)
+	r.recorder.opened(c)
+	r.target.Received(len(c.messages), worn)
+	r.admit(c, displaced, hiddenAt, p.Visibility)
 	r.cfg.Logger.Debug("cycle opened", "cycle", c.number, "messages", len(raws), "openCycles", r.ledger.openCycles, "openPolls", len(r.planner.polls))
 	if r.planner.found(r.snapshot(), c, result) {
 		r.trip.observe(took)
@@ -201,7 +274,7 @@ func (r *receiver) releaseWaiting() {
 		r.clock.wakeAt(until)
 		return
 	}
-	for _, l := range r.scheduler.removeAll() {
-		r.settler.endLane(l, 0)
+	for _, l := range r.scheduler.removeIf(func(*lane) bool { return true }) {
+		r.keeper.leftOver(l)
 	}
 }

@@ -2,7 +2,6 @@ package cycle
 
 import (
 	"context"
-	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -27,16 +26,23 @@ const (
 // A recorder keeps a route's figures and writes its log. The loop only writes
 // to it, so it steers nothing, and any goroutine may take the figures.
 type recorder struct {
-	logger   *slog.Logger
-	warnings int // the loop's alone
+	logger *slog.Logger
+	// These are the loop's alone.
+	warnings    int
+	health      Health
+	lastRefusal time.Time
 
 	mu     sync.Mutex
 	result Result
 }
 
+func newRecorder(logger *slog.Logger) *recorder {
+	return &recorder{logger: logger, health: Healthy, result: Result{Health: Healthy}}
+}
+
 // take returns the figures since it was last called.
 func (r *recorder) take() (result Result) {
-	r.update(func(all *Result) { result, *all = *all, Result{} })
+	r.update(func(all *Result) { result, *all = *all, Result{Health: all.Health, LearnedRate: all.LearnedRate} })
 	return result
 }
 
@@ -51,6 +57,51 @@ func (r *recorder) opened(c *cycle) {
 		all.Cycles++
 		all.Received += len(c.messages)
 	})
+}
+
+func (r *recorder) resumed(c *cycle) {
+	r.update(func(all *Result) {
+		all.Resumed += len(c.messages)
+		all.Received += len(c.messages)
+	})
+}
+
+func (r *recorder) kept(messages int) { r.update(func(all *Result) { all.Kept += messages }) }
+
+// refused takes a refused call, and one message of it. It warns of none: the
+// call is made again, and a change of health gets its own line.
+func (r *recorder) refused(now time.Time, m *message, cause string) {
+	r.lastRefusal = now
+	r.update(func(all *Result) {
+		all.Refusals++
+		all.LastError = aboutMessage(m, cause)
+	})
+	r.logger.Debug("call refused", "messageId", m.id, "error", cause)
+}
+
+// noteHealth logs a change in the target's health. A target is throttling until
+// a minute after its last refusal, so that the log does not flap.
+func (r *recorder) noteHealth(ctx context.Context, now time.Time, down bool, learnedRate float64) {
+	health, level := Healthy, slog.LevelInfo
+	switch {
+	case down:
+		health, level = Down, slog.LevelWarn
+	case learnedRate > 0, r.health == Throttling && now.Sub(r.lastRefusal) < time.Minute:
+		health = Throttling
+	}
+	if health == Healthy && r.health == Healthy {
+		return
+	}
+	var cause string
+	r.update(func(all *Result) { all.Health, all.LearnedRate, cause = health, learnedRate, all.LastError })
+	if health != r.health {
+		attrs := []slog.Attr{slog.String("health", string(health)), slog.String("was", string(r.health))}
+		if health != Healthy && cause != "" {
+			attrs = append(attrs, slog.String("error", cause))
+		}
+		r.logger.LogAttrs(context.WithoutCancel(ctx), level, "the target's health changed", attrs...)
+		r.health = health
+	}
 }
 
 func (r *recorder) resolved(f fate) {
@@ -119,9 +170,11 @@ func (r *recorder) warn(ctx context.Context, text string, m *message, attrs ...s
 }
 
 func (r *recorder) messageFailed(ctx context.Context, m *message, cause, nextAttempt string, more ...slog.Attr) {
-	r.setLastError(fmt.Sprintf("message %s: %s", m.id, cause))
+	r.setLastError(aboutMessage(m, cause))
 	r.warn(ctx, "message failed", m, append([]slog.Attr{slog.String("error", cause), slog.String("nextAttempt", nextAttempt)}, more...)...)
 }
+
+func aboutMessage(m *message, cause string) string { return "message " + m.id + ": " + cause }
 
 // endWarnings says how many were left out, and lets as many through again.
 func (r *recorder) endWarnings() {

@@ -1,6 +1,7 @@
 package cycle
 
 import (
+	"errors"
 	"math"
 	"time"
 
@@ -22,6 +23,19 @@ const (
 	StopError       StopReason = "error"
 )
 
+// Health is how a route's target is doing.
+type Health string
+
+// The states of health, spelt as the log has them.
+const (
+	Healthy    Health = "healthy"
+	Throttling Health = "throttling"
+	Down       Health = "down"
+)
+
+// ErrStuck ends a run that can start no call until the process is replaced.
+var ErrStuck = errors.New("every slot is held by a handler call that ignores its context")
+
 // Result is what one run did.
 type Result struct {
 	StopReason StopReason
@@ -32,8 +46,13 @@ type Result struct {
 	Cycles, Received                                 int
 	Succeeded, Failed, Rejected, Released, Abandoned int
 	Deleted, DeleteFailed                            int
-	Helpers                                          int
-	Requests                                         queue.Requests
+	// Refusals counts calls. Resumed is part of Received, and Kept of Failed, Released and Abandoned.
+	Refusals, Resumed, Kept int
+	// Health and LearnedRate, in messages a second, are as they stand now.
+	Health      Health
+	LearnedRate float64
+	Helpers     int
+	Requests    queue.Requests
 
 	// GroupLatency and BufferTime are in milliseconds, BatchFill in entries.
 	GroupLatency, BufferTime, BatchFill Samples

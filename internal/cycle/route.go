@@ -9,7 +9,7 @@
 //	settler     tells SQS: deletes, extensions, backoffs, releases and rejects
 //
 // The stages do the I/O, and the parts that they share hold the state: window,
-// ledger, scheduler, planner, queueInfo and recorder here, and packages pace,
+// ledger, scheduler, planner, shelf, queueInfo and recorder here, and packages pace,
 // health, deleter and lease. A part makes no call and is told the time.
 package cycle
 
@@ -66,6 +66,8 @@ type Config struct {
 	IdleTimeout    time.Duration
 	HandlerTimeout time.Duration
 	RetryDelay     time.Duration
+	// OutageFailures is how many different messages failing in a row are an outage; 0 for none.
+	OutageFailures int
 
 	Logger *slog.Logger
 }
@@ -99,7 +101,8 @@ type Route struct {
 	callTime  callTimer
 	trip      tripTimer
 	pacer     *pace.Pacer
-	target    health.Target
+	target    *health.Target
+	shelf     *shelf
 	scheduler *scheduler
 	recorder  *recorder
 
@@ -112,8 +115,10 @@ func NewRoute(cfg Config) *Route {
 	return &Route{
 		cfg:       cfg,
 		pacer:     pace.New(pace.Config{Spacing: cfg.Spacing, BatchSize: cfg.BatchSize, Batched: cfg.Batched}),
+		target:    health.New(cfg.OutageFailures),
+		shelf:     newShelf(cfg.MaxHeldBytes / 2),
 		scheduler: newScheduler(cfg.Concurrency),
-		recorder:  &recorder{logger: cfg.Logger},
+		recorder:  newRecorder(cfg.Logger),
 		returns:   make(chan *call, cfg.Concurrency),
 	}
 }
@@ -125,6 +130,6 @@ func (rt *Route) Run(ctx context.Context, limits Limits) Result {
 	defer r.close()
 	r.loop()
 	result := rt.recorder.take()
-	result.StopReason, result.Err, result.Requests = r.window.reason, r.window.err, rt.cfg.Queue.TakeRequests()
+	result.StopReason, result.Err, result.Requests = r.stopReason(), r.window.err, rt.cfg.Queue.TakeRequests()
 	return result
 }

@@ -23,6 +23,7 @@ type run struct {
 	dispatcher *dispatcher
 	settler    *settler
 	rejecter   *rejecter
+	keeper     *keeper
 	scaleOut   *scaleOut
 }
 
@@ -39,20 +40,30 @@ func newRun(ctx context.Context, rt *Route, limits Limits) *run {
 	r := &run{route: rt, limits: limits, clock: clock, window: window, requests: requests}
 	r.settler = &settler{
 		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, trip: &rt.trip,
-		pacer: rt.pacer, ledger: ledger, scheduler: rt.scheduler, recorder: rt.recorder,
+		ledger: ledger, scheduler: rt.scheduler, shelf: rt.shelf, recorder: rt.recorder,
+		linger:  &linger{set: cfg.Linger, clock: clock, window: window, pacer: rt.pacer, callTime: &rt.callTime},
 		deletes: deleter.Buffer[*message]{Single: cfg.SingleDeletes},
 		leases:  lease.Keeper[*message]{End: limits.SettleBy},
 	}
 	r.rejecter = &rejecter{settler: r.settler}
+	r.keeper = &keeper{
+		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, pacer: rt.pacer, target: rt.target,
+		shelf: rt.shelf, recorder: rt.recorder, settler: r.settler, cover: coverFor(limits.Interval),
+	}
+	judge := &judge{
+		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, callTime: &rt.callTime,
+		pacer: rt.pacer, target: rt.target, ledger: ledger, scheduler: rt.scheduler, recorder: rt.recorder,
+		settler: r.settler, rejecter: r.rejecter, keeper: r.keeper,
+	}
 	r.dispatcher = &dispatcher{
 		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, callTime: &rt.callTime,
-		pacer: rt.pacer, target: &rt.target, ledger: ledger, scheduler: rt.scheduler, recorder: rt.recorder,
-		settler: r.settler, rejecter: r.rejecter, returns: rt.returns,
+		pacer: rt.pacer, target: rt.target, ledger: ledger, scheduler: rt.scheduler, recorder: rt.recorder,
+		settler: r.settler, judge: judge, keeper: r.keeper, returns: rt.returns,
 	}
 	r.receiver = &receiver{
 		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, callTime: &rt.callTime, trip: &rt.trip,
-		pacer: rt.pacer, target: &rt.target, ledger: ledger, scheduler: rt.scheduler, planner: planner, recorder: rt.recorder,
-		settler: r.settler, boundReason: StopMaxMessages, helper: limits.Sharers > 0,
+		pacer: rt.pacer, target: rt.target, ledger: ledger, scheduler: rt.scheduler, planner: planner, recorder: rt.recorder,
+		settler: r.settler, keeper: r.keeper, boundReason: StopMaxMessages, helper: limits.Sharers > 0,
 	}
 	r.scaleOut = &scaleOut{
 		cfg: cfg, crew: limits.Crew, clock: clock, window: window, requests: requests,
@@ -80,10 +91,11 @@ func (r *run) loop() {
 		r.settler.keepLeases()
 		r.dispatcher.dispatch()
 		r.scaleOut.consider()
-		r.receiver.receive()
+		starved := r.receiver.receive()
+		r.keeper.renew()
 		r.receiver.releaseWaiting()
 		r.rejecter.send()
-		r.settler.flush()
+		r.settler.flush(starved)
 		r.settler.keepLeases() // again, for what this turn let go
 		if r.window.phase > receiving && r.receiver.quiet() {
 			return
@@ -92,11 +104,21 @@ func (r *run) loop() {
 	}
 }
 
+// stopReason blames the target for a run that ended in any ordinary way while it took nothing.
+func (r *run) stopReason() StopReason {
+	target, now := r.route.target, r.clock.now
+	waitsForIt := target.Down(now) && r.route.shelf.messages > 0
+	if reason := r.window.reason; reason == StopError || reason == StopCanceled || reason == StopInactive || !target.Unavailable(now) && !waitsForIt {
+		return reason
+	}
+	return StopUnavailable
+}
+
 func (r *run) begin() {
 	r.route.info.beginRun()
 	r.beginPace()
 	r.takeReturns()
-	r.route.target.BeginRun()
+	r.route.target.BeginRun(r.clock.now)
 	r.receiver.begin()
 }
 

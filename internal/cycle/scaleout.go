@@ -52,8 +52,8 @@ func (o *scaleOut) consider() {
 		return
 	}
 	s := o.snapshot()
-	if s.oneAtATime {
-		return
+	if s.probing || s.callTime.needsTrial() || o.pacer.Learned() > 0 {
+		return // more callers would not help
 	}
 	o.saturated = o.saturated || len(s.calls) >= o.cfg.Concurrency
 	timed, each := s.callTime.known(), s.callTime.mean

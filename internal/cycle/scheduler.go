@@ -1,6 +1,7 @@
 package cycle
 
 import (
+	"iter"
 	"slices"
 	"time"
 )
@@ -11,10 +12,25 @@ type call struct {
 	outcomes []Outcome  // the handler's to write, until it returns
 	started  time.Time
 
-	returned, abandoned bool
-	failed              bool
-	awaited             int     // single deletes still to be answered
-	resume              []*lane // go on when the slot is given up
+	returned, abandoned       bool
+	accepted, failed, refused bool    // for at least one message
+	awaited                   int     // single deletes still to be answered
+	resume                    []*lane // go on when the slot is given up
+}
+
+// lanes yields each of the call's lanes with its outcomes.
+func (c *call) lanes() iter.Seq2[*lane, []Outcome] {
+	return func(yield func(*lane, []Outcome) bool) {
+		for i, end := 0, 0; i < len(c.messages); i = end {
+			l := c.messages[i].lane
+			for end < len(c.messages) && c.messages[end].lane == l {
+				end++
+			}
+			if !yield(l, c.outcomes[i:end]) {
+				return
+			}
+		}
+	}
 }
 
 // A scheduler says who runs next. It never has more calls than slots, nor two
@@ -53,14 +69,19 @@ func (s *scheduler) resume(now time.Time, l *lane) {
 	}
 }
 
-// endRests makes ready the lanes that have rested, and returns when the next will have.
-func (s *scheduler) endRests(now time.Time) (next time.Time) {
+// endRests makes ready the lanes that have rested, and returns when the next will
+// have. They go first, unless other lanes would make better probes.
+func (s *scheduler) endRests(now time.Time, probing bool) (next time.Time) {
 	s.resting = slices.DeleteFunc(s.resting, func(l *lane) bool {
 		if l.restUntil.After(now) {
 			next = earlier(next, l.restUntil)
 			return false
 		}
-		s.ready = append(s.ready, l)
+		if probing {
+			s.ready = append(s.ready, l)
+		} else {
+			s.ready = slices.Insert(s.ready, 0, l)
+		}
 		return true
 	})
 	return next
@@ -77,22 +98,40 @@ func (s *scheduler) remove(l *lane) bool {
 	return false
 }
 
-// removeAll empties the queue.
-func (s *scheduler) removeAll() []*lane {
-	lanes := slices.Concat(s.ready, s.resting)
-	s.ready, s.resting = nil, nil
-	return lanes
+// removeIf takes the lanes that match out of the queue.
+func (s *scheduler) removeIf(match func(*lane) bool) (removed []*lane) {
+	for _, lanes := range []*[]*lane{&s.ready, &s.resting} {
+		*lanes = slices.DeleteFunc(*lanes, func(l *lane) bool {
+			if !match(l) {
+				return false
+			}
+			removed = append(removed, l)
+			return true
+		})
+	}
+	return removed
 }
 
-// next gives a slot to a call of up to size messages, from the ready lanes of one
+// hasUntried reports whether a lane that has never been refused is ready.
+func (s *scheduler) hasUntried() bool {
+	return slices.ContainsFunc(s.ready, func(l *lane) bool { return l.head().fate == released })
+}
+
+// startedSince reports whether a call that started at t or later is under way.
+func (s *scheduler) startedSince(t time.Time) bool {
+	return len(s.calls) > 0 && !s.calls[len(s.calls)-1].started.Before(t)
+}
+
+// next gives a slot to a call of up to full messages, from the ready lanes of one
 // cycle; with none to take, the call is nil. It also takes out the lanes that it
 // finds blocked by an abandoned call, as there is no telling when that returns.
-func (s *scheduler) next(now time.Time, size int) (c *call, blocked []*lane) {
+func (s *scheduler) next(now time.Time, full int) (c *call, blocked []*lane) {
 	var messages []*message
+	size := full
 	for i := 0; i < len(s.ready) && len(messages) < size && s.freeSlots() > 0; {
 		l := s.ready[i]
 		holder := s.busy[l.group]
-		if holder != nil && !holder.abandoned || len(messages) > 0 && l.cycle != messages[0].lane.cycle {
+		if holder != nil && !holder.abandoned || len(messages) > 0 && (l.cycle != messages[0].lane.cycle || l.callSize(full) <= len(messages)) {
 			i++
 			continue
 		}
@@ -101,6 +140,7 @@ func (s *scheduler) next(now time.Time, size int) (c *call, blocked []*lane) {
 			blocked = append(blocked, l)
 			continue
 		}
+		size = min(size, l.callSize(full))
 		rest := l.rest()
 		messages = append(messages, rest[:min(len(rest), size-len(messages))]...)
 	}

@@ -8,16 +8,7 @@ import (
 
 	"github.com/poller/poller/internal/deleter"
 	"github.com/poller/poller/internal/lease"
-	"github.com/poller/poller/internal/pace"
 	"github.com/poller/poller/internal/queue"
-)
-
-const (
-	// A FIFO linger holds a group up; a standard one only risks a duplicate if
-	// the process dies.
-	fifoLinger     = 50 * time.Millisecond
-	standardLinger = time.Second
-	maxPacedLinger = 15 * time.Second
 )
 
 var errExpired = errors.New("the visibility timeout passed before SQS confirmed an extension")
@@ -31,7 +22,8 @@ type settler struct {
 	requests  *requests
 	info      *queueInfo
 	trip      *tripTimer
-	pacer     *pace.Pacer
+	linger    *linger
+	shelf     *shelf
 	ledger    *ledger
 	scheduler *scheduler
 	recorder  *recorder
@@ -48,7 +40,7 @@ type settler struct {
 func (s *settler) hold(c *cycle, hiddenAt time.Time, timeout time.Duration) {
 	for i := range c.messages {
 		m := &c.messages[i]
-		m.lease = s.leases.Hold(m, m.handle, hiddenAt, timeout)
+		m.lease = s.leases.Hold(m, m.handle, m.lane.received, hiddenAt, timeout)
 	}
 }
 
@@ -60,10 +52,11 @@ func (s *settler) commit(m *message, f fate) {
 }
 
 // letGo resolves a message that stays in the queue, hidden for delay.
-func (s *settler) letGo(m *message, f fate, delay time.Duration) {
-	m.lettingGo = s.leases.LetGo(m.lease, delay, s.lingerUntil())
-	s.resolve(m, f)
+func (s *settler) letGo(m *message, delay time.Duration) {
+	m.lettingGo = s.leases.LetGo(m.lease, delay, s.linger.until(s.ledger.fifo && m.lane.kept == nil))
+	s.resolve(m, m.fate)
 	if !m.lettingGo {
+		m.lane.kept = nil
 		s.settle(m)
 	}
 }
@@ -75,26 +68,27 @@ func (s *settler) backOff(m *message, cause string, delay time.Duration) {
 		nextAttempt = noAttempt
 	}
 	s.recorder.messageFailed(s.window.caller, m, cause, nextAttempt)
-	s.letGo(m, failed, delay)
+	s.letGo(m, delay)
 	s.endLane(m.lane, delay)
 }
 
 const noAttempt = "none: SQS moves it to the dead-letter queue"
 
-// abandon leaves a call's messages to expire: it may still be working on them.
-func (s *settler) abandon(c *call) {
-	for _, m := range c.messages {
-		s.recorder.messageFailed(s.window.caller, m, "abandoned: the handler ignored the end of its context", "when its visibility timeout ends")
-		m.lane.next++
-		s.resolve(m, abandoned)
+// leave lets a lane's next messages expire: a call may still be working on them.
+func (s *settler) leave(l *lane, messages int) {
+	for _, m := range l.rest()[:messages] {
+		l.next++
+		s.resolve(m, m.fate)
 		s.settle(m)
 	}
-	for _, m := range c.messages {
-		for _, head := range m.lane.skipped {
-			s.leases.Drop(head.lease) // never release a message ahead of one that is running
-		}
-		s.endLane(m.lane, 0)
-	}
+	s.endLane(l, 0)
+}
+
+// keep hides what is left of a lane, for the shelf to take once SQS confirms it.
+func (s *settler) keep(l *lane, k *keptLane, hide time.Duration) {
+	k.fill(l)
+	l.kept = k
+	s.endLane(l, hide)
 }
 
 // resume lets a lane go on, or ends it if it cannot.
@@ -109,24 +103,20 @@ func (s *settler) resume(l *lane) {
 // endLane lets go of what is left of a lane, none of which is in a call.
 func (s *settler) endLane(l *lane, delay time.Duration) {
 	for _, m := range l.rest() {
-		if m.failures > 0 {
-			s.letGo(m, failed, delay)
-			continue
-		}
-		if s.info.lastReceive(m.receives) {
+		if m.fate == released && l.kept == nil && s.info.lastReceive(m.receives) {
 			s.recorder.warn(s.window.caller, "letting go of an untried message on its last receive: SQS will move it to the dead-letter queue", m)
 		}
-		s.letGo(m, released, delay)
+		s.letGo(m, delay)
 	}
 	for _, m := range l.skipped {
-		s.letGo(m, failed, 0)
+		s.letGo(m, 0)
 	}
 	l.next, l.skipped = len(l.messages), nil
 }
 
 // lose stops a lane whose lease is gone. A call in progress may finish.
 func (s *settler) lose(l *lane) {
-	l.lost = true
+	l.lost, l.kept = true, nil
 	if s.scheduler.remove(l) {
 		s.endLane(l, 0)
 	}
@@ -145,7 +135,7 @@ func (s *settler) resolve(m *message, f fate) {
 		}
 	case l.unresolved == 0 && l.committed:
 		// Before a group's last message, a delete would unlock nothing.
-		s.deletes.Linger(c.number, s.lingerUntil())
+		s.deletes.Linger(c.number, s.linger.finished(l))
 	}
 }
 
@@ -153,25 +143,16 @@ func (s *settler) resolve(m *message, f fate) {
 func (s *settler) settle(m *message) {
 	s.leases.Drop(m.lease)
 	unlocked := s.ledger.settle(m)
-	if l := m.lane; l.unsettled == 0 && s.ledger.fifo {
-		s.recorder.groupSettled(s.clock.now.Sub(l.cycle.receivedAt))
+	l := m.lane
+	if l.unsettled == 0 && s.ledger.fifo {
+		s.recorder.groupSettled(s.clock.now.Sub(l.cycle.openedAt))
+	}
+	if l.unsettled == 0 && l.kept != nil && s.shelf.put(l.kept) {
+		s.recorder.kept(len(l.kept.messages))
 	}
 	if unlocked {
-		s.onUnlock(m.lane)
+		s.onUnlock(l)
 	}
-}
-
-// lingerUntil is how long a delete or a release that is due now may wait for its cycle.
-func (s *settler) lingerUntil() time.Time {
-	switch {
-	case s.window.phase == cancelled:
-		return s.window.cancelledAt.Add(s.window.grace) // by when every cycle has ended
-	case s.ledger.fifo:
-		return s.clock.now.Add(cmp.Or(s.cfg.Linger, fifoLinger))
-	}
-	// Under a rate limit every cycle is slow, which is no reason to split its batch.
-	paced := min(s.pacer.Gap()/time.Duration(s.pacer.CallSize()), maxPacedLinger) * time.Duration(s.pacer.ReceiveSize())
-	return s.clock.now.Add(cmp.Or(s.cfg.Linger, min(standardLinger+paced, maxPacedLinger)))
 }
 
 // finalFlush makes every delete due, and bounds the leases' calls by the run's new end.
@@ -180,8 +161,12 @@ func (s *settler) finalFlush() {
 	s.deletes.FlushAll(s.clock.now)
 }
 
-// flush sends the deletes that are due.
-func (s *settler) flush() {
+// flush sends the deletes that are due. starved says that slots would take more
+// messages than SQS is giving.
+func (s *settler) flush(starved bool) {
+	for l, until := range s.linger.hurry(starved) {
+		s.deletes.Linger(l.cycle.number, until)
+	}
 	for {
 		f, next := s.deletes.Take(s.clock.now)
 		if f == nil {
@@ -248,6 +233,9 @@ func (s *settler) leasesEnded(endings []lease.Ending[*message]) {
 	for _, e := range endings {
 		if e.Message.lettingGo {
 			s.requests.note("could not back off or release a message: it returns when it expires", e.Message, e.Err)
+			if l := e.Message.lane; l.kept != nil && !l.kept.confirm(e) {
+				l.kept = nil
+			}
 			s.settle(e.Message)
 		}
 	}

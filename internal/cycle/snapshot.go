@@ -32,8 +32,12 @@ type snapshot struct {
 
 	callTime callTimer
 	trip     tripTimer
-	// oneAtATime is set while only one message should be risked.
-	oneAtATime bool
+	// probing is set while the target takes nothing, and untried if a lane that it
+	// has yet to refuse is ready.
+	probing, untried bool
+	// allowance is how many more messages the target's health allows.
+	allowance      int
+	allowanceGrows time.Time
 
 	callSize, receiveSize int
 	gap                   time.Duration // between calls; zero for no limit

@@ -81,7 +81,7 @@ func (b *Buffer[M]) Add(now time.Time, cycle int, message M, handle string) {
 
 // Linger makes the cycle's entries leave by the given time, if it has not ended by then.
 func (b *Buffer[M]) Linger(cycle int, until time.Time) {
-	if f := b.parcelOf(cycle); f != nil && f.due.IsZero() {
+	if f := b.parcelOf(cycle); f != nil && (f.due.IsZero() || until.Before(f.due)) {
 		f.due, f.Reason = until, Linger
 	}
 }

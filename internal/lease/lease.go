@@ -66,11 +66,14 @@ type Ending[M any] struct {
 	// Err is nil if SQS confirmed a backoff or a release, or if Expired is set.
 	Err     error
 	Expired bool
+	// HiddenUntil is the earliest that a confirmed backoff ends.
+	HiddenUntil time.Time
 }
 
-// Hold starts a lease on a message that SQS hid at the given time.
-func (k *Keeper[M]) Hold(message M, handle string, at time.Time, timeout time.Duration) *Lease[M] {
-	l := &Lease[M]{message: message, handle: handle, timeout: timeout, received: at}
+// Hold starts a lease on a message that SQS hid at the given time. It was
+// received then too, unless it has been kept hidden since an earlier receive.
+func (k *Keeper[M]) Hold(message M, handle string, received, at time.Time, timeout time.Duration) *Lease[M] {
+	l := &Lease[M]{message: message, handle: handle, timeout: timeout, received: received}
 	k.renew(l, at.Add(timeout))
 	if k.over > len(k.leases)/2 {
 		k.leases, k.over = slices.DeleteFunc(k.leases, func(l *Lease[M]) bool { return l.over }), 0
@@ -170,14 +173,18 @@ func (k *Keeper[M]) batch(now time.Time, leases []*Lease[M]) *Batch[M] {
 		if l.lettingGo {
 			hide = l.delay
 		}
-		allowed := max(l.received.Add(maxHold).Sub(now).Truncate(time.Second), 0)
-		b.Changes = append(b.Changes, queue.Change{Handle: l.handle, Hide: min(hide, allowed)})
+		b.Changes = append(b.Changes, queue.Change{Handle: l.handle, Hide: Allowed(now, l.received, hide)})
 		b.lettingGo = append(b.lettingGo, l.lettingGo)
 		b.Limit = min(b.Limit, max(l.expires.Sub(now)*2/3, minCallLimit))
 		l.inCall = true
 		k.next = earlier(k.next, l.expires)
 	}
 	return b
+}
+
+// Allowed cuts the time for which to hide a message to what SQS still allows.
+func Allowed(now, received time.Time, hide time.Duration) time.Duration {
+	return min(hide, max(received.Add(maxHold).Sub(now).Truncate(time.Second), 0))
 }
 
 // Done takes each entry's error, and returns the leases that are over.
@@ -192,7 +199,7 @@ func (k *Keeper[M]) Done(now time.Time, b *Batch[M], errs []error) (ended []Endi
 		case errs[i] != nil && k.retry(now, l, errs[i]):
 		default:
 			k.Drop(l)
-			ended = append(ended, Ending[M]{Message: l.message, Err: errs[i]})
+			ended = append(ended, Ending[M]{Message: l.message, Err: errs[i], HiddenUntil: b.sent.Add(b.Changes[i].Hide)})
 		}
 	}
 	return ended

@@ -24,16 +24,16 @@ func wantCall(t *testing.T, k *Keeper[int], now time.Time, want ...queue.Change)
 
 func TestExtensionCarriesThoseDueSoon(t *testing.T) {
 	var k Keeper[int]
-	k.Hold(1, "old", at(0), 30*time.Second)
-	k.Hold(2, "soon", at(3), 30*time.Second)
-	k.Hold(3, "new", at(14), 30*time.Second)
+	k.Hold(1, "old", at(0), at(0), 30*time.Second)
+	k.Hold(2, "soon", at(3), at(3), 30*time.Second)
+	k.Hold(3, "new", at(14), at(14), 30*time.Second)
 	wantCall(t, &k, at(14))
 	wantCall(t, &k, at(15), queue.Change{Handle: "old", Hide: 30 * time.Second}, queue.Change{Handle: "soon", Hide: 30 * time.Second})
 }
 
 func TestBackoffWaitsForAnExtensionInFlight(t *testing.T) {
 	var k Keeper[int]
-	l := k.Hold(1, "h", at(0), 30*time.Second)
+	l := k.Hold(1, "h", at(0), at(0), 30*time.Second)
 	extension := wantCall(t, &k, at(15), queue.Change{Handle: "h", Hide: 30 * time.Second})
 	k.LetGo(l, time.Hour, at(16))
 	wantCall(t, &k, at(17))
@@ -45,6 +45,6 @@ func TestBackoffWaitsForAnExtensionInFlight(t *testing.T) {
 
 func TestLeaseThatOutlastsTheRunIsNotExtended(t *testing.T) {
 	k := Keeper[int]{End: at(29)}
-	k.Hold(1, "h", at(0), 30*time.Second)
+	k.Hold(1, "h", at(0), at(0), 30*time.Second)
 	wantCall(t, &k, at(28))
 }

@@ -1,5 +1,6 @@
-// Package pace says when a route's next call may start. It makes no call and
-// starts no goroutine: its one owner tells it the time, and what was started.
+// Package pace says when a route's next call may start, under the rate that the
+// user set and the rate that the target has shown it takes. It makes no call and
+// starts no goroutine: its one owner tells it the time, and how each call went.
 package pace
 
 import (
@@ -43,6 +44,9 @@ type Pacer struct {
 
 	owed      time.Time // next, as the last start left it
 	spentTick time.Time // the last to use its one message
+
+	learner  learner
+	lastSlot time.Time // of the last start, under the learned rate
 }
 
 type start struct {
@@ -134,7 +138,36 @@ func largestCall(spacing time.Duration, batchSize int) (size int, gap time.Durat
 }
 
 // Gap is the time from a full call's start to the next; zero is no limit.
-func (p *Pacer) Gap() time.Duration { return p.gap }
+func (p *Pacer) Gap() time.Duration { return max(p.gap, p.learnedGap()) }
+
+func (p *Pacer) learnedGap() time.Duration {
+	if p.learner.rate == 0 {
+		return 0
+	}
+	return time.Duration(float64(time.Second) / p.learner.rate)
+}
+
+// Learned is the calls a second that the target takes, or 0 if it has shown no limit.
+func (p *Pacer) Learned() float64 { return p.learner.rate }
+
+// Refused takes a call that the target refused. slotRate is the calls a second
+// that the route's slots allow, or 0 if no call has been timed.
+func (p *Pacer) Refused(now, started time.Time, slotRate float64) {
+	p.learner.refused(now, started, p.unpaced(slotRate))
+}
+
+// Accepted takes a call that succeeded. paused is for how long the target had
+// refused every call before it, if that made calls pause.
+func (p *Pacer) Accepted(paused time.Duration, slotRate float64) {
+	p.learner.accepted(paused, p.unpaced(slotRate))
+}
+
+func (p *Pacer) unpaced(slotRate float64) float64 {
+	if p.gap == 0 {
+		return slotRate
+	}
+	return min(slotRate, 1/p.gap.Seconds())
+}
 
 // CallSize is the most messages in one call.
 func (p *Pacer) CallSize() int { return p.callSize }
@@ -143,11 +176,16 @@ func (p *Pacer) CallSize() int { return p.callSize }
 func (p *Pacer) ReceiveSize() int { return p.receiveSize }
 
 // Next is the earliest that any call may start. It may be in the past.
-func (p *Pacer) Next() time.Time { return p.next }
+func (p *Pacer) Next() time.Time {
+	if p.learner.rate == 0 {
+		return p.next
+	}
+	return later(p.next, p.lastSlot.Add(p.learnedGap()))
+}
 
 // StartAt is the earliest that a call of so many messages may start.
 func (p *Pacer) StartAt(now time.Time, messages int) time.Time {
-	at := later(now, p.next)
+	at := later(now, p.Next())
 	for _, s := range slices.Backward(p.recent) {
 		if messages += s.messages; messages > p.callSize*int(rateWindow/p.gap) {
 			return later(at, s.at.Add(rateWindow-Slack))
@@ -158,6 +196,8 @@ func (p *Pacer) StartAt(now time.Time, messages int) time.Time {
 
 // Started takes a call that starts now.
 func (p *Pacer) Started(now time.Time, messages int) {
+	gap := p.learnedGap()
+	p.lastSlot = later(p.lastSlot.Add(gap), now.Add(-min(Slack, gap/4)))
 	switch {
 	case p.gap == 0:
 		return

@@ -23,6 +23,9 @@ func (rn *Runner) publish(ctx context.Context, b budget, results []Result) {
 	m := rn.cfg.Metrics
 	var data []metrics.Metric
 	for _, r := range results {
+		if r.StopReason == cycle.StopUnavailable {
+			data = append(data, metrics.Count(r.Queue, "TargetUnavailable", 1))
+		}
 		if r.Received > 0 {
 			data = append(data, metricsOf(r.Queue, &r.Result, m.Detailed)...)
 		}

@@ -17,7 +17,9 @@ type Route struct {
 	Engine cycle.Config
 	// Ready, if set, is called before each run's first receive.
 	Ready func(context.Context) error
-	Hours settings.Hours
+	// IsOutage tells an error of Ready that is the target's trouble from a mistake.
+	IsOutage func(error) bool
+	Hours    settings.Hours
 	// MaxMessages and MaxDuration are zero for no bound.
 	MaxMessages int
 	MaxDuration time.Duration
@@ -45,8 +47,11 @@ func (r *route) run(ctx context.Context, b budget, ev event, crew *crew) cycle.R
 		limits.Crew = routeCrew{crew, r.Name, limits.Cutoff.Add(b.margin)}
 	}
 	if err := r.checkReady(ctx, limits.Cutoff); err != nil {
-		if ctx.Err() != nil {
+		switch {
+		case ctx.Err() != nil:
 			return cycle.Result{StopReason: cycle.StopCanceled}
+		case r.IsOutage(err):
+			return cycle.Result{StopReason: cycle.StopUnavailable, LastError: err.Error(), Health: cycle.Down}
 		}
 		return failed(err)
 	}

@@ -81,6 +81,21 @@ func count(highest int) kind[int] {
 	return within(1, highest, kind[int]{value: "n", form: Number, parse: ParseCount})
 }
 
+// countOrOff is a count, or off, which is negative in a field.
+func countOrOff(highest int) kind[int] {
+	k := count(highest)
+	inRange := k.check
+	k.form, k.takes = kind[int]{}.form, k.takes+", or `off`"
+	k.parse = func(text string) (int, error) {
+		if strings.EqualFold(text, "off") || text == "0" {
+			return -1, nil
+		}
+		return ParseCount(text)
+	}
+	k.check = func(n int) error { return inRange(max(n, 1)) }
+	return k
+}
+
 // duration is a time above zero, from lowest to highest.
 func duration(lowest, highest time.Duration) kind[time.Duration] {
 	return within(lowest, highest, kind[time.Duration]{value: "duration", parse: func(text string) (time.Duration, error) {

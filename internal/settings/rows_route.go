@@ -56,6 +56,11 @@ var (
 		Help: "first backoff of a failed message",
 		More: "It doubles with each receive, plus up to a fifth of jitter, to at most 15m",
 	})
+	OutageFailures = declare(countOrOff(100_000).or(100), Setting{
+		Name: "POLLER_OUTAGE_FAILURES", Field: "Route.OutageFailures", Section: Delivery,
+		Help: "different messages that fail, with no success between them, before the target counts as down",
+		More: "See [when a target is in trouble](trouble.md)",
+	})
 	UnwrapSNS = declare(offByDefault(), Setting{
 		Name: "POLLER_UNWRAP_SNS", Field: "Route.UnwrapSNS", Section: Delivery,
 		Help: "deliver the message and attributes inside an SNS notification",

@@ -45,7 +45,7 @@ func (l *ledger) hold(m *poller.Message, hiddenAt time.Time) (e *entry, first bo
 	if m.ReceiveCount >= e.receives {
 		l.forget(e)
 		e.receives, e.handle = m.ReceiveCount, aws.ToString(m.Raw.ReceiptHandle)
-		e.lease = l.keeper.Hold(e, e.handle, hiddenAt, l.visibility)
+		e.lease = l.keeper.Hold(e, e.handle, hiddenAt, hiddenAt, l.visibility)
 		l.held++
 	}
 	return e, !known

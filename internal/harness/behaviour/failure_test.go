@@ -54,7 +54,8 @@ func TestDelayIsOneThatSQSAccepts(t *testing.T) {
 	}{
 		{poller.RetryAfter(24 * time.Hour), 11 * time.Hour, 12 * time.Hour},
 		{poller.RetryAfter(-time.Second), time.Second, time.Second},
-		{errors.Join(poller.Unavailable(errBoom), poller.RetryAfter(90*time.Second)), 90 * time.Second, 90 * time.Second},
+		{errors.Join(errBoom, poller.RetryAfter(90*time.Second)), 90 * time.Second, 90 * time.Second},
+		{errors.Join(errRefused, poller.RetryAfter(24*time.Hour)), 11 * time.Hour, 12 * time.Hour},
 		{poller.Permanent(nil), 15 * time.Minute, 15 * time.Minute}, // there is no dead-letter queue
 	} {
 		inBubble(t, standard, func(f *fixture) {
@@ -183,7 +184,7 @@ func TestHandlerSlowerThanTheRunIsStillProbed(t *testing.T) {
 		errorHas(f, errors.New(f.tick(p, 3*time.Second).LastError), "by the run's end (deadline)")
 		equal(f, "received while slow", f.tick(p, 3*time.Second).Received, 1)
 		each = time.Millisecond
-		equal(f, "succeeded once fast", f.tick(p, 3*time.Second).Succeeded, 89)
+		equal(f, "succeeded once fast", f.tick(p, 3*time.Second).Succeeded, 99) // all but the probe, which rests
 	})
 }
 
@@ -271,7 +272,7 @@ func TestLogsNameTheFailureButNotTheBodyOrHandle(t *testing.T) {
 func TestFailureLogsAreCapped(t *testing.T) {
 	inBubble(t, standard, func(f *fixture) {
 		f.send(numbered("A", 300)...)
-		f.drain(poller.Route{Handler: func(context.Context, poller.Message) error { return errBoom }})
+		f.drain(poller.Route{OutageFailures: -1, Handler: func(context.Context, poller.Message) error { return errBoom }})
 		equal(f, "failures logged", strings.Count(f.logs.String(), "message failed"), 100)
 		errorHas(f, errors.New(f.logs.String()), `"count":200`)
 	})

@@ -125,7 +125,8 @@ func TestGroupsRunSideBySide(t *testing.T) {
 	inBubble(t, fifo, func(f *fixture) {
 		f.send(numbered("ABCDEFGHIJ", 10)...)
 		f.drain(poller.Route{Handler: takes(time.Second)})
-		between(f, "time to the last call", f.starts[99].at.Sub(f.starts[0].at), 9*time.Second, 9200*time.Millisecond)
+		// All but four groups wait half a second, in case the first calls are refused.
+		between(f, "time to the last call", f.starts[99].at.Sub(f.starts[0].at), 9*time.Second, 9700*time.Millisecond)
 	})
 }
 

@@ -50,7 +50,7 @@ func TestEMFTakesNoRequest(t *testing.T) {
 		cfg := f.config(poller.Route{})
 		cfg.Metrics = poller.Metrics{EMF: &out}
 		f.tick(f.build(cfg), time.Minute)
-		equal(f, "has the figure", strings.Contains(out.String(), `"QueueName":"jobs","RequestsSaved":9}`), true)
+		equal(f, "has the figure", strings.Contains(out.String(), `"QueueName":"jobs","RequestsSaved":9,`), true)
 		equal(f, "calls", f.server.Count(putMetrics), 0)
 	})
 }

@@ -26,7 +26,7 @@ func TestSingleDeleteIsAwaitedByItsWorker(t *testing.T) {
 }
 
 func TestCycleThatEndsInAFailureFlushesAtOnce(t *testing.T) {
-	for _, err := range []error{errBoom, poller.RetryAfter(time.Minute), poller.Unavailable(errBoom)} {
+	for _, err := range []error{errBoom, poller.RetryAfter(time.Minute), errors.Join(errRefused, poller.RetryAfter(time.Minute))} {
 		inBubble(t, standard, func(f *fixture) {
 			f.send(numbered("A", 10)...)
 			f.drain(poller.Route{Concurrency: 1, Handler: failing(err, "A10")})

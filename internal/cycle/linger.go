@@ -1,0 +1,77 @@
+package cycle
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/poller/poller/internal/pace"
+)
+
+const (
+	// unlockLinger is how long a finished FIFO group stays locked while slots want for work.
+	unlockLinger = 50 * time.Millisecond
+	// Within these, finished work waits about as long as a cycle takes. Past that it
+	// is worth a request to keep a crash from repeating it.
+	minCrashLinger, maxCrashLinger = time.Second, 15 * time.Second
+)
+
+// A linger says how long a delete may wait for its cycle's end. Leaving early
+// costs a request, so by default it does only when that buys something.
+type linger struct {
+	set      time.Duration // by the user; zero for the default
+	clock    *clock
+	window   *window
+	pacer    *pace.Pacer
+	callTime *callTimer
+
+	locked []lockedGroup
+}
+
+// A lockedGroup has finished its share of a cycle that has not ended.
+type lockedGroup struct {
+	lane  *lane
+	since time.Time
+}
+
+// until is the latest that a call to SQS which is due now should be made.
+func (g *linger) until(urgent bool) time.Time {
+	switch {
+	case g.window.phase == cancelled:
+		return g.window.cancelledAt.Add(g.window.grace) // by when every cycle has ended
+	case g.set > 0:
+		return g.clock.now.Add(g.set)
+	case urgent:
+		return g.clock.now.Add(unlockLinger)
+	}
+	// Slow calls and a rate limit make every cycle slow, which is no reason to split its batch.
+	paced := min(g.pacer.Gap()/time.Duration(g.pacer.CallSize()), maxCrashLinger) * time.Duration(g.pacer.ReceiveSize())
+	return g.clock.now.Add(min(minCrashLinger+paced+4*g.callTime.mean, maxCrashLinger))
+}
+
+// finished takes a lane with nothing left to run, and returns when its deletes must leave.
+func (g *linger) finished(l *lane) time.Time {
+	if l.group != "" && g.set == 0 {
+		g.locked = append(g.locked, lockedGroup{l, g.clock.now})
+	}
+	return g.until(false)
+}
+
+func (g *linger) locksGroups() bool { return len(g.locked) > 0 }
+
+// hurry yields, if slots are starved, each locked group and when it must unlock.
+func (g *linger) hurry(starved bool) iter.Seq2[*lane, time.Time] {
+	return func(yield func(*lane, time.Time) bool) {
+		g.locked = slices.DeleteFunc(g.locked, func(group lockedGroup) bool {
+			if l := group.lane; l.cycle.unresolved == 0 || l.unsettled == 0 {
+				return true
+			}
+			at := group.since.Add(unlockLinger)
+			if at.After(g.clock.now) {
+				g.clock.wakeAt(at)
+				return false
+			}
+			return starved && yield(group.lane, at)
+		})
+	}
+}
