@@ -35,8 +35,9 @@ type delivery struct {
 }
 
 // Handle is a [poller.Handler]. It follows no redirect. It repeats a request
-// only when that can be mended at once: with a new token or secret, on a new
-// connection, or without attributes that are too large for the server's headers.
+// only when that can be mended at once: with a new token or secret, by AWS's
+// clock, on a new connection, or without attributes that are too large for the
+// server's headers.
 func (h *HTTP) Handle(ctx context.Context, msg poller.Message) error {
 	to, err := h.urlOf(&msg)
 	if err != nil {
@@ -84,6 +85,7 @@ func (h *HTTP) deliver(ctx context.Context, d delivery) (answer, error) {
 	if err != nil {
 		return answer{}, blameTarget(ctx, err)
 	}
+	offset := h.signer.offset()
 	resp, err := h.send(ctx, d, used)
 	if err != nil || h.verdicts[resp.status] == commit || !refusedCredentials(resp.status) {
 		return resp, err
@@ -92,7 +94,7 @@ func (h *HTTP) deliver(ctx context.Context, d delivery) (answer, error) {
 	if err != nil {
 		return answer{}, blameTarget(ctx, fmt.Errorf("%s: status %d, then %w", h.label, resp.status, err))
 	}
-	if fresh.equal(used) {
+	if corrected := h.signer.correctClock(offset, resp); !corrected && fresh.equal(used) {
 		return resp, nil
 	}
 	return h.send(ctx, d, fresh)

@@ -6,16 +6,19 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"os/exec"
 	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 
+	"github.com/poller/poller/internal/harness/wrongclock"
 	"github.com/poller/poller/target"
 )
 
@@ -163,6 +166,34 @@ func TestHTTPSignsForTheRegionOfTheHost(t *testing.T) {
 		h := must(target.NewHTTP(target.HTTPConfig{URL: "https://" + host, SigV4: "lambda", AWS: awsCfg, Transport: inMemory}))
 		if err := h.Handle(t.Context(), order); err != nil || !strings.Contains(got, scope) {
 			t.Errorf("%s: signed as %q (%v), want %s", host, got, err, scope)
+		}
+	}
+}
+
+func TestHTTPSignsByTheEndpointsClockWhenTheLocalOneIsWrong(t *testing.T) {
+	_, awsCfg := newVault(t, "")
+	for _, ahead := range []time.Duration{20 * time.Minute, -20 * time.Minute} {
+		var requests atomic.Int32
+		api := wrongclock.Handler(ahead, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+		synctest.Test(t, func(t *testing.T) {
+			h := over(inMemory(time.Millisecond, func(w http.ResponseWriter, r *http.Request) {
+				requests.Add(1)
+				api.ServeHTTP(w, r)
+			}), target.HTTPConfig{SigV4: "lambda", AWS: awsCfg})
+			together(t, h, committed)
+			together(t, h, committed)
+		})
+		if n := requests.Load(); n != 150 {
+			t.Errorf("%d requests, want only the first 50 calls repeated", n)
+		}
+	}
+}
+
+func TestOnlyThisPackageBringsInOAuth2(t *testing.T) {
+	for dir, want := range map[string]bool{".": true, "..": false} {
+		out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", dir).Output()
+		if got := strings.Contains(string(out), "golang.org/x/oauth2\n"); err != nil || got != want {
+			t.Errorf("%s: imports OAuth2 is %v (%v)", dir, got, err)
 		}
 	}
 }

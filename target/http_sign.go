@@ -11,11 +11,15 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 )
+
+// maxSkew is a little under the five minutes that AWS allows a signature.
+const maxSkew = 4 * time.Minute
 
 var hostRegion = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\.(?:lambda-url|execute-api)\.([a-z]+(?:-[a-z]+)+-\d+)\.`)
@@ -26,6 +30,7 @@ type signer struct {
 	v4              *v4.Signer
 	credentials     aws.CredentialsProvider
 	service, region string
+	ahead           atomic.Int64 // how far AWS's clock is from the local one, as a Duration
 }
 
 // newSigner returns nil if cfg asks for no signing.
@@ -69,5 +74,23 @@ func (s *signer) sign(req *http.Request, body string) error {
 	digest := hex.EncodeToString(sum[:])
 	req.Header.Set("X-Amz-Content-Sha256", digest)
 	req.URL = new(*req.URL) // signing rewrites the query
-	return s.v4.SignHTTP(req.Context(), credentials, req, digest, s.service, s.region, time.Now())
+	return s.v4.SignHTTP(req.Context(), credentials, req, digest, s.service, s.region, time.Now().Add(s.offset()))
+}
+
+func (s *signer) offset() time.Duration {
+	if s == nil {
+		return 0
+	}
+	return time.Duration(s.ahead.Load())
+}
+
+// correctClock reports whether a request that was signed with the given offset
+// was refused for its time. Signatures then go by the answer's clock.
+func (s *signer) correctClock(used time.Duration, refusal answer) bool {
+	theirs, err := http.ParseTime(refusal.header.Get("Date"))
+	if s == nil || err != nil || (time.Until(theirs)-used).Abs() < maxSkew {
+		return false
+	}
+	s.ahead.Store(int64(time.Until(theirs)))
+	return true
 }
