@@ -75,13 +75,13 @@ func TestRunMovesFIFOMessagesInOrderThroughRefusals(t *testing.T) {
 			group := string(rune('A' + i%5))
 			in.SendGroup(group, fmt.Sprint(group, i))
 		}
-		want, failed := byGroup(bodies(in)), 0
+		want, refusals := byGroup(bodies(in)), 0
 		for runs := 0; in.Len() > 0 && runs < 50; runs++ {
-			failed += move(t, server, in, out).Failed
+			refusals += move(t, server, in, out).Refusals
 			time.Sleep(15 * time.Minute)
 		}
-		if diff := cmp.Diff(want, byGroup(bodies(out))); diff != "" || failed == 0 {
-			t.Errorf("after %d refusals: %s", failed, diff)
+		if diff := cmp.Diff(want, byGroup(bodies(out))); diff != "" || refusals == 0 {
+			t.Errorf("after %d refusals: %s", refusals, diff)
 		}
 	})
 }
@@ -179,16 +179,20 @@ func TestRunSettlesEachMessageByItsHTTPStatus(t *testing.T) {
 		server := pollertest.New(pollertest.Config{})
 		dead := server.AddQueue(pollertest.QueueConfig{Name: "dead"})
 		in := server.AddQueue(pollertest.QueueConfig{Name: "in", DeadLetter: dead, MaxReceiveCount: 5})
-		for _, status := range []string{"200", "422", "429"} {
+		for _, status := range []string{"200", "422", "500", "429"} {
 			in.Send(status + private)
 		}
 		start := time.Now()
 		run(t, server, poller.Route{Queue: "in", Handler: answering(target.HTTPConfig{PermanentStatuses: []int{422}})})
-		if !slices.Equal(bodies(dead), []string{"422" + private}) || !slices.Equal(bodies(in), []string{"429" + private}) {
+		if !slices.Equal(bodies(dead), []string{"422" + private}) || !slices.Equal(bodies(in), []string{"500" + private, "429" + private}) {
 			t.Fatalf("dead-lettered %v and kept %v", bodies(dead), bodies(in))
 		}
 		if delay := in.Messages()[0].VisibleAt.Sub(start); delay < 300*time.Second || delay > 305*time.Second {
 			t.Errorf("backs off for %v, want 5m", delay)
+		}
+		// A refused message is kept for a later run, so it stays hidden past its wait.
+		if delay := in.Messages()[1].VisibleAt.Sub(start); delay < 300*time.Second || delay > 455*time.Second {
+			t.Errorf("is hidden for %v, want 5m and up to two and a half ticks", delay)
 		}
 	})
 }
