@@ -20,6 +20,13 @@ func (h *history) checkReport(r *route) {
 	equal("the sum of outcomes", got.Succeeded+got.Failed+got.Rejected+got.Released+got.Abandoned, got.Received)
 	equal("deleted + deleteFailed", got.Deleted+got.DeleteFailed, got.Succeeded+got.Rejected)
 	equal("received", got.Received, len(r.deliveries))
+	equal("resumed", got.Resumed, count((*delivery).resumed))
+	// A long backoff looks like a keep until it is renewed.
+	between("kept", got.Kept, count(func(d *delivery) bool { return len(d.renewals()) > 0 }), count((*delivery).parked))
+	between("kept", got.Kept, 0, got.Failed+got.Released+got.Abandoned)
+	between("refusals", got.Refusals,
+		len(filter(r.calls, func(c *call) bool { return c.turnedAway && c.had(unavailable) && !c.late })),
+		len(filter(r.calls, func(c *call) bool { return c.had(unavailable) })))
 	equal("cycles", got.Cycles, len(filter(r.requests, func(q *request) bool { return q.kind == receives && len(q.deliveries) > 0 })))
 	equal("deleted", got.Deleted, count(func(d *delivery) bool { return slices.ContainsFunc(d.deletes, entry.confirmed) }))
 
@@ -66,7 +73,7 @@ func (r *route) saved() int {
 		}
 		saved--
 		for i := range q.deliveries {
-			if (entry{q, i}).confirmed() {
+			if (entry{request: q, index: i}).confirmed() {
 				saved++
 			}
 		}

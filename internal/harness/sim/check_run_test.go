@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -20,17 +21,23 @@ func (h *history) checkEnd(run *run) {
 			h.violate("silent after return", "run %d returned with a %s request open", run.number, q.kind)
 		}
 	}
-	if run.err != nil && !faulted {
+	if run.err != nil && !faulted && !slices.ContainsFunc(run.routes, (*route).stuck) {
 		h.violate("no error without a fault", "run %d: %v", run.number, run.err)
 	}
 	want := 0
-	if run.process.Metrics && received > 0 {
+	if run.process.Metrics && (received > 0 || slices.ContainsFunc(run.routes, func(r *route) bool { return r.report.StopReason == "unavailable" })) {
 		want = 1
 	}
 	// Faults may leave no time for metrics.
 	if n := len(run.metrics); n > want || n < want && !faulted {
 		h.violate("metrics", "run %d received %d messages and made %d metrics calls", run.number, received, n)
 	}
+}
+
+// stuck says that calls which ignore their context held every slot at some time in the run.
+func (r *route) stuck() bool {
+	hung := filter(r.callsBy(r.end), func(c *call) bool { return c.overran() && c.end.at > r.start.at })
+	return len(hung) >= cmp.Or(r.process.Concurrency, 10) && r.report.StopReason == "unavailable"
 }
 
 // checkCommitsDeleted wants a delete for every commit, and more tries after a
@@ -94,7 +101,7 @@ func (d *delivery) superseded(by time.Duration) bool {
 }
 
 // checkHandedBack wants, in a run without faults, each failure backed off by the
-// right delay and each untried message released.
+// right delay and each untried message released, or either kept if there is a reason.
 func (h *history) checkHandedBack(r *route) {
 	if r.faulted() {
 		return
@@ -109,8 +116,12 @@ func (h *history) checkHandedBack(r *route) {
 			h.violate("handed back", "%v left %v neither deleted, backed off nor released", r, d.message)
 			continue
 		}
-		last := d.changes[len(d.changes)-1]
+		held := d.heldChanges()
+		last := held[len(held)-1]
 		low, high := d.allowedDelay()
+		if d.parked() && last.start.at <= r.canceled && h.mayKeep(d) {
+			low, high = max(low, shortestKeep), max(high, longestBackoff)+shortestKeep
+		}
 		if got := last.result().Visibility; got < low || got > high || last.start.at < d.resolved() {
 			h.violate("handed back", "%v last gave %v a timeout of %v at %v; want %v to %v", r, d.message, got, last.start.at, low, high)
 		}
@@ -123,7 +134,7 @@ func (c *call) overran() bool { return c.end.at > min(c.limit, c.route.cutoff())
 func (d *delivery) overran() bool { return slices.ContainsFunc(d.calls, (*call).overran) }
 
 func (d *delivery) allowedDelay() (low, high time.Duration) {
-	const longestBackoff, longestTimeout = 15 * time.Minute, 12 * time.Hour
+	const longestTimeout = 12 * time.Hour
 	if len(d.attempts) == 0 {
 		if d.queue.FIFO || len(d.calls) > 0 {
 			return 0, longestTimeout // it shares the delay of a failure before it
@@ -131,15 +142,15 @@ func (d *delivery) allowedDelay() (low, high time.Duration) {
 		return 0, 0
 	}
 	a := d.attempts[len(d.attempts)-1]
-	behindFailure := slices.ContainsFunc(a.call.attempts, func(other *attempt) bool {
-		return other.outcome != succeeds && slices.Contains(other.delivery.followers(), d)
-	})
 	switch {
-	case behindFailure:
+	case !a.leads():
 		return 0, longestTimeout // untried, whatever the batch handler said
 	case d.queue.FIFO && d.queue.MaxReceives > 0 && d.receiveCount >= d.queue.MaxReceives:
 		return 0, longestTimeout // it may be released, for SQS to redrive
-	case a.outcome == asksToWait && a.heard():
+	case a.heard() && a.outcome == unavailable && a.retryAfter > 0: // it may have rested under its lease
+		rested := d.heldChanges()[len(d.heldChanges())-1].start.at - a.end.at
+		return max(a.retryAfter-rested, sec), longestBackoff
+	case a.heard() && a.outcome == asksToWait:
 		want := max(a.retryAfter, sec)
 		return min(want, longestTimeout-longestBackoff), want
 	case a.outcome == asksToWait:
@@ -169,7 +180,7 @@ func (h *history) checkRate(r *route) {
 		return
 	}
 	const catchUp = 5 * ms // a start may make up for this much lateness
-	gap := time.Minute / time.Duration(r.process.PerMinute)
+	gap := r.process.gap()
 	calls := filter(r.process.calls, func(c *call) bool { return c.route.queue == r.queue })
 	for i := 1; i < len(calls); i++ {
 		earlier, c := calls[i-1], calls[i]

@@ -19,8 +19,7 @@ func (h *history) checkStopReason(r *route) {
 		"max-messages": r.process.MaxMessages > 0 && len(r.deliveries) == r.process.MaxMessages,
 		"canceled":     r.canceled != forever,
 		"error":        r.err != nil,
-		// Or every slot is held by a call that ignores its context.
-		"unavailable": slices.ContainsFunc(r.process.calls, func(c *call) bool { return c.had(unavailable) || c.overran() }),
+		"unavailable":  r.stuck() || r.showTrouble(r.sinceLastSuccess()),
 	}
 	if !possible[r.report.StopReason] {
 		h.violate("stop reason", "%v stopped as %q, with %v left, where more work takes up to %v",
@@ -28,12 +27,25 @@ func (h *history) checkStopReason(r *route) {
 	}
 }
 
+// sinceLastSuccess is the process's calls on the queue that ended after its last
+// successful one began.
+func (r *route) sinceLastSuccess() []*call {
+	calls, success := r.callsBy(r.end), time.Duration(-1)
+	for _, c := range calls {
+		if c.accepted() {
+			success = max(success, c.start.at)
+		}
+	}
+	return filter(calls, func(c *call) bool { return c.end.at >= success })
+}
+
 // timeForMore is the most time that a route may think one more message needs:
-// a poll, a turn under the rate limit, and a call.
+// a poll, a turn under the rate limit or the target's, and a call.
 func (h *history) timeForMore(r *route) time.Duration {
 	const (
-		longestRetryPause = 2 * sec
-		mistakenTrip      = 200 * ms // a poll's wait of up to this can pass for a round trip
+		longestRetryPause  = 2 * sec
+		slowestLearnedTurn = 10 * sec
+		mistakenTrip       = 200 * ms // a poll's wait of up to this can pass for a round trip
 	)
 	poll := sec + h.slack()
 	if slices.ContainsFunc(r.requests, func(q *request) bool { return q.kind == receives && h.waited(q) }) {
@@ -42,9 +54,16 @@ func (h *history) timeForMore(r *route) time.Duration {
 	if r.faulted(receives) {
 		poll += longestRetryPause
 	}
-	var turn time.Duration
-	if r.process.PerMinute > 0 {
-		turn = time.Minute / time.Duration(r.process.PerMinute)
+	turn := r.process.gap()
+	if r.sawTrouble(r.end) {
+		turn = max(turn, slowestLearnedTurn)
+	}
+	for _, c := range r.callsBy(r.end) {
+		for _, a := range c.attempts {
+			if a.outcome == unavailable {
+				turn = max(turn, a.end.at+a.retryAfter-r.end.at)
+			}
+		}
 	}
 	return poll + turn + max(r.process.HandlerTimeout, r.cautiousCallTime())
 }
@@ -52,14 +71,17 @@ func (h *history) timeForMore(r *route) time.Duration {
 // cautiousCallTime is the process's longest call so far on the route's queue,
 // and a tenth more, and twice the spread of its calls.
 func (r *route) cautiousCallTime() time.Duration {
-	shortest, longest := forever, time.Duration(0)
-	for _, c := range r.process.calls {
-		if c.route.queue == r.queue && c.start.before(r.end) {
-			took := min(c.slotFreed(), c.route.end.at) - c.start.at
-			shortest, longest = min(shortest, took), max(longest, took)
-		}
-	}
+	shortest, longest := r.callTimes(r.end)
 	return longest + longest/10 + 2*max(longest-shortest, 0)
+}
+
+func (r *route) callTimes(by moment) (shortest, longest time.Duration) {
+	shortest = forever
+	for _, c := range r.callsBy(by) {
+		took := min(c.slotFreed(), c.route.end.at) - c.start.at
+		shortest, longest = min(shortest, took), max(longest, took)
+	}
+	return shortest, longest
 }
 
 // slotFreed is when the call returned or, with single deletes, when the last of those was answered.

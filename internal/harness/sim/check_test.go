@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -22,6 +23,7 @@ func (h *history) check() {
 		for _, m := range q.messages {
 			h.checkDeletedAfterSuccess(m)
 			h.checkOrder(m)
+			h.checkHealthySpared(m)
 		}
 	}
 	for _, run := range h.runs {
@@ -29,6 +31,7 @@ func (h *history) check() {
 			// These hold up to the instant of a kill.
 			h.checkExclusion(r)
 			h.checkStoppedGroups(r)
+			h.checkKept(r)
 			h.checkStarts(r)
 			h.checkRate(r)
 			h.checkRequests(r)
@@ -118,7 +121,7 @@ func (h *history) checkDeleteCalls(r *route) {
 			continue
 		}
 		cycle := q.deliveries[0].cycle
-		early := slices.ContainsFunc(cycle.deliveries, func(d *delivery) bool {
+		early := slices.ContainsFunc(cycle.brought, func(d *delivery) bool {
 			return len(d.deletes) > 0 && q.start.at < d.deletes[0].start.at
 		})
 		if early || ended[cycle] {
@@ -152,14 +155,28 @@ func (r *route) shortestLinger() time.Duration {
 	return sec
 }
 
-// checkLinger bounds a delete's wait by the linger and by the final flush, if no request met a fault.
+// longestLinger is by default a second, a batch at the route's pace and four calls.
+func (r *route) longestLinger(at moment) time.Duration {
+	const most = 15 * sec
+	switch {
+	case r.process.Linger > 0:
+		return r.process.Linger
+	case r.sawTrouble(at): // the pace that it learned does not show
+		return most
+	}
+	_, longest := r.callTimes(at)
+	return min(sec+time.Duration(cmp.Or(r.process.BatchSize, 10))*r.process.gap()*11/10+4*longest, most)
+}
+
+// checkLinger bounds a delete's wait by the linger and by the final flush, if no
+// request met a fault. By default a finished FIFO group waits only 50 ms for a
+// slot that is free.
 func (h *history) checkLinger(r *route) {
-	linger := r.shortestLinger()
-	if r.process.Linger == 0 && r.process.PerMinute > 0 && !r.queue.FIFO {
-		linger = 15 * sec
+	if r.faulted() {
+		return
 	}
 	for _, d := range r.deliveries {
-		if !d.committed() || len(d.deletes) == 0 || len(d.twins()) > 1 || r.faulted() {
+		if !d.committed() || len(d.deletes) == 0 || len(d.twins()) > 1 {
 			continue
 		}
 		due := d.resolved()
@@ -168,8 +185,23 @@ func (h *history) checkLinger(r *route) {
 				due = forever // when the poller gave it up does not show
 			}
 		}
-		if sent := d.deletes[0].start.at; sent > min(due+linger, r.cutoff())+h.slack() {
-			h.violate("linger", "%v kept the delete of %v waiting until %v", r, d.message, sent)
+		sent := d.deletes[0].start
+		if sent.at > min(due+r.longestLinger(sent), r.cutoff())+h.slack() {
+			h.violate("linger", "%v kept the delete of %v waiting until %v", r, d.message, sent.at)
+		}
+		if r.queue.FIFO && r.process.Linger == 0 && sent.at > due+50*ms+2*h.slack() && h.wantsWork(r, due, sent) {
+			h.violate("linger", "%v kept the group of %v locked until %v, beside a free slot", r, d.message, sent.at)
 		}
 	}
+}
+
+// wantsWork says that for all of a time the route had a free slot and no message
+// for it, and no bound, trouble or near end to keep it from receiving.
+func (h *history) wantsWork(r *route, from time.Duration, to moment) bool {
+	p := r.process
+	bounded := p.PerMinute > 0 || p.MaxMessages > 0 || p.MaxHeldBytes > 0 || p.ParallelCycles > 0
+	busy := filter(r.callsBy(to), func(c *call) bool { return c.slotFreed() > from })
+	came := slices.ContainsFunc(r.deliveries, func(d *delivery) bool { return from <= d.cycle.end.at && d.cycle.end.before(to) })
+	return !bounded && !came && len(busy) < cmp.Or(p.Concurrency, 10) && !r.sawTrouble(to) &&
+		r.cutoff()-to.at > h.timeForMore(r)*time.Duration(1+len(r.deliveries))
 }

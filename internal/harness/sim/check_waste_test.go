@@ -8,10 +8,11 @@ import (
 
 // Promise 5: receives are not wasted.
 
-// checkSteadyWork wants every delivery of steady work finished.
+// checkSteadyWork wants every delivery of steady work finished. A poll that waited
+// may bring more than that, if the rest is kept and so spends no receive.
 func (h *history) checkSteadyWork(r *route) {
 	for _, d := range h.steadyWork(r) {
-		if len(d.deletes) == 0 {
+		if kept := h.waited(d.cycle) && d.parked(); len(d.deletes) == 0 && !kept {
 			h.violate("receives what it can finish", "%v asked for %v at %v, got it at %v and did not finish it by %v",
 				r, d.message, d.cycle.start.at, d.cycle.end.at, r.cutoff())
 			return
@@ -29,7 +30,7 @@ func (h *history) checkSteadyWork(r *route) {
 func (h *history) steadyWork(r *route) []*delivery {
 	q := r.queue
 	uneven := slices.ContainsFunc(q.Bursts, func(b burst) bool { return b.Takes != q.Bursts[0].Takes })
-	if q.FIFO || len(q.Troubles) > 0 || uneven || r.killed || r.faulted() || r.canceled != forever {
+	if q.FIFO || len(q.Troubles) > 0 || q.Target.Trouble != "" || uneven || r.killed || r.faulted() || r.canceled != forever {
 		return nil
 	}
 	timed := forever
@@ -45,55 +46,27 @@ func (h *history) steadyWork(r *route) []*delivery {
 	finishedNone := !slices.ContainsFunc(r.calls, func(c *call) bool { return !c.late })
 	return filter(r.deliveries, func(d *delivery) bool {
 		probe := d == r.deliveries[0] && d.cycle.call.Max == 1 && finishedNone
-		return timed < d.cycle.start.at && !h.cameAtTheEnd(d) && !probe && !d.expired.before(r.end) && len(d.twins()) == 1
+		return !d.resumed() && timed < d.cycle.start.at && !h.cameAtTheEnd(d) && !probe && !d.expired.before(r.end) && len(d.twins()) == 1
 	})
 }
 
 // waited says that the queue had nothing when the receive reached it.
-func (h *history) waited(receive *request) bool { return receive.end.at-receive.start.at > h.Latency }
+func (h *history) waited(receive *request) bool {
+	return receive.kind == receives && receive.end.at-receive.start.at > h.Latency
+}
 
 // cameAtTheEnd says that a poll waited for the delivery until no call would fit in the run.
 func (h *history) cameAtTheEnd(d *delivery) bool {
 	r := d.cycle.route
 	oneCall := d.takes
 	if r.process.Batch {
-		oneCall *= time.Duration(len(d.cycle.deliveries))
+		oneCall *= time.Duration(len(d.cycle.brought))
 	}
 	return h.waited(d.cycle) && d.cycle.end.at+max(oneCall, r.process.HandlerTimeout)+h.slack() > r.cutoff()
 }
 
 func (p *process) firstCall(q *queue) *call {
 	return p.calls[slices.IndexFunc(p.calls, func(c *call) bool { return c.route.queue == q })]
-}
-
-// checkOutage wants no receive once ten calls have been unavailable since the
-// last success. A call that was under way by then may still end the outage.
-func (h *history) checkOutage(r *route) {
-	for _, q := range r.requests {
-		if q.kind != receives || r.repeats(q) {
-			continue
-		}
-		success := r.start.at - 1
-		for _, c := range r.calls {
-			if c.end.at <= q.start.at && c.had(succeeds) {
-				success = max(success, c.end.at)
-			}
-		}
-		streak := filter(r.calls, func(c *call) bool {
-			return success < c.end.at && c.end.at < q.start.at && c.had(unavailable) && !c.late && !c.panicked
-		})
-		if len(streak) >= 10 {
-			h.violate("outage stops receives", "%v received at %v, after %d unavailable calls", r, q.start.at, len(streak))
-			return
-		}
-	}
-}
-
-// repeats says that the receive only asks again for an answer that was lost.
-func (r *route) repeats(q *request) bool {
-	return q.call.AttemptID != "" && slices.ContainsFunc(r.requests, func(earlier *request) bool {
-		return earlier.start.before(q.start) && earlier.call.AttemptID == q.call.AttemptID
-	})
 }
 
 func (c *call) had(o outcome) bool {
@@ -128,14 +101,14 @@ func (h *history) checkFollowersSpared(r *route) {
 // heard says that the attempt's own outcome reached the poller in time.
 func (a *attempt) heard() bool { return !a.call.late && !a.call.panicked }
 
-// checkLastReceiveWarning wants a warning when an untried message is let go on its last receive.
+// checkLastReceiveWarning wants a warning when an untried message is let go on its last receive, and not kept.
 func (h *history) checkLastReceiveWarning(r *route) {
 	q := r.queue
 	if q.MaxReceives == 0 || q.RaisedAt > 0 || slices.ContainsFunc(r.warnings, func(w string) bool { return strings.Contains(w, "last receive") }) {
 		return
 	}
 	for _, d := range r.deliveries {
-		if len(d.calls) == 0 && d.receiveCount >= q.MaxReceives && len(d.twins()) == 1 {
+		if len(d.calls) == 0 && d.receiveCount >= q.MaxReceives && len(d.twins()) == 1 && d.parking() < 0 {
 			h.violate("last receive warning", "%v let %v go untried on its last receive, and did not warn", r, d.message)
 			return
 		}

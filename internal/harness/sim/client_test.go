@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
@@ -27,8 +28,14 @@ const maxRequests = 5000
 
 type requestKey struct{}
 
+// A claim is an entry of a delete or a change.
+type claim struct {
+	handle string
+	hide   time.Duration
+}
+
 // send makes one request. The server's hooks find it in the context.
-func send[In, Out, Option any](ctx context.Context, c client, kind callKind, queue string, handles []string,
+func send[In, Out, Option any](ctx context.Context, c client, kind callKind, queue string, handles []claim,
 	method func(context.Context, In, ...Option) (*Out, error), in In,
 ) (*Out, *request, error) {
 	r := c.begin(kind, queue, handles)
@@ -41,7 +48,7 @@ func send[In, Out, Option any](ctx context.Context, c client, kind callKind, que
 	return out, r, err
 }
 
-func (c client) begin(kind callKind, queue string, handles []string) *request {
+func (c client) begin(kind callKind, queue string, handles []claim) *request {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	run := c.process.current
@@ -62,12 +69,12 @@ func (c client) begin(kind callKind, queue string, handles []string) *request {
 		c.violate("no spinning", "%v made over %d requests", r.route, maxRequests)
 		run.killed, c.process.died = true, c.now()
 	}
-	for i, handle := range handles {
-		d := c.byHandle[handle]
+	for i, claim := range handles {
+		d := c.byHandle[claim.handle]
 		if r.deliveries = append(r.deliveries, d); kind == deletes {
-			d.deletes = append(d.deletes, entry{r, i})
+			d.deletes = append(d.deletes, entry{request: r, index: i})
 		} else {
-			d.changes = append(d.changes, entry{r, i})
+			d.changes = append(d.changes, entry{r, i, claim.hide})
 		}
 	}
 	return r
@@ -90,40 +97,64 @@ func (c client) ReceiveMessage(ctx context.Context, in *sqs.ReceiveMessageInput,
 		return nil, errDead
 	}
 	for i, raw := range out.Messages {
-		d := &delivery{message: c.byBody[*raw.Body], cycle: r}
+		d := &delivery{message: c.byBody[*raw.Body], cycle: r, visibility: r.call.Visibility}
 		d.receiveCount, _ = strconv.Atoi(raw.Attributes["ApproximateReceiveCount"])
 		c.byHandle[*raw.ReceiptHandle] = d
 		if slices.ContainsFunc(out.Messages[i+1:], func(later types.Message) bool { return *later.MessageId == *raw.MessageId }) {
 			continue // twice in one answer counts once, under the later handle
 		}
-		d.deliveries = append(d.deliveries, d)
-		r.deliveries = append(r.deliveries, d)
-		r.route.deliveries = append(r.route.deliveries, d)
+		d.record()
 	}
+	r.deliveries = r.brought
 	return out, nil
 }
 
+func (d *delivery) record() {
+	r := d.cycle
+	d.deliveries, r.brought, r.route.deliveries = append(d.deliveries, d), append(r.brought, d), append(r.route.deliveries, d)
+}
+
 func (c client) DeleteMessage(ctx context.Context, in *sqs.DeleteMessageInput, _ ...func(*sqs.Options)) (*sqs.DeleteMessageOutput, error) {
-	out, _, err := send(ctx, c, deletes, *in.QueueUrl, []string{*in.ReceiptHandle}, c.server.DeleteMessage, in)
+	out, _, err := send(ctx, c, deletes, *in.QueueUrl, []claim{{handle: *in.ReceiptHandle}}, c.server.DeleteMessage, in)
 	return out, err
 }
 
 func (c client) DeleteMessageBatch(ctx context.Context, in *sqs.DeleteMessageBatchInput, _ ...func(*sqs.Options)) (*sqs.DeleteMessageBatchOutput, error) {
-	var handles []string
+	var handles []claim
 	for _, e := range in.Entries {
-		handles = append(handles, *e.ReceiptHandle)
+		handles = append(handles, claim{handle: *e.ReceiptHandle})
 	}
 	out, _, err := send(ctx, c, deletes, *in.QueueUrl, handles, c.server.DeleteMessageBatch, in)
 	return out, err
 }
 
 func (c client) ChangeMessageVisibilityBatch(ctx context.Context, in *sqs.ChangeMessageVisibilityBatchInput, _ ...func(*sqs.Options)) (*sqs.ChangeMessageVisibilityBatchOutput, error) {
-	var handles []string
+	var handles []claim
 	for _, e := range in.Entries {
-		handles = append(handles, *e.ReceiptHandle)
+		handles = append(handles, claim{*e.ReceiptHandle, time.Duration(e.VisibilityTimeout) * sec})
 	}
-	out, _, err := send(ctx, c, changes, *in.QueueUrl, handles, c.server.ChangeMessageVisibilityBatch, in)
+	out, r, err := send(ctx, c, changes, *in.QueueUrl, handles, c.server.ChangeMessageVisibilityBatch, in)
+	if err == nil {
+		c.locked(func() { c.resume(r, handles) })
+	}
 	return out, err
+}
+
+// resume makes a new delivery of each kept message that a change gave the queue's
+// own timeout. A FIFO group comes whole or not at all.
+func (c client) resume(r *request, handles []claim) {
+	failed := func(i int) bool { return !entry{request: r, index: i}.confirmed() }
+	for i, kept := range r.deliveries {
+		whole := true
+		for j, other := range r.deliveries {
+			whole = whole && !(failed(j) && (j == i || kept.queue.FIFO && other.group == kept.group))
+		}
+		if whole && c.process.died == never && kept.parked() && handles[i].hide == kept.visibility {
+			d := &delivery{message: kept.message, cycle: r, receiveCount: kept.receiveCount, visibility: kept.visibility, kept: kept}
+			kept.resumption, c.byHandle[handles[i].handle] = d, d
+			d.record()
+		}
+	}
 }
 
 func (c client) SendMessageBatch(ctx context.Context, in *sqs.SendMessageBatchInput, _ ...func(*sqs.Options)) (*sqs.SendMessageBatchOutput, error) {

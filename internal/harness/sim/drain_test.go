@@ -11,6 +11,11 @@ import (
 func (w *world) drain(p *process) {
 	w.locked(func() { w.healed = true })
 	const allowed = 3 // runs in a row that get nowhere: a rate limit or a probe may cost one
+	// The first ticks come on time, so that what was kept is resumed.
+	for tick := 0; tick < 3 && len(w.left()) > 0; tick++ {
+		time.Sleep(45 * sec)
+		w.run(p, runSpec{Deadline: 10 * sec})
+	}
 	for stuck, left := 0, w.left(); len(left) > 0; {
 		next := time.Now().Add(time.Minute)
 		for _, m := range left {

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"slices"
 	"time"
 
 	"pgregory.net/rapid"
@@ -24,19 +25,71 @@ var scenarios = rapid.Custom(func(t *rapid.T) scenario {
 	if pick(t, false, true, true, true) {
 		s.Faults = rapid.SliceOfN(faults, 1, 6).Draw(t, "faults")
 	}
+	if pick(t, false, false, false, false, true) {
+		s.tickOnTroubledTarget(t)
+	}
+	s.keepTimeoutsApart()
 	return s
+})
+
+// tickOnTroubledTarget lines up what promise 6 is about: a warm process that
+// ticks often, on a queue with a redrive policy.
+func (s *scenario) tickOnTroubledTarget(t *rapid.T) {
+	q, p := &s.Queues[0], &s.Processes[0]
+	q.MaxReceives, q.Retention = pick(t, 3, 3, 5), 0
+	q.Bursts[0].Count = pick(t, 12, 3, 60, 25)
+	if pick(t, true, true, false) {
+		q.Troubles, s.Faults = nil, nil
+	}
+	if q.Target = targets.Draw(t, "target"); pick(t, false, false, false, false, true) {
+		q.Target, q.Troubles = targetSpec{}, []trouble{{First: 2, Count: 9, Attempts: 100, Takes: pick(t, 6*sec, 15*sec)}} // the runs' ends cut these
+	}
+	p.Runs = slices.Repeat([]runSpec{{After: pick(t, 5*sec, 40*sec), Deadline: pick(t, 20*sec, 54*sec, 8*sec)}}, pick(t, 4, 8))
+	p.Runs[0].After = 0
+}
+
+// keepTimeoutsApart lets the checker tell a resumed message from one that is
+// backed off, by the timeout alone.
+func (s *scenario) keepTimeoutsApart() {
+	for i, p := range s.Processes {
+		if slices.ContainsFunc(s.Queues, func(q queueSpec) bool { return q.Visibility == p.RetryDelay && q.Visibility > 0 }) {
+			s.Processes[i].RetryDelay = 4 * sec
+		}
+	}
+}
+
+var targets = rapid.Custom(func(t *rapid.T) targetSpec {
+	spec := targetSpec{
+		Trouble:    pick(t, outage, tokenBucket, fixedWindow, fewAtOnce, atRandom, outage, badDeploy),
+		From:       pick(t, 0, 0, 500*ms, 3*sec),
+		For:        pick(t, 0, 300*ms, 20*sec, 200*sec),
+		Takes:      pick(t, 0, 10*ms, 50*ms, 2*sec),
+		RetryAfter: pick(t, 0, 0, 0, sec, 7*sec, 90*sec),
+	}
+	switch spec.Trouble {
+	case tokenBucket, fixedWindow:
+		spec.Limit, spec.Per = pick(t, 2, 5, 20), pick(t, sec, 10*sec)
+	case fewAtOnce:
+		spec.Limit = pick(t, 1, 3)
+	case atRandom:
+		spec.Limit = pick(t, 50, 10, 30)
+	}
+	return spec
 })
 
 var queues = rapid.Custom(func(t *rapid.T) queueSpec {
 	q := queueSpec{
 		FIFO:          pick(t, false, true),
-		Visibility:    pick(t, 0, 3*sec, 2*sec, 5*sec, 10*sec, sec, 600*sec),
+		Visibility:    pick(t, 0, 3*sec, 2*sec, 5*sec, 9*sec, sec, 1200*sec),
 		Delay:         rarely(t, sec, 5*sec, 40*sec),
 		Retention:     rarely(t, 60*sec, 90*sec),
 		InFlightLimit: rarely(t, 1, 7, 15),
 		Shuffle:       pick[uint64](t, 0, 0, 1, 2),
 		MaxReceives:   pick(t, 0, 2, 0, 1, 3, 5),
 		Bursts:        rapid.SliceOfN(bursts, 1, 3).Draw(t, "bursts"),
+	}
+	if pick(t, false, false, false, false, false, true) {
+		q.Target = targets.Draw(t, "target")
 	}
 	if q.MaxReceives > 0 {
 		q.RaisedAt = rarely(t, 501*ms, 5001*ms, 30001*ms)
@@ -84,6 +137,9 @@ var troubles = rapid.Custom(func(t *rapid.T) trouble {
 	if tr.Outcome == asksToWait {
 		tr.RetryAfter = pick(t, sec, 7*sec, 0, 300*sec, 24*time.Hour)
 	}
+	if tr.Outcome == unavailable {
+		tr.RetryAfter = pick(t, 0, 0, 0, 2*sec, 300*sec)
+	}
 	return tr
 })
 
@@ -103,7 +159,8 @@ var processes = rapid.Custom(func(t *rapid.T) processSpec {
 		IdleTimeout:    rarely(t, 3*sec, 15*sec, 40*sec),
 		FlushMargin:    rarely(t, 500*ms, 3*sec),
 		HandlerTimeout: rarely(t, sec, 300*ms, 5*sec),
-		RetryDelay:     pick(t, 0, sec, 3*sec),
+		RetryDelay:     pick(t, 0, sec, 4*sec),
+		OutageFailures: rarely(t, 5, 15, -1),
 		MaxDuration:    rarely(t, 7*sec, 20*sec),
 		Runs:           rapid.SliceOfN(runs, 1, 5).Draw(t, "runs"),
 	}

@@ -13,6 +13,11 @@ import (
 
 var errHandler = errors.New("the handler failed")
 
+// A wholeCall error is about no one message.
+type wholeCall struct{ error }
+
+func (e wholeCall) Unwrap() error { return e.error }
+
 func (c client) handle(ctx context.Context, msg poller.Message) error {
 	return c.work(ctx, []poller.Message{msg})[msg.ID]
 }
@@ -20,7 +25,7 @@ func (c client) handle(ctx context.Context, msg poller.Message) error {
 func (c client) handleBatch(ctx context.Context, msgs []poller.Message) error {
 	failures := c.work(ctx, msgs)
 	for _, err := range failures {
-		if c.process.Atomic {
+		if c.process.Atomic || errors.As(err, new(wholeCall)) {
 			return err // the only one
 		}
 	}
@@ -46,7 +51,10 @@ func (c client) work(ctx context.Context, msgs []poller.Message) poller.Failures
 		a := c.attempt(ctx, call, d)
 		if err := a.result(ctx); err != nil {
 			failures[msgs[i].ID], stopped[d.group] = err, true
-			if c.process.Atomic {
+			if call.turnedAway {
+				failures[msgs[i].ID] = wholeCall{err}
+			}
+			if c.process.Atomic || call.turnedAway {
 				c.failAll(call, a)
 				break
 			}
@@ -91,6 +99,7 @@ func (c client) enter(ctx context.Context, msgs []poller.Message) *call {
 		call.route, call.deliveries, d.calls = d.cycle.route, append(call.deliveries, d), append(d.calls, call)
 	}
 	call.route.calls, c.process.calls = append(call.route.calls, call), append(c.process.calls, call)
+	call.turnedAway = !c.healed && !call.route.queue.target.admit(call.start.at)
 	c.handlers.Add(1)
 	return call
 }
@@ -100,6 +109,9 @@ func (c client) leave(ctx context.Context, call *call, returned bool) {
 	defer c.mu.Unlock()
 	defer c.handlers.Done()
 	call.end, call.panicked = c.now(), !returned
+	if !call.turnedAway {
+		call.route.queue.target.done()
+	}
 	call.late = ctx.Err() != nil || call.end.at >= min(call.limit, call.route.cutoff())
 	for _, a := range call.attempts {
 		a.committed = returned && a.outcome == succeeds
@@ -112,7 +124,7 @@ func (c client) attempt(ctx context.Context, call *call, d *delivery) *attempt {
 	var dead bool
 	c.locked(func() {
 		if dead = c.process.died != never; !dead {
-			script, a.start = c.script(d.message), c.now()
+			script, a.start = c.script(call, d.message), c.now()
 			a.record()
 		}
 	})
@@ -139,12 +151,15 @@ func (c client) attempt(ctx context.Context, call *call, d *delivery) *attempt {
 }
 
 // script says how the next attempt at a message goes.
-func (w *world) script(m *message) trouble {
+func (w *world) script(c *call, m *message) trouble {
+	if c.turnedAway {
+		return m.queue.target.answer()
+	}
 	if w.healed {
 		return trouble{Takes: min(m.takes, 20*ms)}
 	}
 	for _, t := range m.queue.Troubles {
-		if t.First <= m.number && m.number < t.First+t.Count && len(m.attempts) < t.Attempts {
+		if t.covers(m) && len(filter(m.attempts, func(a *attempt) bool { return !a.call.turnedAway })) < t.Attempts {
 			return t
 		}
 	}
@@ -158,6 +173,9 @@ func (a *attempt) result(ctx context.Context) error {
 	case asksToWait:
 		return poller.RetryAfter(a.retryAfter)
 	case unavailable:
+		if a.retryAfter > 0 {
+			return poller.Unavailable(poller.RetryAfter(a.retryAfter))
+		}
 		return poller.Unavailable(errHandler)
 	case permanent:
 		return poller.Permanent(errHandler)

@@ -36,6 +36,7 @@ type queue struct {
 	queueSpec
 	source, deadLetters *pollertest.Queue
 	messages            []*message // in the order sent
+	target              *target
 }
 
 type message struct {
@@ -118,12 +119,15 @@ type request struct {
 	err        error           // what the client saw
 	// What a receive brought, or what each entry of a delete or a change names.
 	deliveries []*delivery
+	// What a receive brought, or a change resumed.
+	brought []*delivery
 }
 
 // An entry is one delivery's part of a delete or of a visibility change.
 type entry struct {
 	*request
 	index int
+	hide  time.Duration // that a change asks for
 }
 
 func (e entry) result() pollertest.Entry {
@@ -143,7 +147,8 @@ func (e entry) refused() bool {
 	return e.fault == denied || answered && code != "" && code != "InternalError"
 }
 
-// A delivery is a message in a receive's answer that reached the poller.
+// A delivery is a message in a receive's answer that reached the poller, or one
+// that the process had kept, in the answer to the change that resumed it.
 type delivery struct {
 	*message
 	cycle            *request
@@ -151,12 +156,23 @@ type delivery struct {
 	calls            []*call // that it was handed to
 	attempts         []*attempt
 	deletes, changes []entry
+	visibility       time.Duration
+	// The deliveries before and after it with the same handle, or nil.
+	kept, resumption *delivery
+}
+
+// receipt is the delivery that got the handle.
+func (d *delivery) receipt() *delivery {
+	if d.kept == nil {
+		return d
+	}
+	return d.kept.receipt()
 }
 
 // expiry is when the delivery's visibility timeout ends, by the changes that
 // SQS had applied before a time.
 func (d *delivery) expiry(before time.Duration) time.Duration {
-	latest, expiry := d.cycle.effect, d.cycle.effect+d.cycle.call.Visibility
+	latest, expiry := d.cycle.effect, d.cycle.effect+d.visibility
 	for _, e := range d.changes {
 		if e.result().Applied && latest <= e.effect && e.effect < before {
 			latest, expiry = e.effect, e.effect+e.result().Visibility
@@ -165,15 +181,17 @@ func (d *delivery) expiry(before time.Duration) time.Duration {
 	return expiry
 }
 
-// twins are the run's deliveries of the same message, this one included. The
-// poller may let one stand for another.
+// twins are the delivery, and those of the same message in its run under another
+// handle. The poller may let one stand for another.
 func (d *delivery) twins() []*delivery {
-	return filter(d.deliveries, func(other *delivery) bool { return other.cycle.route == d.cycle.route })
+	return filter(d.deliveries, func(other *delivery) bool {
+		return other == d || other.cycle.route == d.cycle.route && other.receipt() != d.receipt()
+	})
 }
 
 // followers are what came after the delivery in its FIFO group and its cycle.
 func (d *delivery) followers() []*delivery {
-	return filter(d.cycle.deliveries, func(other *delivery) bool {
+	return filter(d.cycle.brought, func(other *delivery) bool {
 		return d.queue.FIFO && other.group == d.group && other.number > d.number
 	})
 }
@@ -185,6 +203,7 @@ type call struct {
 	attempts   []*attempt
 	start, end moment
 	panicked   bool
+	turnedAway bool          // by the target, whatever it held
 	limit      time.Duration // when its context was due to end
 	late       bool          // it returned after its context had ended
 }

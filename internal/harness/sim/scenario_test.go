@@ -32,6 +32,7 @@ type queueSpec struct {
 	RaisedAt                     time.Duration // when someone adds raisedBy to MaxReceives
 	Bursts                       []burst
 	Troubles                     []trouble
+	Target                       targetSpec
 }
 
 const raisedBy = 3
@@ -62,6 +63,8 @@ type trouble struct {
 	Deaf         bool // ignores its context
 }
 
+func (t trouble) covers(m *message) bool { return t.First <= m.number && m.number < t.First+t.Count }
+
 type outcome string
 
 const (
@@ -83,6 +86,7 @@ type processSpec struct {
 
 	Concurrency, BatchSize, ParallelCycles int
 	MaxMessages, MaxHeldBytes, PerMinute   int
+	OutageFailures                         int
 
 	Linger, WaitTime, IdleTimeout, FlushMargin time.Duration
 	HandlerTimeout, RetryDelay, MaxDuration    time.Duration
@@ -91,6 +95,14 @@ type processSpec struct {
 }
 
 func (p processSpec) margin() time.Duration { return cmp.Or(p.FlushMargin, sec) }
+
+// gap is the rate limit's time for each message, or zero.
+func (p processSpec) gap() time.Duration {
+	if p.PerMinute == 0 {
+		return 0
+	}
+	return time.Minute / time.Duration(p.PerMinute)
+}
 
 type runSpec struct {
 	After    time.Duration // the previous run
@@ -159,7 +171,11 @@ func literal(v reflect.Value) string {
 	case v.Kind() == reflect.Struct:
 		for field, value := range v.Fields() {
 			if empty := value.Kind() == reflect.Slice && value.Len() == 0; !empty && !value.IsZero() {
-				parts = append(parts, field.Name+": "+literal(value))
+				text := literal(value)
+				if value.Kind() == reflect.Struct {
+					text = value.Type().Name() + text
+				}
+				parts = append(parts, field.Name+": "+text)
 			}
 		}
 		return "{" + strings.Join(parts, ", ") + "}"

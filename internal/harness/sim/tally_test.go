@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 )
@@ -46,13 +47,18 @@ func (h *history) tally(reached map[string]int) {
 			note("steady-work", len(steady) > 0)
 			note("steady-work-out-of-time", len(steady) > 0 && outOfTime)
 			note("steady-work-waited-for", slices.ContainsFunc(steady, func(d *delivery) bool { return h.waited(d.cycle) }))
+			note("outage", !run.killed && r.inOutage() && len(r.deliveries) >= 10)
+			note("stuck", !run.killed && r.stuck())
 			note("shuffled", r.queue.Shuffle != 0 && !r.queue.FIFO && len(r.deliveries) > 1)
 			note("abandoned", !run.killed && r.report.Abandoned > 0)
 			note("delete-given-up", !run.killed && r.report.DeleteFailed > 0)
 			for _, d := range r.deliveries {
 				note("killed-in-a-call", run.killed && len(d.calls) > 0 && run.process.died.before(d.calls[0].end))
 				note("delete-retried", len(d.deletes) > 1)
-				note("extended", len(d.changes) > 1)
+				note("extended", len(d.heldChanges()) > 1)
+				note("resumed", d.resumed())
+				note("kept-renewed", len(d.renewals()) > 1)
+				note("kept-refused", slices.ContainsFunc(d.renewals(), entry.refused))
 				note("lease-lost", slices.ContainsFunc(d.changes, entry.refused) && len(d.calls) == 0)
 				note("retried-in-place", len(d.attempts) > 1)
 				note("head-skipped", slices.ContainsFunc(d.attempts, (*attempt).failedForGood) && slices.ContainsFunc(d.followers(), (*delivery).committed))
@@ -61,6 +67,12 @@ func (h *history) tally(reached map[string]int) {
 	}
 	for _, q := range h.queues {
 		for _, m := range q.messages {
+			troubled := filter(h.covered(m), (*delivery).metTrouble)
+			note("healthy-in-trouble", len(troubled) > 0)
+			note("healthy-kept-twice", slices.ContainsFunc(troubled, func(d *delivery) bool { return d.resumption != nil && d.resumption.parked() }))
+			for _, trouble := range []targetTrouble{"", tokenBucket, fixedWindow, fewAtOnce, atRandom, outage, badDeploy} {
+				note("healthy-in-trouble:"+cmp.Or(string(trouble), "cut"), len(troubled) > 0 && q.Target.Trouble == trouble)
+			}
 			note("rejected", m.copied != never)
 			note("redriven", m.redriven != never)
 			note("expired-while-held", slices.ContainsFunc(m.attempts, func(a *attempt) bool {

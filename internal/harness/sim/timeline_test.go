@@ -61,7 +61,7 @@ func (q *request) String() string {
 	}
 	for i, d := range q.deliveries {
 		fmt.Fprintf(&text, " #%d", d.number)
-		result := entry{q, i}.result()
+		result := entry{request: q, index: i}.result()
 		if q.kind == changes {
 			fmt.Fprintf(&text, "=%v", result.Visibility)
 		}

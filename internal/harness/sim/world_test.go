@@ -77,7 +77,7 @@ func (w *world) locked(f func()) {
 }
 
 func (w *world) addQueue(i int, spec queueSpec) *queue {
-	q, suffix := &queue{queueSpec: spec}, ""
+	q, suffix := &queue{queueSpec: spec, target: newTarget(spec.Target)}, ""
 	if spec.FIFO {
 		suffix = ".fifo"
 	}
@@ -167,7 +167,7 @@ func (w *world) start(spec processSpec) *process {
 			Queue: q.source.URL(), Concurrency: spec.Concurrency, BatchSize: spec.BatchSize, ParallelCycles: spec.ParallelCycles,
 			MaxMessages: spec.MaxMessages, MaxDuration: spec.MaxDuration, SingleDeletes: spec.SingleDeletes,
 			Linger: spec.Linger, WaitTime: spec.WaitTime, IdleTimeout: spec.IdleTimeout,
-			HandlerTimeout: spec.HandlerTimeout, RetryDelay: spec.RetryDelay,
+			HandlerTimeout: spec.HandlerTimeout, RetryDelay: spec.RetryDelay, OutageFailures: spec.OutageFailures,
 		}
 		if spec.PerMinute > 0 {
 			route.RateLimit = poller.Rate{Messages: spec.PerMinute, Per: time.Minute}

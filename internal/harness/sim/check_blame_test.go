@@ -1,0 +1,176 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Promise 6: the target's trouble dead-letters no healthy message.
+
+// lowMaxReceives is the highest maxReceiveCount that the promise leaves out.
+const lowMaxReceives = 2
+
+// checkHealthySpared counts the receives that a healthy message spent in vain, on
+// a queue with a redrive policy. Were there more than lowMaxReceives, some policy
+// that the promise covers would have dead-lettered it.
+func (h *history) checkHealthySpared(m *message) {
+	spent := filter(h.covered(m), (*delivery).spent)
+	if len(spent) > lowMaxReceives {
+		h.violate("healthy not dead-lettered", "%v spent %d receives through no fault of its own, the last in %v at %v",
+			m, len(spent), spent[len(spent)-1].cycle.route, spent[len(spent)-1].cycle.end.at)
+	}
+}
+
+// covered is the receives of a message that promise 6 covers.
+func (h *history) covered(m *message) []*delivery {
+	if m.queue.MaxReceives == 0 || !m.healthy() {
+		return nil
+	}
+	return filter(m.deliveries, func(d *delivery) bool { return !d.resumed() && !h.beyondPromise(d) })
+}
+
+// healthy says that neither the message nor one ahead of it in its group ever fails by its own fault.
+func (m *message) healthy() bool {
+	return !slices.ContainsFunc(m.queue.Troubles, func(t trouble) bool { return t.covers(m) && t.Outcome != succeeds }) &&
+		(m.previous == nil || m.previous.healthy())
+}
+
+// spent says that SQS delivered the message again, or dead-lettered it.
+func (d *delivery) spent() bool {
+	return d.redriven != never || slices.ContainsFunc(d.deliveries, func(later *delivery) bool { return later.receiveCount > d.receiveCount })
+}
+
+// beyondPromise states the promise's limits. It leaves out a receive if
+//   - a run that held it met a fault of SQS or was cancelled or killed,
+//   - its process made no run in time to keep it hidden, as after a cold start,
+//   - the byte budget leaves no room to keep it,
+//   - or a call of it, or of one ahead of it, failed in a way that may be the message's.
+func (h *history) beyondPromise(receive *delivery) bool {
+	p := receive.cycle.route.process
+	if p.MaxHeldBytes > 0 && p.MaxHeldBytes < 1<<20 {
+		return true
+	}
+	last := receive
+	for d := receive; d != nil; last, d = d, d.resumption {
+		if d.cycle.route.disturbed() || slices.ContainsFunc(d.cycle.brought, func(other *delivery) bool {
+			ahead := other == d || slices.Contains(other.followers(), d)
+			return ahead && slices.ContainsFunc(other.calls, (*call).mayBeOwnFault)
+		}) {
+			return true
+		}
+	}
+	return last.parked() && !h.couldRenew(last)
+}
+
+func (r *route) disturbed() bool {
+	return r.killed || r.canceled != forever || r.faulted() || r.err != nil
+}
+
+// couldRenew says that the process was running, undisturbed, when a kept message
+// had from a minute and a half down to ten seconds of its timeout left.
+func (h *history) couldRenew(d *delivery) bool {
+	expiry := d.expiry(forever)
+	if expiry-d.receipt().cycle.effect > 11*time.Hour {
+		return false
+	}
+	running := false
+	for _, run := range h.runs {
+		if run.process != d.cycle.route.process || run.end.at < d.cycle.end.at || run.start.at > expiry {
+			continue
+		}
+		r := run.routes[slices.Index(h.queues, d.queue)]
+		if r.disturbed() {
+			return false
+		}
+		running = running || r.start.at < expiry-10*sec && min(r.end.at, r.cutoff()) > expiry-89*sec
+	}
+	return running
+}
+
+// mayBeOwnFault says that the call
+//   - held a message that fails by its own fault,
+//   - passed the handler timeout, or was too long for a whole run,
+//   - or failed plainly, before so many had that there was an outage.
+func (c *call) mayBeOwnFault() bool {
+	if c.outlastedItsRun() || c.late && c.limit < c.route.cutoff() ||
+		slices.ContainsFunc(c.deliveries, func(d *delivery) bool { return !d.healthy() }) {
+		return true
+	}
+	return c.had(fails) && !c.inOutageOfFailures()
+}
+
+// inOutageOfFailures says that POLLER_OUTAGE_FAILURES different messages had
+// failed since the process's last success, and none of them before it.
+func (c *call) inOutageOfFailures() bool {
+	p := c.route.process
+	calls := c.route.callsBy(c.end)
+	success := time.Duration(-1)
+	for _, other := range calls {
+		if other.end.at <= c.end.at && other.had(succeeds) {
+			success = max(success, other.end.at)
+		}
+	}
+	failed := map[*message]bool{}
+	for _, other := range calls {
+		for _, a := range other.attempts {
+			if since, seen := failed[a.delivery.message]; other.end.at < c.end.at && a.outcome != succeeds && (since || !seen) {
+				if other.end.at <= success || a.outcome == fails && a.heard() && a.leads() {
+					failed[a.delivery.message] = other.end.at > success
+				}
+			}
+		}
+	}
+	n := 0
+	for _, since := range failed {
+		if since {
+			n++
+		}
+	}
+	return p.OutageFailures >= 0 && n >= p.outageFailures()
+}
+
+// metTrouble says that the target turned the receive away, or a run's end cut it.
+func (d *delivery) metTrouble() bool {
+	return slices.ContainsFunc(d.calls, func(c *call) bool { return c.turnedAway || c.cut() }) || d.resumption != nil && d.resumption.metTrouble()
+}
+
+const (
+	mostInOutage = 40
+	// promptRefusal is how soon a refusal must come for checkOutage to judge. A slow
+	// one cannot be told from work, for which every slot may be filled.
+	promptRefusal = 100 * ms
+)
+
+// inOutage says that the target promptly refused each of the run's calls.
+func (r *route) inOutage() bool {
+	return len(r.calls) > 0 && !slices.ContainsFunc(r.calls, func(c *call) bool {
+		return !c.turnedAway || c.had(fails) || c.end.at-c.start.at > promptRefusal
+	})
+}
+
+// checkOutage wants a run in an outage to receive at most 40 messages, or as many
+// as it has slots; to end as unavailable; and once three messages have been
+// refused, to make calls for no more than 15 s.
+func (h *history) checkOutage(r *route) {
+	if !r.inOutage() {
+		return
+	}
+	received := len(filter(r.deliveries, func(d *delivery) bool { return !d.resumed() }))
+	if most := max(mostInOutage, cmp.Or(r.process.Concurrency, 10)); received > most {
+		h.violate("outage stops receives", "%v received %d messages while nothing succeeded", r, received)
+	}
+	heard := filter(r.calls, func(c *call) bool { return !c.late })
+	if reason := r.report.StopReason; len(heard) > 0 && reason != "unavailable" && reason != "canceled" && reason != "error" {
+		h.violate("outage ends the run", "%v had every call refused, and stopped as %q", r, reason)
+	}
+	refused := map[*message]bool{}
+	for i, c := range heard {
+		if refused[c.deliveries[0].message] = true; len(refused) == 3 {
+			if last := heard[len(heard)-1]; last.start.at > heard[i].end.at+16*sec {
+				h.violate("outage ends the run", "%v still made calls at %v, in an outage since %v", r, last.start.at, c.end.at)
+			}
+			return
+		}
+	}
+}

@@ -1,0 +1,134 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// From outside, a process keeps a message by hiding it for long, and resumes it
+// by changing that to the queue's own timeout, with the same handle.
+
+const (
+	shortestKeep   = 150 * sec
+	longestBackoff = 15 * time.Minute
+)
+
+// resumed says that no receive brought the delivery.
+func (d *delivery) resumed() bool { return d.kept != nil }
+
+// parking is the change by which the delivery's run let go of it for long: a
+// keep, or a long backoff. It is -1 if there is none.
+func (d *delivery) parking() int {
+	return slices.IndexFunc(d.changes, func(e entry) bool { return e.hide >= shortestKeep && e.hide != d.visibility })
+}
+
+// renewals are the changes after SQS confirmed the parking.
+func (d *delivery) renewals() []entry {
+	if i := d.parking(); i >= 0 {
+		if n := slices.IndexFunc(d.changes[i:], entry.confirmed); n >= 0 {
+			return d.changes[i+n+1:]
+		}
+	}
+	return nil
+}
+
+// heldChanges are those up to the one that let go of the delivery.
+func (d *delivery) heldChanges() []entry { return d.changes[:len(d.changes)-len(d.renewals())] }
+
+func (d *delivery) parked() bool {
+	return d.parking() >= 0 && slices.ContainsFunc(d.changes[d.parking():], entry.confirmed)
+}
+
+// checkKept wants no call with a kept message until SQS has confirmed, while it
+// was still hidden, that its handle is good; and none before the time that its
+// handler asked for.
+func (h *history) checkKept(r *route) {
+	for _, d := range r.deliveries {
+		if i := d.parking(); i >= 0 && slices.ContainsFunc(d.calls, func(c *call) bool { return d.changes[i].start.before(c.start) }) {
+			h.violate("kept is confirmed", "%v let go of %v at %v, and then ran it", r, d.message, d.changes[i].start.at)
+		}
+		if d.resumed() && len(d.calls) > 0 {
+			if expiry := d.kept.expiry(d.cycle.effect); expiry < d.cycle.effect {
+				h.violate("kept is confirmed", "%v resumed %v at %v, visible since %v", r, d.message, d.cycle.effect, expiry)
+			}
+			if slices.ContainsFunc(d.kept.changes, entry.refused) {
+				h.violate("kept is confirmed", "%v ran %v after SQS had refused its handle", r, d.message)
+			}
+		}
+		for _, a := range d.attempts {
+			if p := a.previous(); p != nil && p.outcome == unavailable && p.heard() && p.leads() && a.start.at < p.end.at+p.retryAfter {
+				h.violate("retry-after is kept", "%v ran %v at %v, which was told at %v to wait %v", r, d.message, a.start.at, p.end.at, p.retryAfter)
+			}
+		}
+	}
+}
+
+// previous is the attempt before this one on the same receive, or nil.
+func (a *attempt) previous() *attempt {
+	attempts := a.delivery.message.attempts
+	for _, p := range slices.Backward(attempts[:slices.Index(attempts, a)]) {
+		if p.delivery.receipt() == a.delivery.receipt() {
+			return p
+		}
+	}
+	return nil
+}
+
+// leads says that no message ahead of it in its FIFO group failed in the same call.
+func (a *attempt) leads() bool {
+	return !slices.ContainsFunc(a.call.attempts, func(other *attempt) bool {
+		return other.outcome != succeeds && slices.Contains(other.delivery.followers(), a.delivery)
+	})
+}
+
+// mayKeep says that there is a reason to keep a message. A failed one needs a cut
+// call or a troubled target. For an untried one it is enough that it has few
+// receives left, that a poll which waited brought it, or that it was kept before.
+func (h *history) mayKeep(d *delivery) bool {
+	r, limit := d.cycle.route, d.queue.MaxReceives
+	worn := limit > 0 && (d.receiveCount > 1 || limit == 1)
+	return len(d.calls) == 0 && (worn || d.resumed() || h.waited(d.cycle)) || slices.ContainsFunc(d.calls, (*call).cut) || r.sawTrouble(r.end)
+}
+
+// callsBy are the calls of the route's process on its queue that had started by then.
+func (r *route) callsBy(by moment) []*call {
+	return filter(r.process.calls, func(c *call) bool { return c.route.queue == r.queue && c.start.before(by) })
+}
+
+// sawTrouble says that by then the process had met a refusal, a call that a whole
+// run was too short for, or enough failures for an outage.
+func (r *route) sawTrouble(by moment) bool { return r.showTrouble(r.callsBy(by)) }
+
+func (r *route) showTrouble(calls []*call) bool {
+	failed := map[*message]bool{}
+	for _, c := range calls {
+		if c.had(unavailable) || c.outlastedItsRun() {
+			return true
+		}
+		for _, d := range c.deliveries {
+			if !c.accepted() {
+				for _, held := range append(d.followers(), d) {
+					failed[held.message] = true
+				}
+			}
+		}
+	}
+	return r.process.OutageFailures >= 0 && len(failed) >= r.process.outageFailures()
+}
+
+func (p processSpec) outageFailures() int { return cmp.Or(p.OutageFailures, 100) }
+
+// accepted says that the poller heard in time of a success in the call.
+func (c *call) accepted() bool {
+	return !c.late && slices.ContainsFunc(c.attempts, func(a *attempt) bool { return a.committed })
+}
+
+// cut says that the call was under way at its run's end.
+func (c *call) cut() bool { return c.end.at >= c.route.cutoff() }
+
+// outlastedItsRun says that the call was cut, though it began in the first tenth of its run.
+func (c *call) outlastedItsRun() bool {
+	r := c.route
+	return c.cut() && c.start.at-r.start.at <= (r.cutoff()-r.start.at)/10
+}
