@@ -98,7 +98,7 @@ func (p *planner) resumed(messages int) { p.received += messages }
 
 // starved reports whether slots would take more messages than SQS is giving.
 func (p *planner) starved(s *snapshot) bool {
-	return !p.reachedBound() && p.polls.prompt(s) == 0 && p.wantsMessages(s) && p.size(s).Max > 0
+	return s.slots > 0 && !p.reachedBound() && p.polls.prompt(s) == 0 && p.wantsMessages(s) && p.size(s).Max > 0
 }
 
 // endTurn returns when a planned recheck needs the loop, or zero.
