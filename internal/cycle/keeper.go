@@ -3,7 +3,6 @@ package cycle
 import (
 	"context"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/poller/poller/internal/health"
@@ -46,10 +45,10 @@ func (k *keeper) canKeep(l *lane) bool {
 	return !l.lost && k.window.reason != StopCanceled && k.shelf.room() > 0
 }
 
-// keep puts what is left of a lane on the shelf, or else backs it off for otherwise.
+// keep puts what is left of a lane on the shelf, or else backs it off for at least otherwise.
 func (k *keeper) keep(l *lane, t terms, otherwise time.Duration) {
 	if !k.canKeep(l) {
-		k.settler.endLane(l, otherwise)
+		k.settler.endLane(l, max(otherwise, t.dueAt.Sub(k.clock.now)))
 		return
 	}
 	k.settler.keep(l, &keptLane{terms: t}, k.hideFor(t.dueAt, l.head().receives))
@@ -70,7 +69,7 @@ func (k *keeper) leftOver(l *lane) {
 	troubled := k.target.Refusing() || k.target.Down(k.clock.now) || k.pacer.Learned() > 0
 	switch {
 	case head.record.Refusals > 0:
-		k.keep(l, terms{dueAt: l.restUntil}, max(l.restUntil.Sub(k.clock.now), k.cfg.RetryDelay))
+		k.keep(l, terms{dueAt: l.restUntil}, k.cfg.RetryDelay)
 	case k.window.err == nil && (troubled || worn || l.cycle.waited || l.received.Before(k.window.started)):
 		k.keep(l, terms{}, 0)
 	default:
@@ -118,8 +117,7 @@ func (k *keeper) renew() {
 			l.hung = nil
 			return k.cfg.RetryDelay
 		}
-		receives, _ := strconv.Atoi(l.messages[0].raw.Attributes["ApproximateReceiveCount"])
-		return k.hideFor(l.dueAt, receives)
+		return k.hideFor(l.dueAt, l.receives)
 	}, func(hidden []*keptLane) {
 		k.renewing = false
 		for _, l := range hidden {

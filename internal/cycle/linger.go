@@ -71,6 +71,9 @@ func (g *linger) hurry(starved bool) iter.Seq2[*lane, time.Time] {
 				g.clock.wakeAt(at)
 				return false
 			}
+			if !starved { // a poll that seems prompt may turn out to wait, which is no event
+				g.clock.wakeAt(g.clock.now.Add(unlockLinger))
+			}
 			return starved && yield(group.lane, at)
 		})
 	}

@@ -165,7 +165,9 @@ func (s *settler) finalFlush() {
 // messages than SQS is giving.
 func (s *settler) flush(starved bool) {
 	for l, until := range s.linger.hurry(starved) {
-		s.deletes.Linger(l.cycle.number, until)
+		if s.deletes.Holds(l.cycle.number, func(m *message) bool { return m.lane == l }) { // or it left with another group
+			s.deletes.Linger(l.cycle.number, until)
+		}
 	}
 	for {
 		f, next := s.deletes.Take(s.clock.now)

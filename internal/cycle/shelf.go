@@ -39,6 +39,7 @@ type keptLane struct {
 	group       string
 	messages    []keptMessage
 	bytes       int
+	receives    int // of its first message
 	received    time.Time
 	hiddenUntil time.Time
 	// renewAfter holds off a renewal that has failed, or cannot gain time.
@@ -53,11 +54,14 @@ type keptMessage struct {
 // fill copies what is left of a lane.
 func (k *keptLane) fill(l *lane) {
 	k.group, k.received, k.dueAt, k.probeAt = l.group, l.received.Round(0), k.dueAt.Round(0), k.probeAt.Round(0)
+	k.receives = l.head().receives
 	for _, m := range l.rest() {
 		k.messages = append(k.messages, keptMessage{m.raw, m.record})
 		k.bytes += m.size
 	}
 }
+
+func (k *keptLane) id() string { return *k.messages[0].raw.MessageId }
 
 // confirm takes the end of one of the lane's leases, and reports whether the lane can still be kept.
 func (k *keptLane) confirm(e lease.Ending[*message]) bool {
@@ -115,8 +119,13 @@ func (s *shelf) room() int {
 	return maxKept - s.messages
 }
 
-// put reports whether there was room.
+// put reports whether the shelf took the lane.
 func (s *shelf) put(k *keptLane) bool {
+	// SQS may deliver a message that is held, and only its last handle is good.
+	s.take(s.messages, func(old *keptLane) bool { return old.id() == k.id() && old.receives <= k.receives })
+	if slices.ContainsFunc(s.lanes, func(newer *keptLane) bool { return newer.id() == k.id() }) {
+		return false
+	}
 	if s.room() <= 0 {
 		return false
 	}
@@ -150,7 +159,7 @@ func (s *shelf) dropExpired(now time.Time) {
 func (s *shelf) forget(l *lane) {
 	if len(s.lanes) > 0 {
 		s.take(s.messages, func(k *keptLane) bool {
-			return k.group == l.group && (l.group != "" || *k.messages[0].raw.MessageId == l.head().id)
+			return k.group == l.group && (l.group != "" || k.id() == l.head().id)
 		})
 	}
 }

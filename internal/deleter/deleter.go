@@ -86,6 +86,12 @@ func (b *Buffer[M]) Linger(cycle int, until time.Time) {
 	}
 }
 
+// Holds reports whether a message that matches still waits for its cycle's end.
+func (b *Buffer[M]) Holds(cycle int, match func(M) bool) bool {
+	f := b.parcelOf(cycle)
+	return f != nil && slices.ContainsFunc(f.entries, func(e entry[M]) bool { return match(e.message) })
+}
+
 // EndCycle makes the cycle's entries leave now.
 func (b *Buffer[M]) EndCycle(now time.Time, cycle int) {
 	if f := b.parcelOf(cycle); f != nil {
