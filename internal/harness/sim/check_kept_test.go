@@ -49,7 +49,7 @@ func (h *history) checkKept(r *route) {
 			h.violate("kept is confirmed", "%v let go of %v at %v, and then ran it", r, d.message, d.changes[i].start.at)
 		}
 		if d.resumed() && len(d.calls) > 0 {
-			if expiry := d.kept.expiry(d.cycle.effect); expiry < d.cycle.effect {
+			if expiry := d.kept.expiry(d.cycle.effect); expiry < d.cycle.effect && !d.superseded(expiry) {
 				h.violate("kept is confirmed", "%v resumed %v at %v, visible since %v", r, d.message, d.cycle.effect, expiry)
 			}
 			if slices.ContainsFunc(d.kept.changes, entry.refused) {

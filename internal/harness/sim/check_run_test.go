@@ -139,6 +139,9 @@ func (d *delivery) allowedDelay() (low, high time.Duration) {
 		if d.queue.FIFO || len(d.calls) > 0 {
 			return 0, longestTimeout // it shares the delay of a failure before it
 		}
+		if d.resumed() && len(d.message.attempts) > 0 {
+			return 0, longestBackoff // it may have failed before it was kept
+		}
 		return 0, 0
 	}
 	a := d.attempts[len(d.attempts)-1]

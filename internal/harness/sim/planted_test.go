@@ -44,6 +44,14 @@ var bugs = []bug{{
 	right: "return !outlastsRun && ",
 	wrong: "return false && !outlastsRun && ",
 }, {
+	name: "nothing is kept", breaks: "healthy not dead-lettered", file: "internal/cycle/keeper.go",
+	right: "return !l.lost && ",
+	wrong: "return false && !l.lost && ",
+}, {
+	name: "an outage does not bound receives", breaks: "outage stops receives", file: "internal/health/round.go",
+	right: "maxInOutage = 40",
+	wrong: "maxInOutage = 400",
+}, {
 	name: "failed entries ignored", breaks: "deletes are retried", file: "internal/queue/batch.go",
 	right: "return entryErrors(actDelete, q.Name, len(handles), len(out.Successful), out.Failed)",
 	wrong: "_ = out\nreturn make([]error, len(handles))",

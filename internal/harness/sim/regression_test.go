@@ -85,3 +85,50 @@ func TestThrottledExtensionsDoNotBunchAsTheLeaseEnds(t *testing.T) {
 		Faults:    []faultSpec{{Calls: changes, Fault: throttled, Count: 1000}, {Calls: deletes, Fault: entriesFail, Count: 1000, Entries: 1}},
 	})
 }
+
+func TestGroupThatLeftWithAnotherAsksForNoSecondDelete(t *testing.T) {
+	mustHold(t, scenario{
+		Latency:   100 * ms,
+		Queues:    []queueSpec{{FIFO: true, Bursts: []burst{{Count: 12, Groups: 5, Takes: 30 * ms}}, Troubles: []trouble{{First: 3, Count: 1, Attempts: 1, Outcome: fails}}}},
+		Processes: []processSpec{{Concurrency: 1, MaxHeldBytes: 1, Runs: []runSpec{{Deadline: 54 * sec}}}},
+	})
+}
+
+func TestGroupUnlocksWhenAPollTurnsOutToWait(t *testing.T) {
+	mustHold(t, scenario{
+		Latency: 100 * ms,
+		Queues: []queueSpec{{
+			FIFO: true, Bursts: []burst{{Count: 3, Groups: 3, Takes: 30 * ms}},
+			Troubles: []trouble{{Count: 1, Attempts: 1, Takes: 5 * sec}},
+		}},
+		Processes: []processSpec{{Runs: []runSpec{{Deadline: 120 * sec}}}},
+	})
+}
+
+func TestMessageThatIsDeliveredTwiceIsKeptOnce(t *testing.T) {
+	mustHold(t, scenario{
+		Queues:    []queueSpec{{Bursts: []burst{{Count: 1}}, Target: targetSpec{Trouble: outage}}},
+		Processes: []processSpec{{Runs: []runSpec{{Deadline: 60 * sec}}}},
+		Faults:    []faultSpec{{Calls: receives, Fault: redelivered, Count: 3}},
+	})
+}
+
+func TestFinishedGroupBesideHungCallsInEverySlot(t *testing.T) {
+	mustHold(t, scenario{
+		Queues: []queueSpec{{
+			FIFO: true, Bursts: []burst{{Count: 3, Groups: 3}},
+			Troubles: []trouble{{First: 1, Count: 1, Attempts: 1, Takes: 70 * sec, Deaf: true}},
+		}},
+		Processes: []processSpec{{Concurrency: 1, HandlerTimeout: 300 * ms, Runs: []runSpec{{Deadline: 60 * sec}}}},
+	})
+}
+
+func TestPollThatWaitedKeepsWhatItCannotFinish(t *testing.T) {
+	h := mustHold(t, scenario{
+		Queues:    []queueSpec{{Delay: sec, Bursts: []burst{{Count: 2, Takes: 4 * sec}, {At: 26 * sec, Count: 25, Takes: 4 * sec}}}},
+		Processes: []processSpec{{Concurrency: 1, WaitTime: 20 * sec, Runs: []runSpec{{After: sec, Deadline: 55 * sec}}}},
+	})
+	if got := h.runs[0].routes[0].report; got.Kept != got.Released {
+		t.Errorf("want all that was not finished kept: %+v", got)
+	}
+}
