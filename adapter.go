@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"github.com/poller/poller/internal/cycle"
+	"github.com/poller/poller/internal/filter"
 )
 
 const (
@@ -31,7 +33,9 @@ func (a adapter) call(ctx context.Context, queueARN string, raws []*types.Messag
 	if a.route.Handler != nil {
 		msg := a.message(raws[0], queueARN)
 		err := guard(func() error { return a.route.Handler(ctx, msg) })
-		outcomes[0] = outcomeOf(ctx, err, msg)
+		if outcomes[0].Verdict = cycle.Commit; err != nil {
+			outcomes[0] = outcomeOf(ctx, err, newRedactor(msg))
+		}
 		return
 	}
 	msgs := make([]Message, len(raws))
@@ -40,8 +44,30 @@ func (a adapter) call(ctx context.Context, queueARN string, raws []*types.Messag
 	}
 	// The handler gets a copy, which it may reorder.
 	err := guard(func() error { return a.route.BatchHandler(ctx, slices.Clone(msgs)) })
-	for i, err := range errorsOf(err, msgs) {
-		outcomes[i] = outcomeOf(ctx, err, msgs...)
+	// Wrapped or joined, a Failures may come with another failure that covers them all.
+	failures, ok := err.(Failures) //nolint:errorlint // only a bare Failures commits the rest
+	if ok && !failures.within(msgs) {
+		ok, err = false, errors.New("the handler reported a message id that is not in its batch")
+	}
+	// An error may quote any message of the batch, and thousands may share its text.
+	secrets := newRedactor(msgs...)
+	for i, msg := range msgs {
+		if ok {
+			err = failures[msg.ID]
+		}
+		outcomes[i] = outcomeOf(ctx, err, secrets)
+	}
+}
+
+// matcher returns nil for a route with no filter. It matches what the handler would get.
+func (a adapter) matcher() func(string, *types.Message) bool {
+	if a.route.Filter == "" {
+		return nil
+	}
+	pattern, _ := filter.Parse(a.route.Filter) // it has been checked
+	return func(queueARN string, raw *types.Message) bool {
+		m := a.message(raw, queueARN)
+		return pattern.Match(filter.Message{ID: m.ID, Body: m.Body, QueueARN: queueARN, Attributes: m.Attributes, System: raw.Attributes})
 	}
 }
 
@@ -53,32 +79,13 @@ func (a adapter) message(raw *types.Message, queueARN string) Message {
 	return msg
 }
 
-// errorsOf spreads a batch handler's error over its messages.
-func errorsOf(err error, msgs []Message) []error {
-	errs := slices.Repeat([]error{err}, len(msgs))
-	// Wrapped or joined, it may come with another failure that covers them all.
-	failures, ok := err.(Failures) //nolint:errorlint // only a bare Failures commits the rest
-	if !ok {
-		return errs
-	}
-	clear(errs)
-	for id, failure := range failures {
-		i := slices.IndexFunc(msgs, func(m Message) bool { return m.ID == id })
-		if i < 0 {
-			return slices.Repeat([]error{errors.New("the handler reported a message id that is not in its batch")}, len(msgs))
-		}
-		errs[i] = failure
-	}
-	return errs
-}
-
-func outcomeOf(ctx context.Context, err error, private ...Message) (o cycle.Outcome) {
+func outcomeOf(ctx context.Context, err error, secrets *redactor) (o cycle.Outcome) {
 	if err == nil {
 		return cycle.Outcome{Verdict: cycle.Commit}
 	}
 	// A nil pointer in an error may panic on Unwrap. fmt survives it in Error.
 	defer func() { _ = recover() }()
-	o = cycle.Outcome{Verdict: cycle.Fail, Cause: redact(fmt.Sprint(err), private)}
+	o = cycle.Outcome{Verdict: cycle.Fail, Cause: secrets.redact(fmt.Sprint(err))}
 	if delay, ok := DelayOf(err); ok {
 		o.Delay = max(delay, time.Second)
 	}
@@ -93,15 +100,36 @@ func outcomeOf(ctx context.Context, err error, private ...Message) (o cycle.Outc
 	return o
 }
 
-// redact makes a handler's error fit for a log, even if it quotes its message.
+// A redactor makes a handler's errors fit for a log, even if they quote its messages.
+type redactor struct {
+	msgs []Message
+	done map[string]string
+}
+
+func newRedactor(msgs ...Message) *redactor { return &redactor{msgs: msgs} }
+
+func (r *redactor) redact(text string) string {
+	if r.done == nil {
+		r.done = map[string]string{}
+	}
+	if _, ok := r.done[text]; !ok {
+		r.done[text] = redact(text, r.msgs)
+	}
+	return r.done[text]
+}
+
 func redact(text string, msgs []Message) string {
-	for _, m := range msgs {
-		for _, secret := range []string{aws.ToString(m.Raw.Body), m.Body, aws.ToString(m.Raw.ReceiptHandle)} {
+	quotes := strings.Contains(text, `\`)
+	for i := range msgs {
+		m := &msgs[i]
+		for _, secret := range [...]string{aws.ToString(m.Raw.Body), m.Body, aws.ToString(m.Raw.ReceiptHandle)} {
 			if len(secret) < minRedactedLength || len(secret) > len(text) {
 				continue
 			}
-			quoted := fmt.Sprintf("%q", secret)
-			text = strings.NewReplacer(secret, "[redacted]", quoted[1:len(quoted)-1], "[redacted]").Replace(text)
+			if text = strings.ReplaceAll(text, secret, "[redacted]"); quotes {
+				quoted := strconv.Quote(secret)
+				text = strings.ReplaceAll(text, quoted[1:len(quoted)-1], "[redacted]")
+			}
 		}
 	}
 	if len(text) > maxCauseLength {

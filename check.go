@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/poller/poller/internal/filter"
 	"github.com/poller/poller/internal/runner"
 	"github.com/poller/poller/internal/settings"
 )
@@ -47,7 +48,22 @@ func (r Route) conflicts() (errs []*settings.Error) {
 			errs = append(errs, &settings.Error{Setting: settings.HandlerTimeout.Setting, Err: err})
 		}
 	}
-	return errs
+	wrong := func(s *settings.Setting, text string) {
+		errs = append(errs, &settings.Error{Setting: s, Err: errors.New(text)})
+	}
+	if r.Filter != "" {
+		if _, err := filter.Parse(r.Filter); err != nil {
+			errs = append(errs, &settings.Error{Setting: settings.Filter.Setting, Err: err})
+		}
+	}
+	switch {
+	case r.Filter != "" && r.Unmatched == "":
+		wrong(settings.Unmatched.Setting, "not set, and a filter needs it: say delete or reject for the messages that do not match")
+	case r.Unmatched != "" && r.Unmatched != "delete" && r.Unmatched != "reject":
+		wrong(settings.Unmatched.Setting, "must be delete or reject")
+	}
+	ref, _ := settings.ParseQueue(r.Queue)
+	return append(errs, settings.CheckBatches(r.BatchSize, r.BatchWindow, ref.FIFO(), r.Handler != nil)...)
 }
 
 func require(ok bool, otherwise string) error {

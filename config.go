@@ -62,6 +62,11 @@ type Route struct {
 	// MaxDuration bounds the time that one run spends handling messages.
 	MaxDuration time.Duration
 
+	// MaxDelay is the longest that a message should wait to be received; until
+	// then, messages gather into full batches. By default a tick returns once it has
+	// caught up, and a service lets them gather for 1s.
+	MaxDelay time.Duration
+
 	// HandlerTimeout bounds one call, and no call starts unless all of it
 	// remains. By default a call may last until the run ends.
 	HandlerTimeout time.Duration
@@ -72,23 +77,35 @@ type Route struct {
 	// between them, for the target to count as down whatever their errors. The
 	// default is 100; a negative number turns that off.
 	OutageFailures int
+	// RejectLastReceive copies a message that fails its last receive to the
+	// dead-letter queue, with its reason, where SQS would move it without one.
+	RejectLastReceive bool
 	// UnwrapSNS hands over the message inside an SNS notification, with its
 	// attributes. Other messages pass unchanged.
 	UnwrapSNS bool
 
-	// BatchSize is the most messages in one receive, up to the default of 10.
+	// Filter is a JSON pattern, as in Lambda's event filters. The handler gets only
+	// what matches, and Unmatched must say what becomes of the rest: "delete" or "reject".
+	Filter, Unmatched string
+
+	// BatchSize is the most messages in one receive, and in one call of a
+	// BatchHandler. The default is 10; such a call on a standard queue may have up to 10,000.
 	BatchSize int
+	// BatchWindow is the longest that such a call waits to fill, up to 5m. The
+	// default is 1s if BatchSize is over 10, and otherwise no wait.
+	BatchWindow time.Duration
 	// ParallelCycles is the most cycles open at once; 1 is a plain loop of
 	// receive, handle and delete. By default it adapts to the load.
 	ParallelCycles int
 	// SingleDeletes sends one DeleteMessage after each message, awaited by its
 	// worker, in place of one DeleteMessageBatch a cycle.
 	SingleDeletes bool
-	// Linger is the longest that a delete waits for its cycle's end. The default
-	// is 50ms on a FIFO queue. On a standard one it is 1s, or under a rate limit
-	// as long as a batch takes, up to 15s.
+	// Linger is the longest that a delete waits for its cycle's end. By default it
+	// is about as long as a cycle takes, from 1s to 15s, but 50ms for a FIFO group
+	// that idle slots could serve.
 	Linger time.Duration
-	// WaitTime is the long poll, in whole seconds up to 20. The default is 1s.
+	// WaitTime is the long poll, in whole seconds up to 20. The default is 1s,
+	// or 20s where a run stays on an idle queue: under MaxDelay, and in a service.
 	WaitTime time.Duration
 	// IdleTimeout keeps the run polling an idle queue this long.
 	IdleTimeout time.Duration

@@ -17,7 +17,7 @@ import (
 // goes on regardless is abandoned, and its message is delivered again.
 type Handler func(ctx context.Context, msg Message) error
 
-// A BatchHandler handles up to ten messages of one cycle in one call. It returns
+// A BatchHandler handles up to [Route.BatchSize] messages in one call. It returns
 // [Failures] to say which failed; any other error applies to them all.
 //
 // On a FIFO queue it must take each group's messages in the order given, and
@@ -28,11 +28,33 @@ type BatchHandler func(ctx context.Context, msgs []Message) error
 // Failures maps message ids to their errors, for a [BatchHandler] to return.
 // Messages without an error are committed, so an empty Failures is a success.
 // An id that is not in the batch fails the whole batch, and so does a Failures
-// that is wrapped in another error.
+// that is wrapped in another error: return [Failures.Err], so that middleware
+// has no error to wrap when nothing failed.
 type Failures map[string]error
 
 func (f Failures) Error() string {
 	return fmt.Sprintf("messages failed: %v", slices.Sorted(maps.Keys(f)))
+}
+
+// Err returns f, or nil if no message failed.
+func (f Failures) Err() error {
+	for _, err := range f {
+		if err != nil {
+			return f
+		}
+	}
+	return nil
+}
+
+// within reports whether f names only these messages.
+func (f Failures) within(msgs []Message) bool {
+	named := make(map[string]bool, len(f))
+	for _, m := range msgs {
+		if _, ok := f[m.ID]; ok {
+			named[m.ID] = true
+		}
+	}
+	return len(named) == len(f)
 }
 
 // JSON returns a [Handler] that decodes each body into a T. A body that does

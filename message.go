@@ -3,6 +3,7 @@ package poller
 import (
 	"encoding/json"
 	"log/slog"
+	"maps"
 	"strconv"
 	"strings"
 	"time"
@@ -75,7 +76,9 @@ func (m *Message) unwrapSNS() {
 		return
 	}
 	m.Body = *envelope.Message
-	m.Attributes = make(map[string]types.MessageAttributeValue, len(envelope.MessageAttributes))
+	outer := m.Attributes
+	m.Attributes = make(map[string]types.MessageAttributeValue, len(outer)+len(envelope.MessageAttributes))
+	maps.Copy(m.Attributes, outer) // such as the ErrorCode that SNS adds to a dead letter
 	for name, attr := range envelope.MessageAttributes {
 		value := types.MessageAttributeValue{DataType: &attr.Type}
 		if !strings.HasPrefix(attr.Type, "Binary") || json.Unmarshal(attr.Value, &value.BinaryValue) != nil {

@@ -49,6 +49,9 @@ type RouteReport struct {
 	// ones that it had kept.
 	Kept    int `json:"kept,omitempty"`
 	Resumed int `json:"resumed,omitempty"`
+	// Unmatched counts the messages that the filter turned away. They are part of
+	// Succeeded if they were deleted, and of Rejected if they were rejected.
+	Unmatched int `json:"unmatched,omitempty"`
 	// Refusals counts the calls that ended as [Unavailable].
 	Refusals int `json:"refusals,omitempty"`
 	// LearnedRate is the messages a second that the target has shown it takes,
@@ -80,7 +83,7 @@ func newRouteReport(r *runner.Result) RouteReport {
 		Name: r.Route, Queue: r.Queue, StopReason: string(r.StopReason),
 		Cycles: r.Cycles, Received: r.Received,
 		Succeeded: r.Succeeded, Failed: r.Failed, Rejected: r.Rejected, Released: r.Released, Abandoned: r.Abandoned,
-		Kept: r.Kept, Resumed: r.Resumed, Refusals: r.Refusals, LearnedRate: math.Round(r.LearnedRate*100) / 100,
+		Unmatched: r.Unmatched, Kept: r.Kept, Resumed: r.Resumed, Refusals: r.Refusals, LearnedRate: math.Round(r.LearnedRate*100) / 100,
 		Deleted: r.Deleted, DeleteFailed: r.DeleteFailed,
 		RequestsSaved: r.RequestsSaved(), Requests: Requests(r.Requests),
 		Helpers: r.Helpers, LastError: r.LastError,
@@ -95,6 +98,9 @@ func (s summary) String() string {
 	for i, r := range s {
 		parts[i] = fmt.Sprintf("%s: %s, %d received, %d succeeded, %d failed, %d rejected, %d released, %d abandoned, %d deleted",
 			r.Name, r.StopReason, r.Received, r.Succeeded, r.Failed, r.Rejected, r.Released, r.Abandoned, r.Deleted)
+		if r.Unmatched > 0 {
+			parts[i] += fmt.Sprintf(", %d unmatched", r.Unmatched)
+		}
 		if r.Refusals > 0 {
 			parts[i] += fmt.Sprintf(", %d calls refused", r.Refusals)
 		}

@@ -45,6 +45,7 @@ Parameters:
   # generated: parameters (make generate)
   Concurrency: {Type: String, Default: "", Description: "Handler calls at once in one invocation: 1 to 10000."}
   RateLimit: {Type: String, Default: "", Description: "Messages started, evenly spaced: 20/s, 600/m, 1000/h, 1/10s."}
+  MaxDelay: {Type: String, Default: "", Description: "Longest that a message should wait to be received: 100ms to 12h."}
   HandlerTimeout: {Type: String, Default: "", Description: "Time allowed for one call: 1ms to 12h."}
   S3PayloadBuckets: {Type: String, Default: "", AllowedPattern: "([A-Za-z0-9._-]+(,[A-Za-z0-9._-]+)*)?", Description: "Buckets from which the payloads of AWS's extended clients may be read: names, with commas between."}
   ActiveHours: {Type: String, Default: "", Description: "When to work: 01:00-05:00 Europe/Berlin."}
@@ -52,6 +53,9 @@ Parameters:
   RunMaxDuration: {Type: String, Default: "", Description: "Longest time that one run handles messages, such as 30s."}
   RetryDelay: {Type: String, Default: "", Description: "First backoff of a failed message: 1s to 15m."}
   OutageFailures: {Type: String, Default: "", Description: "Different messages that fail, with no success between them, before the target counts as down: 1 to 100000, or off."}
+  RejectLastReceive: {Type: String, Default: "", Description: "Copy a message that fails its last receive to the dead-letter queue, with its reason: true or false."}
+  Filter: {Type: String, Default: "", Description: "Deliver only the messages that match this JSON pattern."}
+  Unmatched: {Type: String, Default: "", Description: "What becomes of a message that the filter does not match: delete or reject."}
   UnwrapSns: {Type: String, Default: "", Description: "Deliver the message and attributes inside an SNS notification: true or false."}
   HttpMethod: {Type: String, Default: "", Description: "Request method: POST, PUT, PATCH, DELETE or GET."}
   HttpContentType: {Type: String, Default: "", Description: "Content-Type of each request."}
@@ -77,7 +81,8 @@ Parameters:
   MetricsDetailed: {Type: String, Default: "", Description: "Also publish batch fill, flush reasons and buffer time: true or false."}
   MaxInvocations: {Type: Number, Default: 1, MinValue: 1, Description: "Invocations that may share one tick's backlog: 1 to 1000."}
   FlushMargin: {Type: String, Default: "", Description: "Time kept free before the deadline: 100ms to 1h."}
-  BatchSize: {Type: String, Default: "", Description: "Most messages in one receive: 1 to 10."}
+  BatchSize: {Type: String, Default: "", Description: "Most messages in one receive, and in one call to a target that takes batches: 1 to 10000."}
+  BatchWindow: {Type: String, Default: "", Description: "Longest that such a call waits to fill: up to 5m."}
   ParallelCycles: {Type: String, Default: "", Description: "Most cycles open at once: 1 to 10000."}
   DeleteMode: {Type: String, Default: "", Description: "One delete request for each cycle, or for each message: batch or single."}
   Linger: {Type: String, Default: "", Description: "Longest wait of a delete for its cycle's end: up to 1h."}
@@ -203,6 +208,7 @@ Resources:
           # generated: variables (make generate)
           POLLER_CONCURRENCY: !Ref Concurrency
           POLLER_RATE_LIMIT: !Ref RateLimit
+          POLLER_MAX_DELAY: !Ref MaxDelay
           POLLER_HANDLER_TIMEOUT: !Ref HandlerTimeout
           POLLER_S3_PAYLOAD_BUCKETS: !Ref S3PayloadBuckets
           POLLER_ACTIVE_HOURS: !Ref ActiveHours
@@ -210,6 +216,9 @@ Resources:
           POLLER_RUN_MAX_DURATION: !Ref RunMaxDuration
           POLLER_RETRY_DELAY: !Ref RetryDelay
           POLLER_OUTAGE_FAILURES: !Ref OutageFailures
+          POLLER_REJECT_LAST_RECEIVE: !Ref RejectLastReceive
+          POLLER_FILTER: !Ref Filter
+          POLLER_UNMATCHED: !Ref Unmatched
           POLLER_UNWRAP_SNS: !Ref UnwrapSns
           POLLER_HTTP_METHOD: !Ref HttpMethod
           POLLER_HTTP_CONTENT_TYPE: !Ref HttpContentType
@@ -236,6 +245,7 @@ Resources:
           POLLER_MAX_INVOCATIONS: !Ref MaxInvocations
           POLLER_FLUSH_MARGIN: !Ref FlushMargin
           POLLER_BATCH_SIZE: !Ref BatchSize
+          POLLER_BATCH_WINDOW: !Ref BatchWindow
           POLLER_PARALLEL_CYCLES: !Ref ParallelCycles
           POLLER_DELETE_MODE: !Ref DeleteMode
           POLLER_LINGER: !Ref Linger

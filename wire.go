@@ -3,9 +3,11 @@ package poller
 import (
 	"cmp"
 	"log/slog"
+	"time"
 
 	"github.com/poller/poller/internal/cycle"
 	"github.com/poller/poller/internal/host"
+	"github.com/poller/poller/internal/memory"
 	"github.com/poller/poller/internal/queue"
 	"github.com/poller/poller/internal/runner"
 	"github.com/poller/poller/internal/settings"
@@ -29,16 +31,22 @@ func (c Config) forRunner() runner.Config {
 		Metrics:          runner.Metrics{CloudWatch: c.Metrics.CloudWatch, EMF: c.Metrics.EMF, Namespace: c.Metrics.Namespace, Detailed: c.Metrics.Detailed},
 		Logger:           c.Logger,
 	}
+	budget := memory.New(c.MaxHeldBytes)
 	for _, r := range c.Routes {
-		cfg.Routes = append(cfg.Routes, r.forRunner(c))
+		cfg.Routes = append(cfg.Routes, r.forRunner(c, budget))
 	}
 	return cfg
 }
 
-func (r Route) forRunner(c Config) runner.Route {
+func (r Route) forRunner(c Config, budget *memory.Budget) runner.Route {
+	stayWait := cmp.Or(r.WaitTime, queue.MaxWait)
 	settings.SetDefaults(&r)
+	if r.BatchSize > queue.MaxBatch {
+		r.BatchWindow = cmp.Or(r.BatchWindow, time.Second)
+	}
 	ref, _ := settings.ParseQueue(r.Queue)
 	hours, _ := settings.ParseHours(r.ActiveHours) // blank gives the zero value, which is always open
+	adapter := adapter{route: r, queue: ref.Name}
 	return runner.Route{
 		Name:        r.name(),
 		Ready:       r.Ready,
@@ -47,22 +55,29 @@ func (r Route) forRunner(c Config) runner.Route {
 		MaxMessages: r.MaxMessages,
 		MaxDuration: r.MaxDuration,
 		Engine: cycle.Config{
-			Queue:          queue.New(c.SQS, ref),
-			Handler:        adapter{route: r, queue: ref.Name}.call,
-			Batched:        r.BatchHandler != nil,
-			SingleDeletes:  r.SingleDeletes,
-			Concurrency:    r.Concurrency,
-			BatchSize:      r.BatchSize,
-			ParallelCycles: r.ParallelCycles,
-			MaxHeldBytes:   max(c.MaxHeldBytes/len(c.Routes), 1),
-			Spacing:        settings.Rate(r.RateLimit).Spacing(),
-			Linger:         r.Linger,
-			WaitTime:       r.WaitTime,
-			IdleTimeout:    r.IdleTimeout,
-			HandlerTimeout: r.HandlerTimeout,
-			RetryDelay:     r.RetryDelay,
-			OutageFailures: max(r.OutageFailures, 0),
-			Logger:         c.Logger.With("route", r.name()),
+			Queue:             queue.New(c.SQS, ref),
+			Handler:           adapter.call,
+			Matches:           adapter.matcher(),
+			RejectUnmatched:   r.Unmatched == "reject",
+			RejectLastReceive: r.RejectLastReceive,
+			BatchWindow:       r.BatchWindow,
+			Batched:           r.BatchHandler != nil,
+			SingleDeletes:     r.SingleDeletes,
+			Concurrency:       r.Concurrency,
+			BatchSize:         r.BatchSize,
+			ParallelCycles:    r.ParallelCycles,
+			Memory:            budget.Open(),
+			MaxKeptBytes:      c.MaxHeldBytes / 2 / len(c.Routes),
+			Spacing:           settings.Rate(r.RateLimit).Spacing(),
+			Linger:            r.Linger,
+			WaitTime:          r.WaitTime,
+			StayWaitTime:      stayWait,
+			MaxDelay:          r.MaxDelay,
+			IdleTimeout:       r.IdleTimeout,
+			HandlerTimeout:    r.HandlerTimeout,
+			RetryDelay:        r.RetryDelay,
+			OutageFailures:    max(r.OutageFailures, 0),
+			Logger:            c.Logger.With("route", r.name()),
 		},
 	}
 }

@@ -76,6 +76,12 @@ func (p *plan) add(awsCfg aws.Config, src source, opts planOptions) error {
 		return err
 	}
 	route := cfg.Routes[0]
+	for _, err := range settings.CheckBatches(route.BatchSize, route.BatchWindow, false, target.handler != nil) {
+		targetErr = errors.Join(targetErr, err)
+	}
+	if targetErr != nil {
+		return targetErr
+	}
 	route.Name = src.name()
 	route.Handler, route.BatchHandler, route.Ready = target.handler, target.batchHandler, target.ready
 	// What is not the route's own is the same for every source.

@@ -32,10 +32,12 @@ type dispatcher struct {
 	keeper    *keeper
 
 	returns chan<- *call
+	endless bool
 }
 
 // dispatch starts calls while there are messages, slots, time and rate for them.
-func (d *dispatcher) dispatch() {
+// filling says that more messages may come for a call that is not full.
+func (d *dispatcher) dispatch(filling bool) {
 	now, s := d.clock.now, d.scheduler
 	probing := d.target.Pausing(now)
 	d.clock.wakeAt(s.endRests(now, probing))
@@ -43,6 +45,12 @@ func (d *dispatcher) dispatch() {
 	for d.window.phase < halted && len(s.ready) > 0 && s.freeSlots() > 0 {
 		if probing && s.startedSince(d.target.PausedAt()) {
 			return
+		}
+		if filling && s.gathers && !probing {
+			if by := d.gathering().startBy(); by.After(now) {
+				d.clock.wakeAt(by)
+				return
+			}
 		}
 		size := min(d.pacer.CallSize(), d.ledger.counts[waiting])
 		at := later(d.pacer.StartAt(now, size), d.target.NextCall())
@@ -62,6 +70,13 @@ func (d *dispatcher) dispatch() {
 			return
 		}
 		d.start(c)
+	}
+}
+
+func (d *dispatcher) gathering() gathering {
+	return gathering{
+		ready: d.scheduler.ready, size: d.pacer.CallSize(), window: d.cfg.BatchWindow,
+		started: d.window.started, cutoff: d.window.cutoff, callTime: d.callTime.estimate, handlerTimeout: d.cfg.HandlerTimeout,
 	}
 }
 
@@ -106,6 +121,9 @@ func (d *dispatcher) returned(c *call) {
 	d.scheduler.returned(c)
 	if c.abandoned {
 		return
+	}
+	if d.endless {
+		d.recorder.timed(d.clock.now, c)
 	}
 	var failures []failedMessage
 	for l, outcomes := range c.lanes() {

@@ -50,10 +50,11 @@ type failure struct {
 	// laneGoesOn is set on a FIFO queue while the message's lane may still start calls.
 	laneGoesOn bool
 
-	deadLetters bool // the queue has a dead-letter queue
-	maxReceives int
-	retryDelay  time.Duration
-	timeLeft    time.Duration // of the run; zero if it has no end
+	deadLetters             bool // the queue has a dead-letter queue
+	maxReceives             int
+	fifo, rejectLastReceive bool
+	retryDelay              time.Duration
+	timeLeft                time.Duration // of the run; zero if it has no end
 }
 
 // A remedy is what to do with a message that failed.
@@ -112,6 +113,8 @@ func (f failure) decideOwnFault(asked time.Duration) (remedy, time.Duration) {
 		// Its receives were spent while it waited behind another message.
 		rest := min(cmp.Or(asked, backoff(f.retryDelay, f.tries, f.id)), maxRestInPlace)
 		return retryInPlace, min(rest, cmp.Or(f.timeLeft/(2*maxTriesInPlace), rest))
+	case f.rejectLastReceive && f.deadLetters && f.receives >= f.maxReceives && !(f.fifo && f.unfinished):
+		return reject, usual
 	case lastChance:
 		return skipIfDoomed, cmp.Or(asked, usual)
 	}

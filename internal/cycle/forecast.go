@@ -45,21 +45,23 @@ type forecast struct {
 	paceNext, gap time.Duration
 	arrival       time.Duration // of the new messages
 	lastStart     time.Duration
-	serial        bool // the new messages may be all of one group
+	laneLength    int // how many of the new calls may have to run one after another
 }
 
 // newCalls plays the forecast through, and returns how many new calls start in
 // time, up to limit.
 func (f forecast) newCalls(limit int) int {
 	slices.Sort(f.slotsFree)
+	var laneFree time.Duration
 	for n := range f.queued + limit {
 		slot := &f.slotsFree[n%len(f.slotsFree)]
 		start := max(*slot, f.paceNext)
 		if n >= f.queued {
-			start = max(start, f.arrival)
-			if f.serial {
-				f.arrival = start + f.each
+			if (n-f.queued)%max(f.laneLength, 1) == 0 {
+				laneFree = f.arrival
 			}
+			start = max(start, laneFree)
+			laneFree = start + f.each
 		}
 		if start > f.lastStart {
 			return max(n-f.queued, 0)

@@ -35,7 +35,7 @@ func TestNewCallsThatStartInTime(t *testing.T) {
 		"plenty of time":      {forecast{slotsFree: free(0, 0), each: ms, lastStart: time.Second}, 10},
 		"three rounds":        {forecast{slotsFree: free(0, 0), each: 100 * ms, lastStart: 250 * ms}, 6},
 		"behind others":       {forecast{slotsFree: free(60*ms, 0), queued: 2, each: 100 * ms, lastStart: 250 * ms}, 3},
-		"perhaps one group":   {forecast{slotsFree: free(0, 0), each: 100 * ms, lastStart: 250 * ms, serial: true}, 3},
+		"perhaps one group":   {forecast{slotsFree: free(0, 0), each: 100 * ms, lastStart: 250 * ms, laneLength: 10}, 3},
 		"paced":               {forecast{slotsFree: free(0, 0), each: ms, paceNext: 50 * ms, gap: 100 * ms, lastStart: 250 * ms}, 3},
 		"they would be late":  {forecast{slotsFree: free(0), arrival: 300 * ms, lastStart: 250 * ms}, 0},
 		"the queue is enough": {forecast{slotsFree: free(0), queued: 9, each: 100 * ms, lastStart: 250 * ms}, 0},

@@ -169,6 +169,7 @@ func (j *judge) describeFailure(c *call, failed failedMessage) failure {
 		unfinished:  failed.outcome.Verdict == Interrupted || failed.outcome.Verdict == Unavailable && (j.timedOut(c) || j.cutByRunsEnd(c)),
 		laneGoesOn:  j.ledger.fifo && !m.lane.lost && j.window.phase < halted,
 		deadLetters: j.info.attrs.DeadLetter != "", maxReceives: j.info.attrs.MaxReceives, retryDelay: j.cfg.RetryDelay,
+		fifo: j.ledger.fifo, rejectLastReceive: j.cfg.RejectLastReceive,
 	}
 	if f.blame != onRunsEnd && f.outcome.Verdict != Reject && j.target.Excuses(now, m.id) {
 		f.blame = onTarget
@@ -210,7 +211,7 @@ func (j *judge) remedy(c *call, failedMsg failedMessage) {
 		j.settler.backOff(m, cause, delay)
 	case reject:
 		l.next++
-		j.rejecter.add(rejection{m, cause, delay})
+		j.rejecter.add(rejection{message: m, cause: cause, backoff: delay})
 	case skipIfDoomed:
 		l.next++
 		j.skipIfDoomed(m, cause, delay)

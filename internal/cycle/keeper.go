@@ -42,7 +42,7 @@ type keeper struct {
 
 // canKeep is false once the caller has cancelled the run: the process is about to end.
 func (k *keeper) canKeep(l *lane) bool {
-	return !l.lost && k.window.reason != StopCanceled && k.shelf.room() > 0
+	return !l.lost && k.window.caller.Err() == nil && k.shelf.room() > 0
 }
 
 // keep puts what is left of a lane on the shelf, or else backs it off for at least otherwise.

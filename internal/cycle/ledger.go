@@ -49,6 +49,7 @@ type lane struct {
 
 	committed bool // something of it is in the delete buffer
 	lost      bool // another consumer may have it now
+	copying   int  // messages on their way to the dead-letter queue
 	// skipped are failed heads, held until their followers have run.
 	skipped []*message
 	// restUntil is when a message that is retried in place runs again.
@@ -60,6 +61,18 @@ type lane struct {
 func (l *lane) rest() []*message { return l.messages[l.next:] }
 
 func (l *lane) head() *message { return l.messages[l.next] }
+
+// skipOver moves the messages with these ids to the front of a new lane, and the lane past them.
+func (l *lane) skipOver(ids map[string]bool) []*message {
+	for i, m := range l.messages {
+		if ids[m.id] {
+			copy(l.messages[l.next+1:], l.messages[l.next:i])
+			l.messages[l.next] = m
+			l.next++
+		}
+	}
+	return l.messages[:l.next]
+}
 
 // callSize halves with each refusal after the first, to single out a message that spoils its batch.
 func (l *lane) callSize(full int) int { return max(full>>max(l.head().record.Refusals-1, 0), 1) }

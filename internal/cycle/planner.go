@@ -1,6 +1,8 @@
 package cycle
 
 import (
+	"cmp"
+	"math"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -25,11 +27,15 @@ type pollResult struct {
 	full   bool
 	ample  bool // over half full: a deep queue does not always fill a batch
 	waited bool // the queue had nothing at first
+	// hiddenAt is the earliest that SQS may have handed the messages out.
+	hiddenAt time.Time
 }
 
 // A planner decides, from a snapshot, when to poll and for how many messages.
 type planner struct {
 	cfg         *Config
+	waitTime    time.Duration
+	idleTimeout time.Duration
 	maxMessages int // 0 for no bound
 	received    int
 	cycles      int
@@ -44,6 +50,7 @@ type planner struct {
 	callLimit    *rate.Limiter
 	recheck      recheck
 	trickle      trickle
+	catchUp      *catchUp // nil in a run that drains until the queue is idle
 
 	// activity counts arrivals and unlocks. An empty poll that saw none proves the queue idle.
 	activity   int
@@ -53,21 +60,50 @@ type planner struct {
 
 	shallow    bool    // the next poll may well have to wait
 	laneLength float64 // moving mean, in messages
+	// longestLane is of the last few cycles; before any, a whole receive may be one group's.
+	longestLane int
+	// pressed says that the byte budget held the last poll back.
+	pressed bool
 }
 
-func newPlanner(cfg *Config, now time.Time, maxMessages int) *planner {
-	return &planner{
-		cfg: cfg, maxMessages: maxMessages, width: 1, laneLength: 1, lastActive: now,
+func newPlanner(cfg *Config, now time.Time, limits Limits, t *traffic) *planner {
+	p := &planner{
+		cfg: cfg, waitTime: cfg.WaitTime, idleTimeout: cfg.IdleTimeout, maxMessages: limits.MaxMessages,
+		width: 1, laneLength: 1, lastActive: now,
 		recheck:   recheck{groups: map[string]bool{}},
 		callLimit: rate.NewLimiter(fifoCallRate, fifoCallBurst),
 	}
+	if cfg.Queue.FIFO() {
+		p.longestLane = queue.MaxBatch
+	}
+	stay := func() { p.waitTime, p.idleTimeout = cfg.StayWaitTime, math.MaxInt64 }
+	tick := !limits.Tick.IsZero()
+	switch {
+	case limits.Endless:
+		stay()
+		p.catchUp = newCatchUp(t, now, cmp.Or(cfg.MaxDelay, gatherTime), time.Time{}, limits.Cutoff)
+	case tick && limits.Sharers == 0 && 0 < cfg.MaxDelay && cfg.MaxDelay < limits.Interval && !limits.Cutoff.IsZero():
+		stay()
+		p.catchUp = newCatchUp(t, now, cfg.MaxDelay, now.Add(limits.Interval), limits.Cutoff)
+	case tick && cfg.IdleTimeout == 0:
+		p.catchUp = newCatchUp(t, now, 0, now.Add(limits.Interval), limits.Cutoff)
+	case cfg.MaxDelay > 0:
+		p.catchUp = newCatchUp(t, now, cfg.MaxDelay, time.Time{}, limits.Cutoff)
+	}
+	return p
 }
+
+// finished reports whether the run should leave what comes next to a later one.
+func (p *planner) finished() bool { return p.idle || p.catchUp != nil && p.catchUp.ended }
+
+func (p *planner) holdsBack() bool { return p.idle || p.catchUp != nil && p.catchUp.holdsBack() }
 
 // next returns a poll to start now, or else when to ask again (zero if only an
 // event can change the answer). tooLate says that a poll is wanted, and that
 // nothing which it brought could be finished.
 func (p *planner) next(s *snapshot) (plan queue.Poll, wake time.Time, tooLate bool) {
-	if p.idle || s.allowance <= p.polls.requested() || !p.hasRoom(s) || !p.wantsMessages(s) || !p.mayOverlap(s) {
+	p.pressed = false
+	if p.holdsBack() || s.allowance <= p.polls.requested() || !p.hasRoom(s) || !p.wantsMessages(s) || !p.mayOverlap(s) {
 		return queue.Poll{}, time.Time{}, false
 	}
 	if at := p.earliestPoll(s); at.After(s.now) {
@@ -98,7 +134,10 @@ func (p *planner) resumed(messages int) { p.received += messages }
 
 // starved reports whether slots would take more messages than SQS is giving.
 func (p *planner) starved(s *snapshot) bool {
-	return s.slots > 0 && !p.reachedBound() && p.polls.prompt(s) == 0 && p.wantsMessages(s) && p.size(s).Max > 0
+	if p.catchUp != nil && p.catchUp.pausing(s.now) {
+		return false
+	}
+	return s.slots > 0 && !p.reachedBound() && !p.finished() && p.polls.prompt(s) == 0 && p.wantsMessages(s) && p.size(s).Max > 0
 }
 
 // endTurn returns when a planned recheck needs the loop, or zero.
@@ -124,8 +163,10 @@ func (p *planner) hasRoom(s *snapshot) bool {
 	case !s.queueKnown, s.slots == 0,
 		p.maxMessages > 0 && p.unclaimed() <= 0,
 		p.cfg.ParallelCycles > 0 && len(p.polls)+s.openCycles >= p.cfg.ParallelCycles,
-		s.heldBytes >= p.cfg.MaxHeldBytes,
 		s.retryingDeletes >= maxRetryingDeletes:
+		return false
+	case s.heldBytes >= s.byteLimit && s.heldBytes > s.keptBytes: // a route may always have one cycle
+		p.pressed = true
 		return false
 	case s.probing:
 		return !s.untried && len(s.calls) == 0 && p.polls.prompt(s) == 0
@@ -144,12 +185,16 @@ func (p *planner) wantsMessages(s *snapshot) bool {
 		slots: s.slots, running: len(s.calls), callTime: s.callTime.estimate,
 		gap: s.gap, roundTrip: s.trip.usual(), callsPerJob: p.laneLength,
 	}
-	ready := s.ready
-	if p.cfg.Batched {
-		l.callsPerJob, ready = 1, ceilDiv(s.waiting, s.callSize)
+	ready := float64(s.ready)
+	switch {
+	case s.gathers:
+		l.callsPerJob, ready = 1, float64(s.waiting)/float64(s.callSize)
+		l.roundTrip *= time.Duration(ceilDiv(s.callSize, s.receiveSize*p.width))
+	case p.cfg.Batched:
+		l.callsPerJob, ready = 1, float64(ceilDiv(s.waiting, s.callSize))
 	}
 	jobsPerPoll := float64(s.receiveSize) / float64(s.callSize) / l.callsPerJob
-	return float64(ready)+float64(p.polls.prompt(s))*jobsPerPoll < l.jobsWanted()
+	return ready+float64(p.polls.prompt(s))*jobsPerPoll < l.jobsWanted()
 }
 
 // mayOverlap reports whether SQS is likely to reward a poll beside those that are open.
@@ -158,13 +203,27 @@ func (p *planner) mayOverlap(s *snapshot) bool {
 		return true
 	}
 	flowing := p.polls.prompt(s) == len(p.polls) && len(p.polls) < p.width
+	if s.probing || s.callTime.needsTrial() || !flowing && p.replacements <= 0 {
+		return false
+	}
 	// Sizes are unknown until messages come, so each is taken to be the largest allowed.
-	fits := s.heldBytes+(p.polls.requested()+s.receiveSize)*s.queue.MaxBytes <= p.cfg.MaxHeldBytes
-	return fits && !s.probing && !s.callTime.needsTrial() && (flowing || p.replacements > 0)
+	p.pressed = s.heldBytes+(p.polls.requested()+s.receiveSize)*s.queue.MaxBytes > s.byteLimit
+	return !p.pressed
+}
+
+// reserved is the most that the open polls may bring, beyond the one that a route may always make.
+func (p *planner) reserved(maxBytes int) int {
+	if len(p.polls) < 2 {
+		return 0
+	}
+	return p.polls[1:].requested() * maxBytes
 }
 
 func (p *planner) earliestPoll(s *snapshot) time.Time {
 	at := later(p.notBefore, p.trickle.pauseUntil)
+	if p.catchUp != nil {
+		at = later(at, p.catchUp.pauseUntil)
+	}
 	if short := 1 - p.callLimit.TokensAt(s.now); short > 0 {
 		at = later(at, s.now.Add(time.Duration(short/fifoCallRate*float64(time.Second))+time.Microsecond))
 	}
@@ -176,7 +235,7 @@ func (p *planner) earliestPoll(s *snapshot) time.Time {
 
 // size fits a poll to what can be finished. Its Max is 0 if that is nothing.
 func (p *planner) size(s *snapshot) queue.Poll {
-	plan := queue.Poll{Max: s.receiveSize, Wait: p.cfg.WaitTime, Visibility: s.queue.Visibility}
+	plan := queue.Poll{Max: s.receiveSize, Wait: p.waitTime, Visibility: s.queue.Visibility}
 	if s.callTime.needsTrial() {
 		plan.Max = 1
 	}
@@ -202,11 +261,17 @@ func (p *planner) size(s *snapshot) queue.Poll {
 		// With no call timed yet, only a free slot shows that a message can start.
 		plan.Max = max(min(plan.Max, s.slots-len(s.calls)-s.waiting-requested), 0)
 	}
-	arrival := s.trip.slowPollThreshold()
-	if p.shallow {
-		arrival += plan.Wait
+	fits := func() int {
+		arrival := s.trip.slowPollThreshold()
+		if p.shallow {
+			arrival += plan.Wait
+		}
+		return s.forecast(requested, arrival, p.longestLane).newCalls(ceilDiv(plan.Max, s.callSize)) * s.callSize
 	}
-	plan.Max = min(plan.Max, s.forecast(requested, arrival).newCalls(ceilDiv(plan.Max, s.callSize))*s.callSize)
+	if plan.Wait > time.Second && fits() < plan.Max {
+		plan.Wait = time.Second
+	}
+	plan.Max = min(plan.Max, fits())
 	return plan
 }
 
@@ -237,25 +302,37 @@ func (p *planner) foundNothing(s *snapshot, open *poll) (contradicts bool) {
 	if !s.fifo && s.depth-p.received > maxStaleDepth {
 		return true
 	}
-	if s.heldGroups == 0 {
-		p.seenEmpty, p.idle = true, s.now.Sub(p.lastActive) >= p.cfg.IdleTimeout
+	if s.heldGroups > 0 || p.catchUp != nil && p.catchUp.doubtsEmpty() {
+		return false
+	}
+	p.seenEmpty, p.idle = true, s.now.Sub(p.lastActive) >= p.idleTimeout
+	if p.catchUp != nil {
+		p.catchUp.idle(s.now)
 	}
 	return false
 }
 
 // found takes the cycle that a poll opened, and polls harder or softer. It
 // reports whether the answer's time is a fair sample of a round trip.
-func (p *planner) found(s *snapshot, c *cycle, result pollResult) (prompt bool) {
+func (p *planner) found(s *snapshot, open *poll, c *cycle, result pollResult) (prompt bool) {
 	p.cycles++
 	p.received += len(c.messages)
 	p.laneLength += (float64(len(c.messages))/float64(len(c.lanes)) - p.laneLength) / float64(min(p.cycles, 4))
 	if s.fifo {
+		p.longestLane /= 2
 		for _, l := range c.lanes {
 			p.recheck.groupCame(l.group)
+			p.longestLane = max(p.longestLane, len(l.messages))
 		}
 	}
+	if p.catchUp != nil {
+		a := answer{started: open.started, hiddenAt: result.hiddenAt, now: s.now, short: !result.full, waited: result.waited, alone: open.activity == p.activity}
+		p.catchUp.found(a, c)
+	}
 	p.noteActivity(s.now)
-	p.trickle.observe(s.now, result)
+	if p.catchUp == nil || p.catchUp.delay == 0 || p.catchUp.delay > gatherTime {
+		p.trickle.observe(s.now, result)
+	}
 	p.shallow = result.waited && !result.full
 	if p.trickle.flowing() && !result.full {
 		p.width = 1
@@ -271,12 +348,22 @@ func (p *planner) found(s *snapshot, c *cycle, result pollResult) (prompt bool) 
 // unlocked takes a FIFO group that the run no longer holds.
 func (p *planner) unlocked(s *snapshot, l *lane) {
 	p.noteActivity(s.now)
+	if p.catchUp != nil {
+		p.catchUp.groupUnlocked(s.now, l)
+	}
 	if l.cycle.full { // so the group may have more
 		p.trickle.pauseUntil = time.Time{}
 		p.recheck.plan(l.group, s.now, s.trip.slowPollThreshold())
 	}
 	if s.heldGroups == 0 && !p.trickle.flowing() { // only a fresh poll can prove the queue idle
 		p.recheck.planSoon(l.group, s.now, s.trip.slowPollThreshold())
+	}
+}
+
+// displaced takes a lane whose group SQS has handed out again.
+func (p *planner) displaced(now time.Time, l *lane) {
+	if p.catchUp != nil {
+		p.catchUp.groupUnlocked(now, l)
 	}
 }
 

@@ -9,18 +9,22 @@ import (
 // infoLifetime is how long a queue's attributes are trusted.
 const infoLifetime = 5 * time.Minute
 
+// infoRetry is for how long the old ones must do after a refresh has failed.
+const infoRetry = time.Minute
+
 // A queueInfo is a queue's attributes and their age. It allows one refresh at a time.
 type queueInfo struct {
 	attrs      queue.Info
 	readAt     time.Time // zero until they are known
 	refreshing bool
+	failedAt   time.Time
 	// depth is as read in this run, and otherwise 0.
 	depth int
 }
 
 func (q *queueInfo) known() bool { return !q.readAt.IsZero() }
 
-func (q *queueInfo) beginRun() { q.depth, q.refreshing = 0, false }
+func (q *queueInfo) beginRun() { q.depth, q.failedAt = 0, time.Time{} }
 
 func (q *queueInfo) learn(now time.Time, attrs queue.Info) {
 	q.attrs, q.readAt, q.depth = attrs, now, attrs.Depth
@@ -30,15 +34,18 @@ func (q *queueInfo) forget() { q.readAt = time.Time{} }
 
 // claimRefresh reports whether the caller should read the attributes again.
 func (q *queueInfo) claimRefresh(now time.Time) bool {
-	if q.refreshing || now.Sub(q.readAt) <= infoLifetime {
+	if q.refreshing || now.Sub(q.readAt) <= infoLifetime || now.Sub(q.failedAt) < infoRetry {
 		return false
 	}
 	q.refreshing = true
 	return true
 }
 
-// refreshed ends a refresh. After a failure, the old attributes do until the next run.
-func (q *queueInfo) refreshed(ok bool) { q.refreshing = !ok }
+func (q *queueInfo) refreshed(now time.Time, ok bool) {
+	if q.refreshing = false; !ok {
+		q.failedAt = now
+	}
+}
 
 // lastReceive reports whether SQS will move a message with this count to the
 // dead-letter queue, in place of delivering it again.

@@ -3,14 +3,20 @@ package cycle
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"github.com/poller/poller/internal/health"
+	"github.com/poller/poller/internal/memory"
 	"github.com/poller/poller/internal/pace"
 	"github.com/poller/poller/internal/queue"
 )
+
+// pollRetryPause follows a receive that has used up its retries, in an endless run.
+const pollRetryPause = 10 * time.Second
 
 var errNoRoomForTimeout = errors.New("after a receive, less than the handler timeout (POLLER_HANDLER_TIMEOUT) would remain of the run")
 
@@ -31,10 +37,12 @@ type receiver struct {
 	recorder  *recorder
 	settler   *settler
 	keeper    *keeper
+	rejecter  *rejecter
 
-	boundReason StopReason // for reaching the planner's message bound
-	helper      bool
-	view        snapshot // reused, to spare an allocation in each turn
+	boundReason     StopReason // for reaching the planner's message bound
+	helper, endless bool
+	byteLimit       int
+	view            snapshot // reused, to spare an allocation in each turn
 }
 
 // snapshot is good until it is next called.
@@ -50,8 +58,9 @@ func (r *receiver) snapshot() *snapshot {
 		handlerTimeout: r.cfg.HandlerTimeout,
 	}
 	s := &r.view
-	s.heldBytes += r.keeper.shelf.bytes
-	s.allowance, s.allowanceGrows = r.target.MayReceive(s.now, s.slots)
+	s.keptBytes, s.byteLimit, s.gathers = r.keeper.shelf.bytes, r.byteLimit, r.scheduler.gathers
+	s.heldBytes += s.keptBytes
+	s.allowance, s.allowanceGrows = r.target.MayReceive(s.now, max(s.slots, s.callSize))
 	if s.probing {
 		s.untried = r.scheduler.hasUntried()
 		// A probe that cannot be kept would spend its receives.
@@ -97,22 +106,41 @@ func (r *receiver) receive() (starved bool) {
 	if r.planner.reachedBound() {
 		r.window.enter(draining, r.boundReason)
 	}
+	r.account()
 	if r.window.phase == receiving {
 		s := r.snapshot()
 		if !r.resume(s) {
 			r.startPolls(s)
 		}
 		r.clock.wakeAt(r.planner.endTurn(s))
-		if r.planner.idle && r.quiet() {
+		if r.planner.finished() && r.quiet() {
 			r.window.enter(draining, StopIdle)
 		}
 		starved = r.settler.linger.locksGroups() && r.planner.starved(s)
 	}
-	r.giveUpIfDown()
+	if !r.endless {
+		r.giveUpIfDown()
+	}
 	if r.window.phase > receiving {
 		r.planner.polls.callOff()
 	}
 	return starved
+}
+
+// account tells the byte budget what the route holds, and learns its limit.
+func (r *receiver) account() {
+	r.byteLimit = r.cfg.Memory.Update(memory.Use{
+		Held: r.ledger.bytes + r.keeper.shelf.bytes, Reserved: r.planner.reserved(r.info.attrs.MaxBytes),
+		Pressed: r.planner.pressed && r.window.phase == receiving,
+	})
+}
+
+// filling reports whether more messages may come for a call that is not full.
+func (r *receiver) filling() bool {
+	if len(r.planner.polls) > 0 || r.keeper.resuming {
+		return true
+	}
+	return r.window.phase == receiving && !r.planner.holdsBack() && r.planner.earliestPoll(r.snapshot()).After(r.clock.now)
 }
 
 // resume takes kept messages off the shelf, and reports whether any are on their way.
@@ -139,16 +167,20 @@ func (r *receiver) resumed(lanes []*keptLane, hiddenAt time.Time) {
 	r.recorder.resumed(c)
 	r.planner.resumed(len(c.messages))
 	r.target.Retried(len(c.messages))
-	r.admit(c, displaced, hiddenAt, r.info.attrs.Visibility)
+	r.admit(c, displaced, hiddenAt, r.info.attrs.Visibility, nil)
 }
 
 // admit gives a new cycle its leases and its place in the queue for slots.
-func (r *receiver) admit(c *cycle, displaced []*lane, hiddenAt time.Time, timeout time.Duration) {
+func (r *receiver) admit(c *cycle, displaced []*lane, hiddenAt time.Time, timeout time.Duration, unmatched map[string]bool) {
 	r.settler.hold(c, hiddenAt, timeout)
 	for _, l := range displaced {
 		r.settler.lose(l)
 	}
-	r.scheduler.add(c.lanes)
+	for _, l := range c.lanes {
+		if len(unmatched) == 0 || r.rejecter.turnAway(l, unmatched) {
+			r.scheduler.add(l)
+		}
+	}
 }
 
 // giveUpIfDown ends a run in an outage, once it has nothing left to probe with or has waited long enough.
@@ -179,12 +211,28 @@ func (r *receiver) startPolls(s *snapshot) {
 			}
 			return
 		}
-		p := r.planner.started(s, plan)
+		p, arn := r.planner.started(s, plan), s.queue.ARN
+		r.account()
 		r.requests.ask(func(ctx context.Context) func() {
 			raws, err := r.cfg.Queue.Receive(ctx, p.noRetry, p.Poll)
-			return func() { r.polled(p, raws, err) }
+			unmatched := r.cfg.unmatched(arn, raws) // here, beside the loop, as it may parse each body
+			return func() { r.polled(p, raws, unmatched, err) }
 		})
 	}
+}
+
+// unmatched returns the ids of the messages that the filter turns away.
+func (cfg *Config) unmatched(queueARN string, raws []types.Message) map[string]bool {
+	if cfg.Matches == nil {
+		return nil
+	}
+	ids := map[string]bool{}
+	for i := range raws {
+		if !cfg.Matches(queueARN, &raws[i]) {
+			ids[aws.ToString(raws[i].MessageId)] = true
+		}
+	}
+	return ids
 }
 
 // outOfTime stops the run, unless work in hand may yet change the forecast.
@@ -201,13 +249,13 @@ func (r *receiver) outOfTime() {
 	}
 }
 
-func (r *receiver) polled(p *poll, raws []types.Message, err error) {
+func (r *receiver) polled(p *poll, raws []types.Message, unmatched map[string]bool, err error) {
 	r.planner.ended(p)
 	switch {
 	case err != nil:
 		r.pollFailed(p, err)
 	case len(raws) > 0:
-		r.open(p, raws)
+		r.open(p, raws, unmatched)
 	case r.planner.foundNothing(r.snapshot(), p):
 		r.info.depth = 0
 	}
@@ -218,6 +266,9 @@ func (r *receiver) pollFailed(p *poll, err error) {
 	switch {
 	case queue.Retryable(err) && p.calledOff:
 		r.requests.note("a receive failed, and is no longer wanted", nil, err)
+	case queue.Retryable(err) && r.endless:
+		r.requests.note("a receive failed, and will be tried again", nil, err)
+		r.planner.notBefore = r.clock.now.Add(pollRetryPause)
 	case queue.Retryable(err) && r.ledger.opened > 0 && !p.LastStart.IsZero() && r.clock.now.Add(time.Second).After(p.LastStart):
 		r.requests.note("a receive failed as the run was ending", nil, err)
 		r.window.enter(draining, r.window.cutoffReason)
@@ -226,28 +277,34 @@ func (r *receiver) pollFailed(p *poll, err error) {
 	}
 }
 
-func (r *receiver) open(p *poll, raws []types.Message) {
+func (r *receiver) open(p *poll, raws []types.Message, unmatched map[string]bool) {
 	now, slow := r.clock.now, r.trip.slowPollThreshold()
 	took := now.Sub(p.started)
-	result := pollResult{full: len(raws) == p.Max, ample: 2*len(raws) > p.Max, waited: r.trip.known() && took > slow}
+	result := pollResult{
+		full: len(raws) == p.Max, ample: 2*len(raws) > p.Max, waited: r.trip.known() && took > slow,
+		hiddenAt: now.Add(-min(took, slow)), // a long poll's messages are hidden from about when it answers
+	}
 	c, displaced := r.ledger.open(now, raws)
 	c.full, c.waited = result.full, result.waited
-	// A long poll's messages are hidden from about when it answers, not when it began.
-	hiddenAt := now.Add(-min(took, slow))
 	worn := false
 	for _, l := range c.lanes {
-		l.received = hiddenAt
+		l.received = result.hiddenAt
 		m := l.head()
 		worn = worn || (m.receives > 2 || r.info.lastReceive(m.receives)) && !r.target.Knows(m.id)
 		r.keeper.shelf.forget(l)
 	}
 	r.recorder.opened(c)
-	r.target.Received(len(c.messages), worn)
-	r.admit(c, displaced, hiddenAt, p.Visibility)
-	r.cfg.Logger.Debug("cycle opened", "cycle", c.number, "messages", len(raws), "openCycles", r.ledger.openCycles, "openPolls", len(r.planner.polls))
-	if r.planner.found(r.snapshot(), c, result) {
+	r.target.Received(len(c.messages)-len(unmatched), worn)
+	if r.cfg.Logger.Enabled(r.window.caller, slog.LevelDebug) {
+		r.cfg.Logger.Debug("cycle opened", "cycle", c.number, "messages", len(raws), "openCycles", r.ledger.openCycles, "openPolls", len(r.planner.polls))
+	}
+	for _, l := range displaced { // its delete's answer may simply be the slower
+		r.planner.displaced(now, l)
+	}
+	if r.planner.found(r.snapshot(), p, c, result) {
 		r.trip.observe(took)
 	}
+	r.admit(c, displaced, result.hiddenAt, p.Visibility, unmatched)
 	r.refreshInfo()
 }
 
@@ -258,7 +315,7 @@ func (r *receiver) unlocked(l *lane) { r.planner.unlocked(r.snapshot(), l) }
 func (r *receiver) refreshInfo() {
 	if r.window.phase < halted && r.info.claimRefresh(r.clock.now) {
 		r.requests.describe(r.window.stopped, func(err error) {
-			r.info.refreshed(err == nil)
+			r.info.refreshed(r.clock.now, err == nil)
 			r.requests.note("could not read the queue's attributes", nil, err)
 		})
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/poller/poller/internal/deleter"
 )
 
-// maxWarnings keeps an outage from filling the log. The report counts them all.
+// maxWarnings a minute keeps an outage from filling the log. The report counts them all.
 const maxWarnings = 100
 
 // A fate is how a message resolved.
@@ -29,6 +29,7 @@ type recorder struct {
 	logger *slog.Logger
 	// These are the loop's alone.
 	warnings    int
+	firstWarned time.Time
 	health      Health
 	lastRefusal time.Time
 
@@ -150,12 +151,30 @@ func (r *recorder) groupSettled(after time.Duration) {
 	r.update(func(all *Result) { all.GroupLatency.addMillis(after) })
 }
 
+func (r *recorder) unmatched() { r.update(func(all *Result) { all.Unmatched++ }) }
+
+// timed takes a call that has returned, before its messages are resolved.
+func (r *recorder) timed(now time.Time, c *call) {
+	r.update(func(all *Result) {
+		all.CallTime.addMillis(now.Sub(c.started))
+		for i, m := range c.messages {
+			if sent, ok := timestamp(m.raw, "SentTimestamp"); ok && c.outcomes[i].Verdict == Commit {
+				all.MessageAge.addMillis(max(now.Sub(sent), 0))
+			}
+		}
+	})
+}
+
 func (r *recorder) helperStarted() { r.update(func(all *Result) { all.Helpers++ }) }
 
 func (r *recorder) setLastError(text string) { r.update(func(all *Result) { all.LastError = text }) }
 
 // warn logs something about a message, or about the route if m is nil.
 func (r *recorder) warn(ctx context.Context, text string, m *message, attrs ...slog.Attr) {
+	now := time.Now()
+	if r.renewWarnings(now); r.warnings == 0 {
+		r.firstWarned = now
+	}
 	if r.warnings++; r.warnings > maxWarnings {
 		return
 	}
@@ -176,10 +195,16 @@ func (r *recorder) messageFailed(ctx context.Context, m *message, cause, nextAtt
 
 func aboutMessage(m *message, cause string) string { return "message " + m.id + ": " + cause }
 
+func (r *recorder) renewWarnings(now time.Time) {
+	if now.Sub(r.firstWarned) >= time.Minute {
+		r.endWarnings()
+	}
+}
+
 // endWarnings says how many were left out, and lets as many through again.
 func (r *recorder) endWarnings() {
 	if r.warnings > maxWarnings {
-		r.logger.Warn("further warnings of this run were not logged", "count", r.warnings-maxWarnings)
+		r.logger.Warn("further warnings were not logged", "count", r.warnings-maxWarnings)
 	}
 	r.warnings = 0
 }

@@ -20,9 +20,15 @@ type rejection struct {
 	message *message
 	cause   string
 	backoff time.Duration // if the copy fails
+	// unmatched says that the filter turned it away, which is no failure.
+	unmatched bool
 }
 
-func (r *rejecter) add(j rejection) { r.waiting = append(r.waiting, j) }
+// add takes a message that its lane has moved past. The lane goes on once its copies are made.
+func (r *rejecter) add(j rejection) {
+	j.message.lane.copying++
+	r.waiting = append(r.waiting, j)
+}
 
 func (r *rejecter) send() {
 	if r.sending || len(r.waiting) == 0 {
@@ -35,7 +41,10 @@ func (r *rejecter) send() {
 		if size += j.message.size; len(copies) == queue.MaxBatch || len(copies) > 0 && size > queue.MaxMessageBytes {
 			break
 		}
-		copies = append(copies, queue.Rejected{Message: j.message.raw})
+		copies = append(copies, queue.Rejected{
+			Message: j.message.raw,
+			Failure: queue.Failure{Error: j.cause, Source: s.info.attrs.ARN, MessageID: j.message.id, Time: s.clock.now},
+		})
 	}
 	batch, deadLetter := r.waiting[:len(copies)], s.info.attrs.DeadLetter
 	r.waiting, r.sending = r.waiting[len(copies):], true
@@ -53,6 +62,7 @@ func (r *rejecter) send() {
 // copied deletes a rejected message only if its copy is safe.
 func (r *rejecter) copied(j rejection, copyID string, err error) {
 	s, m := r.settler, j.message
+	m.lane.copying--
 	if err != nil {
 		s.backOff(m, j.cause+"; could not reject it: "+err.Error(), j.backoff)
 		if queue.KindOf(err) == queue.Fatal {
@@ -60,7 +70,31 @@ func (r *rejecter) copied(j rejection, copyID string, err error) {
 		}
 		return
 	}
-	s.recorder.messageFailed(s.window.caller, m, j.cause, "none: rejected to the dead-letter queue", slog.String("deadLetterId", copyID))
+	if !j.unmatched {
+		s.recorder.messageFailed(s.window.caller, m, j.cause, "none: rejected to the dead-letter queue", slog.String("deadLetterId", copyID))
+	}
 	s.commit(m, rejected)
-	s.resume(m.lane)
+	if m.lane.copying == 0 {
+		s.resume(m.lane)
+	}
+}
+
+// turnAway resolves the messages of a new lane that the filter does not match, and
+// reports whether the rest may run now. No handler sees them, so they need not wait their turn.
+func (r *rejecter) turnAway(l *lane, unmatched map[string]bool) (ready bool) {
+	const cause = "the filter does not match it"
+	s := r.settler
+	for _, m := range l.skipOver(unmatched) {
+		s.recorder.unmatched()
+		switch m.fate = failed; {
+		case !s.cfg.RejectUnmatched:
+			s.commit(m, succeeded)
+		case s.info.attrs.DeadLetter == "":
+			s.backOff(m, cause+", and there is no dead-letter queue to reject it to", MaxBackoff)
+		default:
+			s.ledger.start(m)
+			r.add(rejection{message: m, cause: cause, backoff: backoff(s.cfg.RetryDelay, m.receives, m.id), unmatched: true})
+		}
+	}
+	return l.copying == 0 && len(l.rest()) > 0
 }

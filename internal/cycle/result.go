@@ -48,6 +48,8 @@ type Result struct {
 	Deleted, DeleteFailed                            int
 	// Refusals counts calls. Resumed is part of Received, and Kept of Failed, Released and Abandoned.
 	Refusals, Resumed, Kept int
+	// Unmatched is part of Succeeded, or if they are rejected, of Rejected and Failed.
+	Unmatched int
 	// Health and LearnedRate, in messages a second, are as they stand now.
 	Health      Health
 	LearnedRate float64
@@ -56,6 +58,8 @@ type Result struct {
 
 	// GroupLatency and BufferTime are in milliseconds, BatchFill in entries.
 	GroupLatency, BufferTime, BatchFill Samples
+	// CallTime, and MessageAge at a message's success, are in milliseconds. Only an endless run keeps them.
+	CallTime, MessageAge Samples
 	// Flushes counts delete batches by what set them off.
 	Flushes struct{ CycleEnd, Linger, Final, Retry int }
 

@@ -16,11 +16,13 @@ package cycle
 import (
 	"context"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"github.com/poller/poller/internal/health"
+	"github.com/poller/poller/internal/memory"
 	"github.com/poller/poller/internal/pace"
 	"github.com/poller/poller/internal/queue"
 )
@@ -51,21 +53,32 @@ type Handler func(ctx context.Context, queueARN string, messages []*types.Messag
 type Config struct {
 	Queue   *queue.Queue
 	Handler Handler
-	// Batched hands over a cycle's messages in one call.
+	// Batched hands over several messages in one call: a cycle's, or with a
+	// BatchWindow, those of any cycles that come within it.
 	Batched       bool
+	BatchWindow   time.Duration
 	SingleDeletes bool
+	// Matches, if set, picks the messages for the handler. The others are deleted, or rejected.
+	Matches         func(queueARN string, m *types.Message) bool
+	RejectUnmatched bool
+	// RejectLastReceive copies a message that fails its last receive, where SQS would move it.
+	RejectLastReceive bool
 
 	Concurrency, BatchSize int
 	ParallelCycles         int // 0 adapts
-	MaxHeldBytes           int
+	// Memory is the route's part of the byte budget, and MaxKeptBytes the most of it for the shelf.
+	Memory       *memory.Account
+	MaxKeptBytes int
 	// Spacing is the time between starts of messages; zero is no rate limit.
 	Spacing time.Duration
 
-	Linger         time.Duration // 0 picks one to suit the queue
-	WaitTime       time.Duration
-	IdleTimeout    time.Duration
-	HandlerTimeout time.Duration
-	RetryDelay     time.Duration
+	Linger time.Duration // 0 picks one to suit the queue
+	// WaitTime is the long poll, and StayWaitTime that of a run which stays on an idle queue.
+	WaitTime, StayWaitTime time.Duration
+	IdleTimeout            time.Duration
+	MaxDelay               time.Duration // 0 for the default
+	HandlerTimeout         time.Duration
+	RetryDelay             time.Duration
 	// OutageFailures is how many different messages failing in a row are an outage; 0 for none.
 	OutageFailures int
 
@@ -87,6 +100,12 @@ type Limits struct {
 	Tick     time.Time
 	Interval time.Duration
 
+	// Endless makes the run outlast idleness, outages and SQS's passing errors. It
+	// still ends at a cutoff, when cancelled, and on an error that no retry can cure.
+	Endless bool
+	// StopGrace is how long the calls under way may go on once the run is cancelled.
+	StopGrace time.Duration
+
 	// Crew, if set, can start helpers. Sharers is set in a helper's own run, to
 	// the number of invocations that share the rate limit.
 	Crew    Crew
@@ -100,6 +119,7 @@ type Route struct {
 	info      queueInfo
 	callTime  callTimer
 	trip      tripTimer
+	traffic   traffic
 	pacer     *pace.Pacer
 	target    *health.Target
 	shelf     *shelf
@@ -107,17 +127,24 @@ type Route struct {
 	recorder  *recorder
 
 	// returns outlives a run, as an abandoned call does.
-	returns chan *call
+	returns  chan *call
+	lastTurn atomic.Int64
+	// warnedOfDelay is set once the log has said that MaxDelay cannot be kept.
+	warnedOfDelay bool
 }
 
 // NewRoute returns a route that has not run yet.
 func NewRoute(cfg Config) *Route {
+	sizes := pace.Config{Spacing: cfg.Spacing, ReceiveSize: min(cfg.BatchSize, queue.MaxBatch), CallSize: 1}
+	if cfg.Batched {
+		sizes.CallSize = cfg.BatchSize
+	}
 	return &Route{
 		cfg:       cfg,
-		pacer:     pace.New(pace.Config{Spacing: cfg.Spacing, BatchSize: cfg.BatchSize, Batched: cfg.Batched}),
+		pacer:     pace.New(sizes),
 		target:    health.New(cfg.OutageFailures),
-		shelf:     newShelf(cfg.MaxHeldBytes / 2),
-		scheduler: newScheduler(cfg.Concurrency),
+		shelf:     newShelf(cfg.MaxKeptBytes),
+		scheduler: newScheduler(cfg.Concurrency, cfg.BatchWindow > 0),
 		recorder:  newRecorder(cfg.Logger),
 		returns:   make(chan *call, cfg.Concurrency),
 	}
@@ -126,10 +153,22 @@ func NewRoute(cfg Config) *Route {
 // Run drains the queue within the limits. Cancelling ctx cancels the handlers;
 // Run still settles what it holds, and makes no request after it returns.
 func (rt *Route) Run(ctx context.Context, limits Limits) Result {
-	r := newRun(ctx, rt, limits)
+	r := newRun(rt.cfg.Memory.Context(ctx), rt, limits)
 	defer r.close()
 	r.loop()
-	result := rt.recorder.take()
-	result.StopReason, result.Err, result.Requests = r.stopReason(), r.window.err, rt.cfg.Queue.TakeRequests()
+	result := rt.Take()
+	result.StopReason, result.Err = r.stopReason(), r.window.err
 	return result
 }
+
+// Take returns the figures since it was last called, or since the last run ended.
+// Any goroutine may call it, during a run too.
+func (rt *Route) Take() Result {
+	result := rt.recorder.take()
+	result.Requests = rt.cfg.Queue.TakeRequests()
+	return result
+}
+
+// LastTurn is when an endless run's loop last went round, which it does at least
+// once a Heartbeat. Any goroutine may call it.
+func (rt *Route) LastTurn() time.Time { return time.Unix(0, rt.lastTurn.Load()) }

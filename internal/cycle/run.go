@@ -11,6 +11,9 @@ import (
 	"github.com/poller/poller/internal/queue"
 )
 
+// Heartbeat is the longest that an endless run's loop sleeps.
+const Heartbeat = 10 * time.Second
+
 // A run is one call of [Route.Run]. Only its loop touches it.
 type run struct {
 	route    *Route
@@ -32,7 +35,7 @@ func newRun(ctx context.Context, rt *Route, limits Limits) *run {
 	cfg, clock := &rt.cfg, newClock()
 	ledger := newLedger(cfg.Queue.FIFO())
 	window := newWindow(ctx, clock.now, limits, func() bool { return ledger.unresolved() > 0 })
-	planner := newPlanner(cfg, clock.now, limits.MaxMessages)
+	planner := newPlanner(cfg, clock.now, limits, &rt.traffic)
 	requests := &requests{
 		queue: cfg.Queue, clock: clock, window: window, info: &rt.info, trip: &rt.trip, recorder: rt.recorder,
 		workers: make(workers), answers: make(chan func(), queue.MaxBatch),
@@ -58,12 +61,13 @@ func newRun(ctx context.Context, rt *Route, limits Limits) *run {
 	r.dispatcher = &dispatcher{
 		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, callTime: &rt.callTime,
 		pacer: rt.pacer, target: rt.target, ledger: ledger, scheduler: rt.scheduler, recorder: rt.recorder,
-		settler: r.settler, judge: judge, keeper: r.keeper, returns: rt.returns,
+		settler: r.settler, judge: judge, keeper: r.keeper, returns: rt.returns, endless: limits.Endless,
 	}
 	r.receiver = &receiver{
 		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, callTime: &rt.callTime, trip: &rt.trip,
 		pacer: rt.pacer, target: rt.target, ledger: ledger, scheduler: rt.scheduler, planner: planner, recorder: rt.recorder,
-		settler: r.settler, keeper: r.keeper, boundReason: StopMaxMessages, helper: limits.Sharers > 0,
+		settler: r.settler, keeper: r.keeper, rejecter: r.rejecter,
+		boundReason: StopMaxMessages, helper: limits.Sharers > 0, endless: limits.Endless,
 	}
 	r.scaleOut = &scaleOut{
 		cfg: cfg, crew: limits.Crew, clock: clock, window: window, requests: requests,
@@ -78,20 +82,24 @@ func (r *run) close() {
 	r.window.close()
 	close(r.requests.workers)
 	r.route.recorder.endWarnings()
+	r.receiver.account()
+	if c := r.receiver.planner.catchUp; c != nil {
+		c.endRun()
+	}
 }
 
 // loop does whatever is due, then waits for something to happen.
 func (r *run) loop() {
 	r.begin()
 	for {
-		if r.window.advance(r.clock.now, r.route.cfg.WaitTime) {
-			r.settler.finalFlush()
-		}
-		r.dispatcher.abandonOverdue()
+		r.watchClock()
 		r.settler.keepLeases()
-		r.dispatcher.dispatch()
+		r.dispatcher.dispatch(true)
 		r.scaleOut.consider()
 		starved := r.receiver.receive()
+		if r.route.scheduler.gathers && !r.receiver.filling() {
+			r.dispatcher.dispatch(false)
+		}
 		r.keeper.renew()
 		r.receiver.releaseWaiting()
 		r.rejecter.send()
@@ -101,6 +109,22 @@ func (r *run) loop() {
 			return
 		}
 		r.wait()
+	}
+}
+
+// watchClock does what time alone has made due.
+func (r *run) watchClock() {
+	now := r.clock.now
+	cancelled, wake := r.window.advance(now, r.receiver.planner.waitTime)
+	if r.clock.wakeAt(wake); cancelled {
+		r.settler.finalFlush()
+	}
+	r.dispatcher.abandonOverdue()
+	if r.limits.Endless {
+		r.route.lastTurn.Store(now.UnixNano())
+		r.route.recorder.renewWarnings(now)
+		r.dispatcher.judge.noteHealth()
+		r.clock.wakeAt(earlier(now.Add(Heartbeat), r.route.target.NextRound(now)))
 	}
 }
 
@@ -120,6 +144,21 @@ func (r *run) begin() {
 	r.takeReturns()
 	r.route.target.BeginRun(r.clock.now)
 	r.receiver.begin()
+	r.warnOfDelay()
+}
+
+// warnOfDelay says, once, if messages must wait longer between ticks than MaxDelay allows.
+func (r *run) warnOfDelay() {
+	cfg := &r.route.cfg
+	if cfg.MaxDelay == 0 || r.route.warnedOfDelay || r.limits.Tick.IsZero() || r.limits.Sharers > 0 || r.window.cutoffReason == StopInactive {
+		return
+	}
+	// The last poll starts about a second before the cutoff.
+	if gap := r.limits.Interval - r.window.cutoff.Sub(r.window.started) + time.Second; !r.window.cutoff.IsZero() && gap > cfg.MaxDelay {
+		r.route.warnedOfDelay = true
+		cfg.Logger.Warn("POLLER_MAX_DELAY cannot be kept: nothing is received between runs; lengthen the run, or use poller serve",
+			"maxDelay", cfg.MaxDelay.String(), "betweenRuns", gap.Round(time.Second).String())
+	}
 }
 
 // beginPace fits the run to the rate limit. It refuses a run that could end
@@ -139,6 +178,7 @@ func (r *run) beginPace() {
 }
 
 func (r *run) wait() {
+	callerCancelled, callsCancelled := r.window.events()
 	select {
 	case c := <-r.route.returns:
 		r.clock.read()
@@ -148,7 +188,9 @@ func (r *run) wait() {
 		r.requests.answered(answer)
 	case <-r.clock.timer.C:
 		r.clock.rang()
-	case <-r.window.ended():
+	case <-callerCancelled:
+		r.clock.read()
+	case <-callsCancelled:
 		r.clock.read()
 	}
 	r.takeReturns() // calls tend to return together, and one turn serves them all

@@ -76,16 +76,17 @@ func (o *scaleOut) consider() {
 }
 
 func (o *scaleOut) startHelpers(s *snapshot, each time.Duration) (helpers int) {
-	if s.fifo && o.cfg.Spacing > 0 && s.heldGroups <= o.cfg.Concurrency {
-		return 0 // a helper that found no group would waste its share of the rate
-	}
 	backlog, bounded := s.depth, o.planner.maxMessages > 0
 	if bounded {
 		backlog = min(backlog, o.planner.unclaimed())
 	}
 	perMessage := each / time.Duration(o.cfg.Concurrency*s.callSize)
-	helpers = o.crew.Reserve(helpersNeeded(backlog, perMessage, o.cfg.Spacing, s.cutoff.Sub(s.now)))
-	if helpers == 0 {
+	helpers = helpersNeeded(backlog, perMessage, o.cfg.Spacing, s.cutoff.Sub(s.now))
+	if s.fifo && o.cfg.Spacing > 0 && s.heldGroups <= o.cfg.Concurrency {
+		// There may be no group for a helper, so give away only the rate that this run cannot use.
+		helpers = min(helpers, max(int(perMessage/o.cfg.Spacing)-1, 0))
+	}
+	if helpers = o.crew.Reserve(helpers); helpers == 0 {
 		return 0
 	}
 	// A share is not taken back if a start fails: the helper may be running regardless.

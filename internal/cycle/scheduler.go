@@ -38,6 +38,8 @@ func (c *call) lanes() iter.Seq2[*lane, []Outcome] {
 // call outlives its run and keeps its slot and its groups.
 type scheduler struct {
 	concurrency int
+	// gathers lets a call take the lanes of several cycles.
+	gathers bool
 
 	ready   []*lane          // may start when a slot is free
 	resting []*lane          // wait to retry their first message
@@ -48,8 +50,8 @@ type scheduler struct {
 	lastAbandon time.Time
 }
 
-func newScheduler(concurrency int) *scheduler {
-	return &scheduler{concurrency: concurrency, busy: map[string]*call{}}
+func newScheduler(concurrency int, gathers bool) *scheduler {
+	return &scheduler{concurrency: concurrency, gathers: gathers, busy: map[string]*call{}}
 }
 
 // slots is the concurrency that abandoned calls leave.
@@ -57,8 +59,8 @@ func (s *scheduler) slots() int { return s.concurrency - s.abandoned }
 
 func (s *scheduler) freeSlots() int { return s.slots() - len(s.calls) }
 
-// add queues lanes that have not begun.
-func (s *scheduler) add(lanes []*lane) { s.ready = append(s.ready, lanes...) }
+// add queues a lane that has not begun.
+func (s *scheduler) add(l *lane) { s.ready = append(s.ready, l) }
 
 // resume queues a lane that has begun, ahead of those that have not.
 func (s *scheduler) resume(now time.Time, l *lane) {
@@ -122,20 +124,23 @@ func (s *scheduler) startedSince(t time.Time) bool {
 	return len(s.calls) > 0 && !s.calls[len(s.calls)-1].started.Before(t)
 }
 
-// next gives a slot to a call of up to full messages, from the ready lanes of one
-// cycle; with none to take, the call is nil. It also takes out the lanes that it
-// finds blocked by an abandoned call, as there is no telling when that returns.
+// next gives a slot to a call of up to full messages, from the ready lanes; with
+// none to take, the call is nil. It also takes out the lanes that it finds
+// blocked by an abandoned call, as there is no telling when that returns.
 func (s *scheduler) next(now time.Time, full int) (c *call, blocked []*lane) {
 	var messages []*message
-	size := full
+	size, bytes := full, 0
 	for i := 0; i < len(s.ready) && len(messages) < size && s.freeSlots() > 0; {
 		l := s.ready[i]
 		holder := s.busy[l.group]
-		if holder != nil && !holder.abandoned || len(messages) > 0 && (l.cycle != messages[0].lane.cycle || l.callSize(full) <= len(messages)) {
+		if holder != nil && !holder.abandoned || len(messages) > 0 && !s.mayJoin(l, messages, full) {
 			i++
 			continue
 		}
-		s.ready = slices.Delete(s.ready, i, i+1)
+		if bytes += l.head().size; s.gathers && len(messages) > 0 && bytes > maxCallBytes {
+			break
+		}
+		s.takeReady(i)
 		if holder != nil {
 			blocked = append(blocked, l)
 			continue
@@ -155,6 +160,17 @@ func (s *scheduler) next(now time.Time, full int) (c *call, blocked []*lane) {
 	}
 	s.calls = append(s.calls, c)
 	return c, blocked
+}
+
+func (s *scheduler) mayJoin(l *lane, call []*message, full int) bool {
+	return (s.gathers || l.cycle == call[0].lane.cycle) && l.callSize(full) > len(call)
+}
+
+// takeReady shifts the lanes before i, which are few, where those after may be thousands.
+func (s *scheduler) takeReady(i int) {
+	copy(s.ready[1:], s.ready[:i])
+	s.ready[0] = nil
+	s.ready = s.ready[1:]
 }
 
 // returned frees a call's groups. One that was abandoned gives up its slot too.

@@ -11,6 +11,9 @@ import (
 	"github.com/poller/poller/internal/queue"
 )
 
+// maxDeleteCalls keeps the end of one very large call from opening a connection for each of its cycles.
+const maxDeleteCalls = 256
+
 var errExpired = errors.New("the visibility timeout passed before SQS confirmed an extension")
 
 // A settler is the stage that tells SQS about held messages: it keeps them
@@ -34,6 +37,8 @@ type settler struct {
 
 	deletes deleter.Buffer[*message]
 	leases  lease.Keeper[*message]
+	// deleting counts the delete calls under way.
+	deleting int
 }
 
 // hold starts the leases of a cycle that SQS hid at the given time.
@@ -169,12 +174,13 @@ func (s *settler) flush(starved bool) {
 			s.deletes.Linger(l.cycle.number, until)
 		}
 	}
-	for {
+	for s.deleting < max(maxDeleteCalls, s.cfg.Concurrency) {
 		f, next := s.deletes.Take(s.clock.now)
 		if f == nil {
 			s.clock.wakeAt(next)
 			return
 		}
+		s.deleting++
 		handles, sent := f.Handles(), s.clock.now
 		s.requests.ask(func(ctx context.Context) func() {
 			errs := s.delete(ctx, handles)
@@ -191,7 +197,7 @@ func (s *settler) delete(ctx context.Context, handles []string) []error {
 }
 
 func (s *settler) flushed(f *deleter.Flush[*message], sent time.Time, errs []error) {
-	if errs[0] == nil {
+	if s.deleting--; errs[0] == nil {
 		s.trip.observe(s.clock.now.Sub(sent))
 	}
 	if !s.cfg.SingleDeletes {

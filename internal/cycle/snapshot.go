@@ -27,8 +27,9 @@ type snapshot struct {
 	waiting, unresolved int // messages
 	openCycles          int
 	heldGroups          int
-	heldBytes           int
-	retryingDeletes     int
+	// heldBytes includes keptBytes, and byteLimit is what the budget now allows the route.
+	heldBytes, keptBytes, byteLimit int
+	retryingDeletes                 int
 
 	callTime callTimer
 	trip     tripTimer
@@ -39,6 +40,7 @@ type snapshot struct {
 	allowance      int
 	allowanceGrows time.Time
 
+	gathers               bool
 	callSize, receiveSize int
 	gap                   time.Duration // between calls; zero for no limit
 	nextStart             time.Time
@@ -47,14 +49,20 @@ type snapshot struct {
 
 // forecast is the run's remaining work, with so many messages asked for
 // already, and more that would arrive after a while.
-func (s *snapshot) forecast(requested int, arrival time.Duration) forecast {
+func (s *snapshot) forecast(requested int, arrival time.Duration, laneLength int) forecast {
 	each, last := s.callTime.safe(), s.callTime.safe()
-	if !s.callTime.known() {
+	switch {
+	case !s.callTime.known():
 		last = s.untimedCall()
+	case last > s.cutoff.Sub(s.started)*9/10:
+		last = s.callTime.likely() // no run has room for the margin
+	}
+	queued := ceilDiv(s.waiting+requested, s.callSize)
+	if s.gathers {
+		queued = (s.waiting + requested) / s.callSize // the new messages join the last call
 	}
 	f := forecast{
-		queued: ceilDiv(s.waiting+requested, s.callSize),
-		each:   each, arrival: arrival, serial: s.fifo,
+		queued: queued, each: each, arrival: arrival, laneLength: laneLength,
 		paceNext: max(s.nextStart.Sub(s.now), 0), gap: s.gap,
 		lastStart: s.startWindow(last),
 	}

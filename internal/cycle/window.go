@@ -8,9 +8,13 @@ import (
 	"github.com/poller/poller/internal/queue"
 )
 
-// settleAfterCancel is how long a cancelled run may take to settle, once its
-// open polls have had their time.
-const settleAfterCancel = 5 * time.Second
+const (
+	// settleAfterCancel is how long a cancelled run may take to settle, once its
+	// open polls have had their time.
+	settleAfterCancel = 5 * time.Second
+	// settleAfterGrace keeps a grace of 25 s inside the 30 s that ECS and Kubernetes allow.
+	settleAfterGrace = 4 * time.Second
+)
 
 // A phase is how far a run has wound down.
 type phase int
@@ -25,11 +29,13 @@ const (
 // A window is a run's time: its phase, which only advances, its cutoffs, and the
 // contexts that end with them.
 type window struct {
-	started      time.Time
-	cutoff       time.Time // zero for none
-	cutoffReason StopReason
-	settleBy     time.Time // zero for none
-	grace        time.Duration
+	started       time.Time
+	cutoff        time.Time // zero for none
+	cutoffReason  StopReason
+	settleBy      time.Time     // zero for none
+	grace         time.Duration // from a call's cancellation until it is abandoned
+	stopGrace     time.Duration // from the caller's cancellation until the calls'
+	cancelCallsAt time.Time     // zero until the caller cancels
 
 	phase       phase
 	reason      StopReason
@@ -42,16 +48,23 @@ type window struct {
 	handlers context.Context // ends at the cutoff
 	sqs      context.Context // outlives cancellation, and ends at settleBy
 	stopped  chan struct{}   // closed when the run is past receiving
-	cancels  []context.CancelFunc
+
+	cancelHandlers, cancelSQS context.CancelFunc
+	cancels                   []context.CancelFunc
 }
 
 func newWindow(ctx context.Context, now time.Time, limits Limits, hasWork func() bool) *window {
 	w := &window{
 		started: now, cutoff: limits.Cutoff, cutoffReason: limits.CutoffReason, settleBy: limits.SettleBy, grace: limits.Grace,
-		hasWork: hasWork, caller: ctx, stopped: make(chan struct{}),
+		stopGrace: limits.StopGrace, hasWork: hasWork, caller: ctx, stopped: make(chan struct{}),
 	}
-	w.handlers = w.until(ctx, w.cutoff)
-	w.sqs = w.until(context.WithoutCancel(ctx), w.settleBy)
+	calls := ctx
+	if w.stopGrace > 0 {
+		calls = context.WithoutCancel(ctx)
+	}
+	w.handlers, w.cancelHandlers = context.WithCancel(w.until(calls, w.cutoff))
+	w.sqs, w.cancelSQS = context.WithCancel(w.until(context.WithoutCancel(ctx), w.settleBy))
+	w.cancels = append(w.cancels, w.cancelHandlers, w.cancelSQS)
 	return w
 }
 
@@ -95,30 +108,49 @@ func (w *window) fail(err error) {
 	w.reason, w.err = StopError, cmp.Or(w.err, err)
 }
 
-// advance cancels the run at its cutoff or at the caller's wish, and reports
-// whether it has just done so. An open poll may take up to pollWait.
-func (w *window) advance(now time.Time, pollWait time.Duration) (justCancelled bool) {
-	pastCutoff := w.endsBefore(now.Add(1))
-	if w.phase == cancelled || !pastCutoff && w.handlers.Err() == nil {
-		return false
+// advance winds the run down at its cutoff or at the caller's wish. It reports
+// whether it has just cancelled the calls, and when to ask again (zero for never).
+// An open poll may take up to pollWait.
+func (w *window) advance(now time.Time, pollWait time.Duration) (justCancelled bool, wake time.Time) {
+	if w.phase == cancelled {
+		return false, time.Time{}
 	}
-	reason := w.cutoffReason
+	pastCutoff, reason := w.endsBefore(now.Add(1)), w.cutoffReason
 	if !pastCutoff && w.caller.Err() != nil {
-		reason = StopCanceled
-		w.settleBy = earlier(w.settleBy, now.Add(pollWait+settleAfterCancel))
-		w.sqs = w.until(context.WithoutCancel(w.caller), w.settleBy)
+		if reason = StopCanceled; w.cancelCallsAt.IsZero() {
+			w.beginStop(now, pollWait)
+		}
+		if w.cancelCallsAt.After(now) {
+			return false, w.cancelCallsAt
+		}
+		w.cancelHandlers()
+	} else if !pastCutoff && w.handlers.Err() == nil {
+		return false, time.Time{}
 	}
 	w.enter(cancelled, reason)
 	w.cancelledAt = now
-	return true
+	return true, time.Time{}
 }
 
-// ended is closed when advance has something to do, and nil once it has done it.
-func (w *window) ended() <-chan struct{} {
-	if w.phase == cancelled {
-		return nil
+func (w *window) beginStop(now time.Time, pollWait time.Duration) {
+	w.enter(halted, StopCanceled)
+	w.cancelCallsAt = now.Add(w.stopGrace)
+	w.settleBy = earlier(w.settleBy, later(now.Add(pollWait+settleAfterCancel), w.cancelCallsAt.Add(settleAfterGrace)))
+	w.sqs = w.until(w.sqs, w.settleBy)
+	// Requests that are under way have a context without that deadline.
+	timer := time.AfterFunc(w.settleBy.Sub(now), w.cancelSQS)
+	w.cancels = append(w.cancels, func() { timer.Stop() })
+}
+
+// events are closed when advance has something to do, and nil once it has done it.
+func (w *window) events() (callerCancelled, callsCancelled <-chan struct{}) {
+	switch {
+	case w.phase == cancelled:
+		return nil, nil
+	case w.stopGrace > 0 && w.cancelCallsAt.IsZero():
+		return w.caller.Done(), w.handlers.Done()
 	}
-	return w.handlers.Done()
+	return nil, w.handlers.Done()
 }
 
 // endsBefore reports whether there is a cutoff, and t is past it.

@@ -4,6 +4,7 @@
 package deleter
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -15,7 +16,7 @@ const (
 	// maxEntryFailures bounds an entry that SQS keeps failing in answered calls.
 	// At one failure in ten, it is reached once in 10^10 messages.
 	maxEntryFailures = 10
-	// maxOutage bounds retries in a run that has no deadline.
+	// maxOutage bounds an entry's retries, from its first failure, in a run that has no deadline.
 	maxOutage = 5 * time.Minute
 )
 
@@ -53,6 +54,7 @@ type entry[M any] struct {
 	message                 M
 	handle                  string
 	failures, entryFailures int
+	firstFailed             time.Time
 }
 
 // Handles returns the receipt handles to send.
@@ -155,17 +157,16 @@ func (b *Buffer[M]) carryAlong(f *Flush[M]) {
 // Done takes each entry's error. It buffers again those that may yet succeed
 // before end (zero for none), and calls settled for the rest.
 func (b *Buffer[M]) Done(now, end time.Time, f *Flush[M], errs []error, settled func(M, error)) {
-	if end.IsZero() {
-		end = f.Since.Add(maxOutage)
-	}
 	again := &Flush[M]{Reason: Retry, Since: f.Since}
 	for i, e := range f.entries {
 		if failure, ok := errors.AsType[*queue.Error](errs[i]); ok && queue.Retryable(failure) {
-			e.failures++
+			if e.failures++; e.failures == 1 {
+				e.firstFailed = now
+			}
 			if failure.Entry {
 				e.entryFailures++
 			}
-			if at, ok := queue.RetryAt(now, e.failures, end); ok && e.entryFailures < maxEntryFailures {
+			if at, ok := queue.RetryAt(now, e.failures, cmp.Or(end, e.firstFailed.Add(maxOutage))); ok && e.entryFailures < maxEntryFailures {
 				again.entries = append(again.entries, e)
 				if at.After(again.due) { // a newcomer must not shorten the others' pause
 					again.due = at

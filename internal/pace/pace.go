@@ -22,9 +22,8 @@ const (
 type Config struct {
 	// Spacing is the time between starts of messages; zero is no limit.
 	Spacing time.Duration
-	// BatchSize is the most messages in one receive, and if Batched in one call.
-	BatchSize int
-	Batched   bool
+	// ReceiveSize and CallSize are the most messages in one receive and in one call.
+	ReceiveSize, CallSize int
 }
 
 // A Pacer spaces calls out: each takes its messages' share of the gap. It lasts
@@ -109,19 +108,17 @@ func (p *Pacer) takeTickTurn(run Run, spacing time.Duration) Terms {
 // Share sizes calls and receives for one of so many invocations that divide the
 // rate, and returns its spacing.
 func (p *Pacer) Share(sharers int) (spacing time.Duration) {
-	p.receiveSize, p.callSize = p.cfg.BatchSize, 1
-	if p.cfg.Batched {
-		p.callSize = p.cfg.BatchSize
-	}
+	p.receiveSize, p.callSize = p.cfg.ReceiveSize, p.cfg.CallSize
 	spacing = p.cfg.Spacing * time.Duration(sharers)
 	if spacing == 0 {
 		return 0
 	}
-	p.gap, p.recent = spacing, nil
-	if p.cfg.Batched {
-		p.callSize, p.gap = largestCall(spacing, p.cfg.BatchSize)
+	p.recent = nil
+	p.callSize, p.gap = largestCall(spacing, p.cfg.CallSize)
+	if p.cfg.CallSize <= p.receiveSize { // a cycle then divides into whole calls
+		p.receiveSize = p.receiveSize / p.callSize * p.callSize
 	}
-	p.receiveSize = min(p.cfg.BatchSize/p.callSize*p.callSize, max(int(maxSpread/spacing), 1))
+	p.receiveSize = min(p.receiveSize, max(int(maxSpread/spacing), 1))
 	return spacing
 }
 

@@ -72,15 +72,6 @@ func (q *Queue) Reject(ctx context.Context, deadLetter string, rejected []Reject
 	return ids, errs
 }
 
-// CopyTo is [Queue.Reject] without failures.
-func (q *Queue) CopyTo(ctx context.Context, deadLetter string, messages []*types.Message) (ids []string, errs []error) {
-	rejected := make([]Rejected, len(messages))
-	for i, m := range messages {
-		rejected[i].Message = m
-	}
-	return q.Reject(ctx, deadLetter, rejected)
-}
-
 func (q *Queue) copyOf(r Rejected) Outgoing {
 	m := r.Message
 	bare := Outgoing{
@@ -91,7 +82,7 @@ func (q *Queue) copyOf(r Rejected) Outgoing {
 		// Under the sender's own id, SQS could take this for a repeat and drop it.
 		bare.DeduplicationID = aws.ToString(m.MessageId)
 	}
-	if explained, fits := bare.With(FailureAttribute, "String", r.Failure.encode(), MaxMessageBytes); fits && r.Failure != (Failure{}) {
+	if explained, fits := bare.With(FailureAttribute, "String", r.Failure.encode(), MaxMessageBytes); fits {
 		return explained
 	}
 	return bare

@@ -28,6 +28,11 @@ var (
 		Help: "messages started, evenly spaced",
 		More: "See [rate limit](limits.md#rate-limit)",
 	})
+	MaxDelay = declare(duration(100*time.Millisecond, 12*time.Hour), Setting{
+		Name: "POLLER_MAX_DELAY", Field: "Route.MaxDelay", Section: Everyday, Blank: "until the next tick; 1s when serving",
+		Help: "longest that a message should wait to be received",
+		More: "Shorter costs more: see [cost](cost.md)",
+	})
 	HandlerTimeout = declare(duration(time.Millisecond, 12*time.Hour), Setting{
 		Name: "POLLER_HANDLER_TIMEOUT", Field: "Route.HandlerTimeout", Section: Everyday, Blank: "the run's end",
 		Help: "time allowed for one call",
@@ -61,6 +66,21 @@ var (
 		Help: "different messages that fail, with no success between them, before the target counts as down",
 		More: "See [when a target is in trouble](trouble.md)",
 	})
+	RejectLastReceive = declare(offByDefault(), Setting{
+		Name: "POLLER_REJECT_LAST_RECEIVE", Field: "Route.RejectLastReceive", Section: Delivery,
+		Help: "copy a message that fails its last receive to the dead-letter queue, with its reason",
+		More: "AWS's \"redrive to source\" cannot move such copies: see [dead letters](dead-letters.md)",
+	})
+	Filter = declare(text("pattern"), Setting{
+		Name: "POLLER_FILTER", Field: "Route.Filter", Section: Delivery,
+		Help: "deliver only the messages that match this JSON pattern",
+		More: "See [filters](filters.md). It needs `POLLER_UNMATCHED`",
+	})
+	Unmatched = declare(keyword("action", "delete", "reject"), Setting{
+		Name: "POLLER_UNMATCHED", Field: "Route.Unmatched", Section: Delivery,
+		Help: "what becomes of a message that the filter does not match",
+		More: "`reject` copies it to the dead-letter queue",
+	})
 	UnwrapSNS = declare(offByDefault(), Setting{
 		Name: "POLLER_UNWRAP_SNS", Field: "Route.UnwrapSNS", Section: Delivery,
 		Help: "deliver the message and attributes inside an SNS notification",
@@ -70,9 +90,14 @@ var (
 
 // How a route receives and deletes.
 var (
-	BatchSize = declare(count(10).or(10), Setting{
+	BatchSize = declare(count(10_000).or(10), Setting{
 		Name: "POLLER_BATCH_SIZE", Field: "Route.BatchSize", Section: Tuning,
-		Help: "most messages in one receive",
+		Help: "most messages in one receive, and in one call to a target that takes batches",
+		More: "Over 10 needs such a target and a standard queue: see [large batches](limits.md#large-batches)",
+	})
+	BatchWindow = declare(duration(0, 5*time.Minute), Setting{
+		Name: "POLLER_BATCH_WINDOW", Field: "Route.BatchWindow", Section: Tuning, Blank: "1s for a batch size over 10",
+		Help: "longest that such a call waits to fill",
 	})
 	ParallelCycles = declare(count(maxConcurrency), Setting{
 		Name: "POLLER_PARALLEL_CYCLES", Field: "Route.ParallelCycles", Section: Tuning, Blank: "adaptive",
@@ -85,14 +110,14 @@ var (
 		More: "With `single`, the worker waits for its `DeleteMessage`",
 	})
 	Linger = declare(duration(0, time.Hour), Setting{
-		Name: "POLLER_LINGER", Field: "Route.Linger", Section: Tuning, Blank: "50ms FIFO, 1s standard",
+		Name: "POLLER_LINGER", Field: "Route.Linger", Section: Tuning, Blank: "adaptive",
 		Help: "longest wait of a delete for its cycle's end",
-		More: "On a standard queue the default grows by the time that a rate limit gives one batch, up to 15s",
+		More: "By default about as long as a cycle takes, from 1s to 15s, but 50ms for a FIFO group that idle slots could serve",
 	})
 	WaitTime = declare(duration(time.Second, 20*time.Second).and(wholeSeconds).or(time.Second), Setting{
 		Name: "POLLER_WAIT_TIME", Field: "Route.WaitTime", Section: Tuning,
 		Help: "long poll, in whole seconds",
-		More: "Waiting is billed Lambda time",
+		More: "Waiting is billed Lambda time. A run that stays on an idle queue, under `POLLER_MAX_DELAY` or in `poller serve`, waits 20s by default",
 	})
 	IdleTimeout = declare(durationOrZero(), Setting{
 		Name: "POLLER_IDLE_TIMEOUT", Field: "Route.IdleTimeout", Section: Tuning,

@@ -20,7 +20,7 @@ func TestEachBadSettingGetsOneErrorThatNamesIt(t *testing.T) {
 	for name, values := range map[string][]string{
 		"POLLER_QUEUE":             {"", "my queue", "arn:aws:sns:us-east-1:123456789012:x", "https://example.com"},
 		"POLLER_CONCURRENCY":       {"0", "-1", "ten", "1.5", "99999"},
-		"POLLER_BATCH_SIZE":        {"0", "11"},
+		"POLLER_BATCH_SIZE":        {"0", "10001"},
 		"POLLER_PARALLEL_CYCLES":   {"0"},
 		"POLLER_DELETE_MODE":       {"both"},
 		"POLLER_LINGER":            {"50", "-1s"},

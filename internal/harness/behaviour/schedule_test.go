@@ -32,11 +32,13 @@ type schedule struct {
 	fault       func(pollertest.Call) pollertest.Fault
 	poller      *poller.Poller
 
+	sent    int
 	reports []poller.RouteReport
 	took    []time.Duration // each tick's Lambda time
 
-	mu   sync.Mutex
-	sent int
+	mu    sync.Mutex
+	waits []time.Duration // of each message that succeeded, until it was first received
+	busy  time.Duration   // in their calls
 }
 
 // A queueKind is an order of delivery.
@@ -81,16 +83,17 @@ func onSchedule(t *testing.T, kinds []queueKind, maxReceives int, test func(*sch
 
 // send adds messages whose bodies count up from 0.
 func (s *schedule) send(n int) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	for range n {
-		group := s.sent
-		if s.groups > 0 {
-			group %= s.groups
-		}
-		s.queue.SendGroup(fmt.Sprint("g", group), strconv.Itoa(s.sent))
-		s.sent++
+		s.sendTo(s.sent)
 	}
+}
+
+func (s *schedule) sendTo(group int) {
+	if s.groups > 0 {
+		group %= s.groups
+	}
+	s.queue.SendGroup(fmt.Sprint("g", group), strconv.Itoa(s.sent))
+	s.sent++
 }
 
 func numberOf(m poller.Message) int {
@@ -102,9 +105,22 @@ func numberOf(m poller.Message) int {
 func (s *schedule) start(route poller.Route) {
 	s.Helper()
 	route.Queue = s.queue.URL()
+	if handler := route.Handler; handler != nil {
+		route.Handler = func(ctx context.Context, m poller.Message) error {
+			began := time.Now()
+			err := handler(ctx, m)
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if err == nil {
+				s.waits, s.busy = append(s.waits, m.FirstReceivedAt.Sub(m.SentAt)), s.busy+time.Since(began)
+			}
+			return err
+		}
+	}
 	var err error
 	s.poller, err = poller.New(poller.Config{
-		SQS: s.server, Routes: []poller.Route{route}, Metrics: poller.Metrics{CloudWatch: s.server}, Logger: slog.New(slog.DiscardHandler),
+		MaxHeldBytes: 64 << 20, // as in a function of 256 MB
+		SQS:          s.server, Routes: []poller.Route{route}, Metrics: poller.Metrics{CloudWatch: s.server}, Logger: slog.New(slog.DiscardHandler),
 	})
 	if err != nil {
 		s.Fatal(err)
