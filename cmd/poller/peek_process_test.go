@@ -14,7 +14,7 @@ import (
 func TestAPeekThatIsCutShortLeavesNothingHidden(t *testing.T) {
 	for name, code := range map[string]int{"Ctrl-C": 130, "| head": exitFailure} {
 		t.Run(name, func(t *testing.T) {
-			_, _, dead := serveDeadLetters(t, pollertest.Config{}, 2000) // more than a pipe holds
+			_, _, dead := serveDeadLetters(t, 2000) // more than a pipe holds
 			cmd := process(t, "peek", "--queue", "dead", "--json")
 			lines, err := cmd.StdoutPipe()
 			if err != nil {

@@ -12,9 +12,9 @@ import (
 const evens = `{"body":{"even":[true]}}`
 
 // serveDeadLetters points the SDK at a new server, with so many messages in the dead-letter queue of "orders".
-func serveDeadLetters(t *testing.T, cfg pollertest.Config, n int) (server *pollertest.Server, orders, dead *pollertest.Queue) {
+func serveDeadLetters(t *testing.T, n int) (server *pollertest.Server, orders, dead *pollertest.Queue) {
 	t.Helper()
-	server = pollertest.New(cfg)
+	server = pollertest.New(pollertest.Config{})
 	web := httptest.NewServer(server)
 	t.Cleanup(web.Close)
 	t.Setenv("AWS_ENDPOINT_URL", web.URL)
@@ -27,7 +27,7 @@ func serveDeadLetters(t *testing.T, cfg pollertest.Config, n int) (server *polle
 }
 
 func TestPeekAsJSONWritesOnlyTheMatchingMessages(t *testing.T) {
-	serveDeadLetters(t, pollertest.Config{}, 25)
+	serveDeadLetters(t, 25)
 	r := execute(t, nil, "peek", "--queue", "dead", "--json", "--filter", evens, "--filter", `{"body":{"n":[1]}}`)
 	r.expect(t, 0, "", "")
 	bodies := map[string]bool{}
@@ -40,7 +40,7 @@ func TestPeekAsJSONWritesOnlyTheMatchingMessages(t *testing.T) {
 }
 
 func TestPeekAndRedriveRefuseBeforeTheyReceive(t *testing.T) {
-	server, _, _ := serveDeadLetters(t, pollertest.Config{}, 1)
+	server, _, _ := serveDeadLetters(t, 1)
 	// What is set for a route must not choose a queue here.
 	env := map[string]string{"POLLER_QUEUE": "dead", "POLLER_TARGET": "dead"}
 	for args, want := range map[string]struct {

@@ -14,11 +14,10 @@ import (
 
 	"github.com/poller/poller/internal/cli/sweep"
 	"github.com/poller/poller/internal/settings"
-	"github.com/poller/poller/pollertest"
 )
 
 func TestRedriveSaysWhatMovedAndWhatStays(t *testing.T) {
-	server, orders, dead := serveDeadLetters(t, pollertest.Config{}, 5)
+	server, orders, dead := serveDeadLetters(t, 5)
 	_, err := server.SendMessage(t.Context(), &sqs.SendMessageInput{
 		QueueUrl: new(dead.URL()), MessageBody: new(`{"even":true}`),
 		MessageAttributes: map[string]types.MessageAttributeValue{"PollerMoves": {DataType: new("Number"), StringValue: new("3")}},
@@ -34,7 +33,7 @@ func TestRedriveSaysWhatMovedAndWhatStays(t *testing.T) {
 }
 
 func TestTheStartIsReadFromSQSsClock(t *testing.T) {
-	server, _, _ := serveDeadLetters(t, pollertest.Config{}, 0)
+	server, _, _ := serveDeadLetters(t, 0)
 	date := time.Now().Add(3 * time.Minute).Truncate(time.Second)
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Date", date.UTC().Format(http.TimeFormat))

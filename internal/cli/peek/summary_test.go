@@ -32,7 +32,7 @@ func TestSummary(t *testing.T) {
 	movedBySQS := deadLetter("m6", "plain", "", "", 50*time.Hour)
 	movedBySQS.Raw.Attributes = map[string]string{"DeadLetterQueueSourceArn": "arn:aws:sqs:us-east-1:123456789012:orders"}
 	s := &Summary{Now: now, Retention: 4 * day}
-	s.Add(t.Context(), []poller.Message{
+	_ = s.Add(t.Context(), []poller.Message{
 		deadLetter("m1", "{\n\x1b[2J}", "order 10482 not found", "orders", time.Minute),
 		deadLetter("m2", strings.Repeat("é", 101), "order 10483 not found", "orders", -time.Second),
 		deadLetter("m3", "c", "order 9f3c-41d7 not found", "orders", 2*time.Hour),
@@ -75,7 +75,7 @@ Age
 func TestEndlessReasonsAreSummedUpAsOthers(t *testing.T) {
 	s := &Summary{Now: now}
 	for i := range 3 * maxRows {
-		s.Add(t.Context(), []poller.Message{deadLetter("m", "b", fmt.Sprintf("%d and %d", i/100, i%100), strconv.Itoa(i), 0)})
+		_ = s.Add(t.Context(), []poller.Message{deadLetter("m", "b", fmt.Sprintf("%d and %d", i/100, i%100), strconv.Itoa(i), 0)})
 	}
 	if text := s.String(); len(s.reasons.rows) != maxRows || !strings.Contains(text, "2990  other reasons") || !strings.Contains(text, "2990  other sources") {
 		t.Errorf("%d rows:\n%s", len(s.reasons.rows), text)

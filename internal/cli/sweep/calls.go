@@ -46,9 +46,6 @@ func (l *loop) startPoll(now time.Time) {
 			seen := l.result.Seen
 			l.sortAnswer(answer, p.began)
 			l.planner.done(p, len(answer), l.result.Seen-seen)
-			if l.backlogIsFull() {
-				l.planner.narrow()
-			}
 		}
 	}()
 }

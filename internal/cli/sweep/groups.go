@@ -42,8 +42,7 @@ func (g *group) holds() bool {
 // while any of it is held. So there is more to see if another group took up room
 // in the answer, if the answer was short, or if some of the head is now deleted.
 func (g *group) worthReopening(deletes bool) bool {
-	if g.blocked || !g.locked() {
-		return false
-	}
-	return deletes && g.chosen > 0 || g.last && (!g.alone || g.idleLooks < maxIdleLooks && len(g.entries) < queue.MaxBatch)
+	shortened := deletes && g.chosen > 0 && !g.blocked
+	cut := g.last && (!g.alone || g.idleLooks < maxIdleLooks && len(g.entries) < queue.MaxBatch)
+	return g.locked() && (shortened || cut)
 }

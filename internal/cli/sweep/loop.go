@@ -122,6 +122,7 @@ func (l *loop) look(now time.Time) {
 	if l.reopening = slices.DeleteFunc(l.reopening, func(e *entry) bool { return e.lease == nil }); len(l.reopening) > 0 {
 		return
 	}
+	l.planner.watchBacklog(now, l.backlogIsFull())
 	for !l.backlogIsFull() && l.planner.wants(working) && !l.planner.finished(now) {
 		l.startPoll(now)
 	}

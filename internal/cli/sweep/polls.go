@@ -21,9 +21,10 @@ const (
 
 // A planner decides how many polls to have open, and when there is no more to find.
 type planner struct {
-	missing int // by SQS's count at the start; below zero if that was too low
-	open    int
-	width   int
+	missing   int // by SQS's count at the start; below zero if that was too low
+	open      int
+	width     int
+	fullSince time.Time // of the backlog
 	// dry is set from a poll that found nothing until there is reason to try again.
 	dry bool
 
@@ -91,8 +92,18 @@ func (p *planner) changed() {
 	p.dry, p.dryPolls, p.fruitlessSince = false, 0, time.Time{}
 }
 
-// narrow is for when the polls are ahead of the work.
-func (p *planner) narrow() { p.width /= 2 }
+// watchBacklog opens fewer polls once they have been ahead of the work for a
+// while. A moment of it only means that several answers came together.
+func (p *planner) watchBacklog(now time.Time, full bool) {
+	switch {
+	case !full:
+		p.fullSince = time.Time{}
+	case p.fullSince.IsZero():
+		p.fullSince = now
+	case now.Sub(p.fullSince) >= pollWait:
+		p.width, p.fullSince = p.width/2, now
+	}
+}
 
 // finished reports whether there is no more to find.
 func (p *planner) finished(now time.Time) bool {

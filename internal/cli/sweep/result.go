@@ -48,7 +48,7 @@ func (q *Queue) Notes(r Result) (notes []string) {
 	case r.Held+q.InFlight >= nearInFlightLimit:
 		note("Not seen: about %d past SQS's limit on messages in flight.", unseen)
 	case r.Locked:
-		note("Not seen: about %d further back in their FIFO groups. SQS shows only the first ten of a group, until those are deleted.", unseen)
+		note("Not seen: about %d further back in their FIFO groups. SQS shows at most the first ten of a group, until those are deleted.", unseen)
 	default:
 		note("Not seen: about %d that SQS counted but did not give out. Its count may be old, another reader may have them, or its limit on messages in flight was reached.", unseen)
 	}

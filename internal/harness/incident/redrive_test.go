@@ -109,6 +109,20 @@ func TestWhatStaysInAFIFOGroupHoldsBackTheRest(t *testing.T) {
 	})
 }
 
+func TestARedriveCountsAllOfAGroupThatAnAnswerCutShort(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, pollertest.QueueConfig{Name: ".fifo"}, nil)
+		for _, group := range []string{"x", "y", "z"} {
+			w.fill(group, "bbbbbbaa")
+		}
+		result, notes := w.redrive(redrive.Config{Filter: w.kindA()})
+		if result.Seen != 24 || result.Behind != 6 || w.orders.Len() > 0 {
+			t.Errorf("%+v", result)
+		}
+		w.wantNote(notes, "")
+	})
+}
+
 func TestOvertakingGoesOnUntilTenStayInAGroup(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t, pollertest.QueueConfig{Name: ".fifo"}, nil)
