@@ -75,6 +75,7 @@ func (q *Queue) TakeRequests() Requests {
 func (q *Queue) options(o *sqs.Options) {
 	o.Retryer = aws.NopRetryer{}
 	o.RetryMaxAttempts = 0
+	o.HTTPClient = plainBodies{o.HTTPClient}
 	o.Region = cmp.Or(q.Region, o.Region) // the SDK never takes it from a queue's URL
 }
 
