@@ -50,7 +50,7 @@ func (q *Queue) Notes(r Result) (notes []string) {
 	case r.Locked:
 		note("Not seen: about %d further back in their FIFO groups. SQS shows at most the first ten of a group, until those are deleted.", unseen)
 	default:
-		note("Not seen: about %d that SQS counted but did not give out. Its count may be old, another reader may have them, or its limit on messages in flight was reached.", unseen)
+		note("Not seen: about %d that SQS counted but did not give out. Its count may be old, another reader may have them, an answer was lost, or its limit on messages in flight was reached.", unseen)
 	}
 	if r.Newcomers > 0 {
 		note("Left alone: %d that arrived after the start.", r.Newcomers)
