@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/memory"
 	"github.com/poller/poller/internal/settings"
 )
 
@@ -98,8 +99,13 @@ func (l *Loader) Handler(next poller.Handler) poller.Handler {
 // calls that each held a part and waited for more could wait for ever.
 func (l *Loader) withPayloads(ctx context.Context, pending []delivery, use func([]delivery) error) (n int, err error) {
 	for {
-		part, _ := l.firstPart(pending)
+		part, size := l.firstPart(pending)
+		release, err := memory.Hold(ctx, size)
+		if err != nil {
+			return len(part), fmt.Errorf("waiting for room for %d bytes of payloads: %w", size, err)
+		}
 		resized, err := func() (bool, error) {
+			defer release()
 			defer forget(part)
 			if l.readAll(ctx, part) {
 				return true, nil

@@ -9,12 +9,14 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/poller/poller"
 	"github.com/poller/poller/pollertest"
@@ -230,4 +232,38 @@ func TestPointerInsideAnSNSNotificationIsFollowed(t *testing.T) {
 			t.Errorf("got %q: %+v", got, r)
 		}
 	})
+}
+
+func TestPayloadsCountTowardTheByteBudget(t *testing.T) {
+	const size, budget, messages = 3 << 20, 16 << 20, 30
+	objects := &bucket{objects: map[string]string{"k": strings.Repeat("x", size)}}
+	for _, said := range []int{size, 1} {
+		synctest.Test(t, func(t *testing.T) {
+			server := pollertest.New(pollertest.Config{})
+			in, msg := server.AddQueue(pollertest.QueueConfig{Name: "in"}), pointer("k", said)
+			for range messages {
+				if _, err := server.SendMessage(t.Context(), &sqs.SendMessageInput{QueueUrl: new(in.URL()), MessageBody: &msg.Body, MessageAttributes: msg.Attributes}); err != nil {
+					t.Fatal(err)
+				}
+			}
+			var mu sync.Mutex
+			held, most := 0, 0
+			count := func(bytes int) {
+				mu.Lock()
+				defer mu.Unlock()
+				held += bytes
+				most = max(most, held)
+			}
+			handler := newLoader(t, objects, 0).Handler(func(_ context.Context, msg poller.Message) error {
+				count(len(msg.Body))
+				time.Sleep(time.Second)
+				count(-len(msg.Body))
+				return nil
+			})
+			r := run(t, poller.Config{SQS: server, MaxHeldBytes: budget, Routes: []poller.Route{{Queue: "in", Concurrency: messages, Handler: handler}}})
+			if r.Deleted != messages || most > budget || most < 2*size {
+				t.Errorf("said %d: up to %d bytes were held: %+v", said, most, r)
+			}
+		})
+	}
 }
