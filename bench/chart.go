@@ -7,6 +7,8 @@ import (
 	"math"
 )
 
+const barChartFile = "performance.svg"
+
 // The chart's layout, in pixels.
 const (
 	chartWidth  = 820
@@ -21,6 +23,7 @@ const (
 const chartStyle = `<style>
 text { font: 12px system-ui, "Segoe UI", Helvetica, Arial, sans-serif; fill: #1f2328 }
 .strong { font-weight: bold } .card { fill: #ffffff } .ours { fill: #0969da } .peer { fill: #9aa4af } .fault { fill: #cf222e }
+.grid { stroke: #9aa4af; stroke-opacity: 0.35 } .trend { fill: none; stroke: #4493f8; stroke-width: 2 }
 @media (prefers-color-scheme: dark) {
   text { fill: #e6edf3 } .card { fill: #0d1117 } .ours { fill: #4493f8 } .peer { fill: #656c76 } .fault { fill: #ff7b72 }
 }
@@ -37,13 +40,13 @@ type column struct {
 }
 
 // newColumns gives each figure one scale, over all workloads.
-func newColumns(comparisons []comparison) []column {
+func newColumns(comparisons []comparison[drain]) []column {
 	columns := []column{
 		{title: "Utilisation (more is better)", x: 190, decimals: 2, figure: drain.utilisation},
 		{title: "Requests a message (fewer is better)", x: 450, decimals: 3, figure: drain.requestsEach},
 	}
 	for _, c := range comparisons {
-		for _, runs := range c.runs {
+		for _, runs := range c.shown() {
 			for i, col := range columns {
 				if figure := median(runs, col.figure); figure > col.full {
 					columns[i].full = figure
@@ -54,8 +57,8 @@ func newColumns(comparisons []comparison) []column {
 	return columns
 }
 
-// chart draws a block of bars for each workload.
-func chart(comparisons []comparison) []byte {
+// barChart draws a block of bars for each workload.
+func barChart(comparisons []comparison[drain]) []byte {
 	svg := canvas{columns: newColumns(comparisons)}
 	y := chartMargin + barHeight
 	for _, col := range svg.columns {
@@ -64,19 +67,23 @@ func chart(comparisons []comparison) []byte {
 	for _, c := range comparisons {
 		y += rowHeight * 3 / 2
 		svg.text(chartMargin, y, "start", "strong", c.String())
-		for i, runs := range c.runs {
+		for consumer, runs := range c.shown() {
 			if len(runs) > 0 {
 				y += rowHeight
-				svg.consumer(y, c.consumers[i], runs)
+				svg.consumer(y, consumer, runs)
 			}
 		}
 	}
+	return svg.framed("Utilisation and SQS requests a message, for each consumer and workload", y+chartMargin)
+}
+
+func (svg *canvas) framed(title string, height int) []byte {
 	const frame = `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="%[2]d" viewBox="0 0 %[1]d %[2]d" role="img">
-<title>Utilisation and SQS requests a message, for each consumer and workload</title>
-%[3]s<rect class="card" width="%[1]d" height="%[2]d" rx="8"/>
-%[4]s</svg>
+<title>%[3]s</title>
+%[4]s<rect class="card" width="%[1]d" height="%[2]d" rx="8"/>
+%[5]s</svg>
 `
-	return fmt.Appendf(nil, frame, chartWidth, y+chartMargin, chartStyle, svg.String())
+	return fmt.Appendf(nil, frame, chartWidth, height, html.EscapeString(title), chartStyle, svg.String())
 }
 
 type canvas struct {
@@ -89,7 +96,7 @@ func (svg *canvas) consumer(y int, c consumer, runs []drain) {
 	if c.name == pollerName {
 		fill, weight = "ours", "strong"
 	}
-	svg.text(labelsEnd, y, "end", weight, c.title)
+	svg.text(labelsEnd, y, "end", weight, c.label())
 	for _, col := range svg.columns {
 		figure := median(runs, col.figure)
 		width := int(math.Round(barsWidth * figure / col.full))

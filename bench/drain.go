@@ -32,14 +32,14 @@ func (d drain) duplicates() float64    { return float64(duplicates(d.calls)) }
 
 // drain runs c until the queue is empty, or for limit from its first receive.
 func (b *bench) drain(ctx context.Context, c consumer, w workload, limit time.Duration) (drain, error) {
-	s := newStage(w, latency)
+	s := newStage(w, latency+w.extraLatency)
 	defer s.close()
-	p, err := start(ctx, c.command(b, s))
+	p, err := start(ctx, b.command(c, s))
 	if err != nil {
 		return drain{}, err
 	}
 	defer p.kill()
-	d, err := watch(s, p, limit, c.endsItself())
+	d, err := watch(s, p, limit, c.isPoller())
 	if err == nil {
 		err = d.check()
 	}

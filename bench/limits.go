@@ -15,13 +15,13 @@ func (b *bench) fifoLimit(ctx context.Context) error {
 	})
 	rate := median(runs[0], func(d drain) float64 { return sustainedRate(d.deletes) })
 
-	heading("FIFO call limit")
-	paragraph("A FIFO queue held to 300 calls a second for each action, so to 3000 messages: %d groups, %d slots, an instant handler, "+
+	b.heading("FIFO call limit")
+	b.paragraph("A FIFO queue held to 300 calls a second for each action, so to 3000 messages: %d groups, %d slots, an instant handler, "+
 		"%v on every request, for %v of real time. The rate leaves out the first second.", w.groups, w.slots, latency, limit)
-	header("Consumer", "Messages a second", "Requests a message", "Throttled requests")
-	row(ours.title, fixed(rate, 0), fixed(median(runs[0], drain.requestsEach), 3),
+	b.header("Consumer", "Messages a second", "Requests a message", "Throttled requests")
+	b.row(ours.title, fixed(rate, 0), fixed(median(runs[0], drain.requestsEach), 3),
 		fixed(worst(runs[0], func(d drain) float64 { return float64(d.refused) }), 0))
-	endTable()
+	b.endTable()
 	b.judge("FIFO call limit: messages a second", rate, atLeast, 2800, 0)
 	return err
 }
@@ -33,13 +33,13 @@ func (b *bench) scaling(ctx context.Context) error {
 		return b.drain(ctx, ours, w, patience)
 	})
 
-	heading("Scaling")
-	paragraph("The stock binary, %v handlers, %d slots. Time runs from the first receive to the last delete.", small.handlerTime, small.slots)
-	header("Messages", "Time (s)", "Peak memory (MiB)")
+	b.heading("Scaling")
+	b.paragraph("The stock binary, %v handlers, %d slots. Time runs from the first receive to the last delete.", small.handlerTime, small.slots)
+	b.header("Messages", "Time (s)", "Peak memory (MiB)")
 	for i, w := range sizes {
-		row(fmt.Sprint(w.messages), fixed(median(runs[i], drain.seconds), 2), fixed(median(runs[i], drain.peakMiB), 1))
+		b.row(fmt.Sprint(w.messages), fixed(median(runs[i], drain.seconds), 2), fixed(median(runs[i], drain.peakMiB), 1))
 	}
-	endTable()
+	b.endTable()
 	b.judge("Ten times the backlog: time ratio", median(runs[1], drain.seconds)/median(runs[0], drain.seconds), atMost, 10.5, 2)
 	b.judge("Ten times the backlog: memory ratio", median(runs[1], drain.peakMiB)/median(runs[0], drain.peakMiB), atMost, 1.2, 2)
 	return err

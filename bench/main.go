@@ -1,9 +1,11 @@
 // Command bench measures the poller beside other SQS consumers, against
 // pollertest, and prints Markdown. It needs Linux, Node 20 and a quiet machine.
 //
-//	go run . -chart ../docs/performance.svg
+//	go run . -docs ../docs
 //	go run . -suite peers -consumers poller,loop -workloads steady -runs 1
+//	go run . -suite peers,live -baseline HEAD~1
 //	go run . -suite peers,instant -consumers poller -profile profiles
+//	go run . -sweep
 //
 // A missed target is a result. The exit status is 1 only if a run failed.
 package main
@@ -22,19 +24,25 @@ import (
 	"time"
 )
 
-// A bench is one execution: its settings, and the verdicts so far.
+// A bench is one execution: its settings, and its findings so far.
 type bench struct {
 	suites    []suite
 	consumers []consumer
 	workloads []workload
 	runs      int
+	cpuRuns   int // of the cases whose CPU times are compared
 	scale     float64
-	chart     string
+	docs      string
 	profile   string
+	baseline  string // a git revision
+	sweep     bool
 	settings  []string // further variables for the poller
 
-	bin      string // where the programs are built
+	bin    string // where the programs are built
+	tuning tuning
+	markdown
 	verdicts []verdict
+	changes  []change
 }
 
 type suite struct {
@@ -44,6 +52,8 @@ type suite struct {
 
 var suites = []suite{
 	{"peers", (*bench).peers},
+	{"uneven", (*bench).uneven},
+	{"live", (*bench).live},
 	{"instant", (*bench).instant},
 	{"fifolimit", (*bench).fifoLimit},
 	{"scaling", (*bench).scaling},
@@ -69,8 +79,11 @@ func parseFlags() *bench {
 	choose(&b.consumers, "consumers", consumers, func(c consumer) string { return c.name })
 	choose(&b.workloads, "workloads", workloads, func(w workload) string { return w.name })
 	flag.IntVar(&b.runs, "runs", 3, "runs of each case")
-	flag.Float64Var(&b.scale, "scale", 1, "multiply each backlog by this; the targets are for 1")
-	flag.StringVar(&b.chart, "chart", "", "draw the peers suite in this SVG `file`")
+	flag.IntVar(&b.cpuRuns, "cpu-runs", 0, "runs of the cases whose CPU times are compared, if more than -runs")
+	flag.Float64Var(&b.scale, "scale", 1, "multiply each backlog, and the times of live traffic, by this; the targets are for 1")
+	flag.StringVar(&b.docs, "docs", "", "rewrite the tables of "+pageFile+", and its charts, in this `directory`")
+	flag.StringVar(&b.baseline, "baseline", "", "run the poller of this git `revision` too, and compare")
+	flag.BoolVar(&b.sweep, "sweep", false, "in place of the suites, find each tuned peer's best number of loops and write it to "+tuningFile)
 	flag.StringVar(&b.profile, "profile", "", "write the poller's CPU profiles of peers and instant to this `directory`")
 	flag.Func("set", "give the poller this `NAME=value` too, such as GOGC=400; may be repeated", func(text string) error {
 		if !strings.Contains(text, "=") || strings.HasPrefix(text, "AWS_") {
@@ -84,6 +97,7 @@ func parseFlags() *bench {
 		fmt.Fprintln(os.Stderr, "bench: -runs and -scale must be above zero, and there are no arguments; see -help")
 		os.Exit(2)
 	}
+	b.cpuRuns = max(b.cpuRuns, b.runs)
 	return b
 }
 
@@ -109,52 +123,48 @@ func choose[T any](chosen *[]T, flagName string, all []T, name func(T) string) {
 }
 
 func (b *bench) run(ctx context.Context) error {
-	if b.chart != "" && !b.hasSuite("peers") {
-		return errors.New("-chart needs the peers suite")
+	if b.baseline != "" {
+		b.consumers = append(slices.Clip(b.consumers), baseline)
 	}
 	if err := b.setUp(ctx); err != nil {
 		return err
 	}
+	if b.sweep {
+		return b.sweepAll(ctx)
+	}
 	b.printConditions(ctx)
+	if err := b.publish("conditions"); err != nil {
+		return err
+	}
 	var errs []error
 	for _, s := range b.suites {
 		start := time.Now()
 		if err := s.run(b, ctx); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", s.name, err))
-			paragraph("**Some runs failed, and are left out of these figures.**")
+			b.paragraph("**Some runs failed, and are left out of these figures.**")
 		}
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
+		errs = append(errs, b.publish(s.name))
 		log.Printf("%s took %v", s.name, time.Since(start).Round(time.Second))
 	}
+	b.printChanges()
 	b.printVerdicts()
+	b.flush()
 	return errors.Join(errs...)
+}
+
+// chosen returns the suite's workloads that were asked for, at the scale.
+func (b *bench) chosen(suite string) (chosen []workload) {
+	for _, w := range b.workloads {
+		if w.suite == suite {
+			chosen = append(chosen, w.scaled(b.scale))
+		}
+	}
+	return chosen
 }
 
 func (b *bench) hasSuite(name string) bool {
 	return slices.ContainsFunc(b.suites, func(s suite) bool { return s.name == name })
-}
-
-// interleave measures each case once a round, so that a change in the machine's
-// speed falls on all alike. A failed run is left out, and the rest go on.
-func interleave[Case, Result any](ctx context.Context, rounds int, cases []Case, measure func(c Case, round int) (Result, error)) ([][]Result, error) {
-	results := make([][]Result, len(cases))
-	var errs []error
-	for round := range rounds {
-		for n := range cases {
-			if ctx.Err() != nil {
-				return results, ctx.Err()
-			}
-			i := (n + round) % len(cases)
-			result, err := measure(cases[i], round)
-			if err != nil {
-				log.Print(err)
-				errs = append(errs, err)
-				continue
-			}
-			results[i] = append(results[i], result)
-		}
-	}
-	return results, errors.Join(errs...)
 }

@@ -19,6 +19,7 @@ type record struct {
 	firstRequest, firstReceive time.Time
 	deletes                    []time.Time // when each message went, in order
 	calls                      []call
+	sent                       []time.Time // by message, of live traffic
 }
 
 func (r record) lastDelete() time.Time { return r.deletes[len(r.deletes)-1] }
@@ -102,6 +103,17 @@ func median[Run any](runs []Run, figure func(Run) float64) float64 {
 	}
 	values := sorted(runs, figure)
 	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+}
+
+// percentile is the least of the values that the share of them do not exceed.
+func percentile(values []time.Duration, share float64) time.Duration {
+	rank := int(math.Ceil(share * float64(len(values))))
+	return slices.Sorted(slices.Values(values))[max(rank, 1)-1]
+}
+
+// lowest is NaN if there are no runs.
+func lowest[Run any](runs []Run, figure func(Run) float64) float64 {
+	return -worst(runs, func(run Run) float64 { return -figure(run) })
 }
 
 // worst is the highest figure, for the faults that a median would hide.

@@ -41,26 +41,40 @@ func (b *bench) judge(what string, figure float64, r relation, bound float64, de
 }
 
 func (b *bench) printVerdicts() {
-	heading("Targets")
-	header("Target", "Bound", "Measured", "Result")
+	b.heading("Targets")
+	b.header("Target", "Bound", "Measured", "Result")
 	for _, v := range b.verdicts {
-		row(v.what, fmt.Sprintf("%s %g", v.relation, v.bound), fixed(v.figure, v.decimals), v.outcome())
+		b.row(v.what, fmt.Sprintf("%s %g", v.relation, v.bound), fixed(v.figure, v.decimals), v.outcome())
 	}
+	b.endTable()
 }
 
-func heading(text string) { fmt.Printf("## %s\n\n", text) }
+// markdown gathers the section that is being written.
+type markdown struct{ text strings.Builder }
 
-func paragraph(format string, args ...any) { fmt.Printf(format+"\n\n", args...) }
+func (m *markdown) line(format string, args ...any) { fmt.Fprintf(&m.text, format+"\n", args...) }
+
+func (m *markdown) heading(text string) { m.paragraph("## %s", text) }
+
+func (m *markdown) paragraph(format string, args ...any) { m.line(format+"\n", args...) }
 
 // header starts a table whose first column is text and whose others are figures.
-func header(names ...string) {
-	row(names...)
-	fmt.Println("|---" + strings.Repeat("|--:", len(names)-1) + "|")
+func (m *markdown) header(names ...string) {
+	m.row(names...)
+	m.line("|---%s|", strings.Repeat("|--:", len(names)-1))
 }
 
-func row(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
+func (m *markdown) row(cells ...string) { m.line("| %s |", strings.Join(cells, " | ")) }
 
-func endTable() { fmt.Println() }
+func (m *markdown) endTable() { m.line("") }
+
+// flush prints the section, returns it, and starts the next.
+func (m *markdown) flush() string {
+	section := m.text.String()
+	m.text.Reset()
+	fmt.Print(section)
+	return section
+}
 
 func fixed(figure float64, decimals int) string {
 	if math.IsNaN(figure) {

@@ -34,19 +34,19 @@ func (b *bench) scaleOut(ctx context.Context) error {
 	limits := []int{1, fleetSize}
 	runs, err := interleave(ctx, b.runs, limits, func(limit, _ int) (tick, error) { return b.tick(ctx, w, limit, timeout) })
 
-	heading("Scale out")
-	paragraph("One tick of the stock binary with a timeout of %d s: %d messages waiting, %v handlers, %d slots an invocation. "+
+	b.heading("Scale out")
+	b.paragraph("One tick of the stock binary with a timeout of %d s: %d messages waiting, %v handlers, %d slots an invocation. "+
 		"Each invocation starts cold under its own Runtime Interface Emulator; a stand-in for Lambda's asynchronous Invoke "+
 		"hands each helper's event to a free one.", timeout, w.messages, w.handlerTime, w.slots)
-	header("POLLER_MAX_INVOCATIONS", "Invocations", "Messages deleted", "Requests a message", "Last answer (s)", "Duplicates")
+	b.header("POLLER_MAX_INVOCATIONS", "Invocations", "Messages deleted", "Requests a message", "Last answer (s)", "Duplicates")
 	for i, limit := range limits {
-		row(strconv.Itoa(limit), fixed(median(runs[i], func(t tick) float64 { return float64(t.invocations) }), 0),
+		b.row(strconv.Itoa(limit), fixed(median(runs[i], func(t tick) float64 { return float64(t.invocations) }), 0),
 			fixed(median(runs[i], tick.work), 0),
 			fixed(median(runs[i], func(t tick) float64 { return float64(t.requests) / t.work() }), 3),
 			fixed(median(runs[i], func(t tick) float64 { return t.took.Seconds() }), 2),
 			fixed(worst(runs[i], tick.duplicates), 0))
 	}
-	endTable()
+	b.endTable()
 	b.judge("Scale out: work of four invocations, over one's", median(runs[1], tick.work)/median(runs[0], tick.work), atLeast, 3.5, 2)
 	b.judge("Scale out: duplicates", worst(runs[1], tick.duplicates), atMost, 0, 0)
 	return err

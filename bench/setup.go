@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -31,14 +32,25 @@ func (b *bench) setUp(ctx context.Context) (err error) {
 	if b.bin, err = filepath.Abs("../.tools/bench"); err != nil {
 		return err
 	}
+	if b.tuning, err = readTuning(); err != nil {
+		return err
+	}
 	steps := [][]string{
 		{"go", "build", "-C", "..", "-o", b.bin + "/", "./cmd/poller"},
 		{"go", "build", "-o", b.bin + "/", "./consumers/..."},
 	}
+	if b.baseline != "" {
+		source, err := os.MkdirTemp("", "baseline")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(source)
+		steps = append(steps, b.baselineSteps(source)...)
+	}
 	if b.usesNode() {
 		steps = append(steps, []string{"npm", "ci", "--prefix", nodeDir, "--ignore-scripts", "--no-audit", "--no-fund", "--prefer-offline"})
 	}
-	if b.hasSuite("scaleout") {
+	if b.hasSuite("scaleout") && !b.sweep {
 		steps = append(steps, []string{"../scripts/tools.sh", "rie"})
 	}
 	for _, step := range steps {
@@ -55,17 +67,17 @@ func (b *bench) setUp(ctx context.Context) (err error) {
 	return nil
 }
 
-func (b *bench) program(name string) string { return filepath.Join(b.bin, name) }
+func (b *bench) program(path ...string) string { return filepath.Join(b.bin, filepath.Join(path...)) }
 
 func (b *bench) usesNode() bool {
-	return (b.hasSuite("peers") || b.hasSuite("instant")) &&
+	return slices.ContainsFunc(b.workloads, func(w workload) bool { return b.hasSuite(w.suite) }) &&
 		slices.ContainsFunc(b.consumers, func(c consumer) bool { return c.name == nodeName })
 }
 
 func (b *bench) printConditions(ctx context.Context) {
-	heading("Conditions")
+	b.heading("Conditions")
 	memory, _ := procKilobytes("/proc/meminfo", "MemTotal")
-	fmt.Printf("- Hardware: %s, %d cores, %.0f GiB, Linux %s on %s. The consumer shares them with the queue and the handler.\n",
+	b.line("- Hardware: %s, %d cores, %.0f GiB, Linux %s on %s. The consumer shares them with the queue and the handler.",
 		procField("/proc/cpuinfo", "model name"), runtime.NumCPU(), memory/(1<<20), firstWord("/proc/sys/kernel/osrelease"), runtime.GOARCH)
 	versions := []string{
 		"poller " + output(ctx, "git", "describe", "--always", "--dirty"),
@@ -76,19 +88,23 @@ func (b *bench) printConditions(ctx context.Context) {
 	if b.usesNode() {
 		versions = append(versions, "Node "+output(ctx, "node", "--version"), npmVersion("sqs-consumer"), npmVersion("@aws-sdk/client-sqs"))
 	}
-	fmt.Printf("- Versions: %s.\n", strings.Join(versions, ", "))
-	fmt.Printf("- Runs of each case: %d, interleaved. Figures are medians; counts of faults are the worst run's.\n", b.runs)
-	fmt.Printf("- Load average at the start: %s.\n", firstWord("/proc/loadavg"))
+	b.line("- Versions: %s.", strings.Join(versions, ", "))
+	runs := strconv.Itoa(b.runs)
+	if b.cpuRuns > b.runs {
+		runs += fmt.Sprintf("; %d of the poller and the bare loops wherever CPU time is shown", b.cpuRuns)
+	}
+	b.line("- Runs of each case: %s. Figures are medians; counts of faults are the worst run's.", runs)
+	b.line("- Load average at the start: %s.", firstWord("/proc/loadavg"))
 	if b.scale != 1 {
-		fmt.Printf("- **Backlogs are %g times their stated size, so the targets do not apply.**\n", b.scale)
+		b.line("- **Workloads are %g times their stated size, so the targets do not apply.**", b.scale)
 	}
 	if len(b.settings) > 0 {
-		fmt.Printf("- **The poller is not at its defaults: %s.**\n", strings.Join(b.settings, " "))
+		b.line("- **The poller is not at its defaults: %s.**", strings.Join(b.settings, " "))
 	}
 	if b.profile != "" {
-		fmt.Println("- **The poller is being profiled, as a program on the library.**")
+		b.line("- **The poller is being profiled, as a program on the library.**")
 	}
-	fmt.Println()
+	b.line("")
 }
 
 const unknown = "(unknown)"

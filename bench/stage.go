@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -15,7 +16,7 @@ import (
 	"github.com/poller/poller/pollertest"
 )
 
-// A stage is what one run's consumer talks to: a filled queue and a handler,
+// A stage is what one run's consumer talks to: a queue and a handler,
 // both on loopback. Whatever is measured of its work is recorded here.
 type stage struct {
 	workload
@@ -38,11 +39,9 @@ func newStage(w workload, latency time.Duration) *stage {
 		config.Name, config.HighThroughput = "bench.fifo", !w.callLimited
 	}
 	s.queue = server.AddQueue(config)
-	for n := range w.messages {
-		if text := body(n, cmp.Or(w.bytes, bodyBytes)); w.groups > 0 {
-			s.queue.SendGroup(strconv.Itoa(n%w.groups), text)
-		} else {
-			s.queue.Send(text)
+	if !w.live() {
+		for n := range w.messages {
+			s.send(n)
 		}
 	}
 	s.sqs = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -54,6 +53,27 @@ func newStage(w workload, latency time.Duration) *stage {
 	s.handler = httptest.NewServer(http.HandlerFunc(s.handle))
 	runtime.GC() // so that no run pays for the one before
 	return s
+}
+
+func (s *stage) send(n int) {
+	if text := body(n, cmp.Or(s.bytes, bodyBytes)); s.groups > 0 {
+		s.queue.SendGroup(strconv.Itoa(n%s.groups), text)
+	} else {
+		s.queue.Send(text)
+	}
+}
+
+// produce sends each message at its offset from start.
+func (s *stage) produce(ctx context.Context, start time.Time, offsets []time.Duration) {
+	for n, offset := range offsets {
+		if sleep(ctx, time.Until(start.Add(offset))) != nil {
+			return
+		}
+		s.mu.Lock()
+		s.seen.sent = append(s.seen.sent, time.Now())
+		s.mu.Unlock()
+		s.send(n)
+	}
 }
 
 func (s *stage) close() {
@@ -140,7 +160,7 @@ func (s *stage) record() record {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r, now := s.seen, time.Now()
-	r.calls, r.deletes = slices.Clone(r.calls), slices.Clone(r.deletes)
+	r.calls, r.deletes, r.sent = slices.Clone(r.calls), slices.Clone(r.deletes), slices.Clone(r.sent)
 	for i := range r.calls {
 		if r.calls[i].end.IsZero() {
 			r.calls[i].end = now

@@ -17,12 +17,13 @@ import (
 func main() {
 	// Raw spares it a look for an SNS envelope, which no other consumer takes.
 	options := awssnssqs.SubscriptionOptions{Raw: true}
-	flag.IntVar(&options.AckBatcherOptions.MaxHandlers, "ack-handlers", 0, "most delete calls at once; 0 is the default")
+	loops := flag.Int("loops", 0, "most receive calls at once, and most delete calls; 0 is the default")
 	ctx := context.Background()
 	p, err := peer.FromFlags(ctx)
 	if err != nil {
 		log.Fatal(err)
 	}
+	options.ReceiveBatcherOptions.MaxHandlers, options.AckBatcherOptions.MaxHandlers = *loops, *loops
 	subscription := awssnssqs.OpenSubscription(ctx, p.SQS, p.Queue, &options)
 	failed := make(chan error)
 	for range p.Slots {
