@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,13 +14,10 @@ import (
 
 	"github.com/poller/poller/internal/cycle"
 	"github.com/poller/poller/internal/filter"
+	"github.com/poller/poller/internal/printable"
 )
 
-const (
-	maxCauseLength = 1000
-	// A shorter body could match any error's own words.
-	minRedactedLength = 6
-)
+const maxCauseLength = 1000
 
 // An adapter calls a route's handler, and turns its error into outcomes.
 type adapter struct {
@@ -119,17 +115,10 @@ func (r *redactor) redact(text string) string {
 }
 
 func redact(text string, msgs []Message) string {
-	quotes := strings.Contains(text, `\`)
 	for i := range msgs {
 		m := &msgs[i]
 		for _, secret := range [...]string{aws.ToString(m.Raw.Body), m.Body, aws.ToString(m.Raw.ReceiptHandle)} {
-			if len(secret) < minRedactedLength || len(secret) > len(text) {
-				continue
-			}
-			if text = strings.ReplaceAll(text, secret, "[redacted]"); quotes {
-				quoted := strconv.Quote(secret)
-				text = strings.ReplaceAll(text, quoted[1:len(quoted)-1], "[redacted]")
-			}
+			text = printable.Redact(text, secret)
 		}
 	}
 	if len(text) > maxCauseLength {

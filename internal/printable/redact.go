@@ -13,6 +13,10 @@ func Redact(text, secret string) string {
 	if len(secret) < minRedacted || len(secret) > len(text) {
 		return text
 	}
-	quoted := strconv.Quote(secret)
-	return strings.NewReplacer(secret, "[redacted]", quoted[1:len(quoted)-1], "[redacted]").Replace(text)
+	text = strings.ReplaceAll(text, secret, "[redacted]")
+	if strings.Contains(text, `\`) { // else nothing in it is escaped
+		quoted := strconv.Quote(secret)
+		text = strings.ReplaceAll(text, quoted[1:len(quoted)-1], "[redacted]")
+	}
+	return text
 }
