@@ -1,8 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
+	"image"
 	"math"
 	"slices"
 	"strings"
@@ -12,9 +12,9 @@ const costChartFile = "cost-and-wait.svg"
 
 // The cost chart's layout, in pixels, and its axis of waits, in seconds.
 const (
-	plotLeft, plotRight       = 60, 640
-	plotHeight, panelHeight   = 200, 280
-	labelHeight               = 14
+	plotLeft, plotRight       = 60, 780
+	plotHeight, panelHeight   = 240, 320
+	labelHeight, pointRadius  = 14, 4
 	shortestWait, longestWait = 0.01, 100
 )
 
@@ -71,7 +71,7 @@ func (svg *canvas) costPanel(top int, c comparison[window]) {
 // onTrend reports whether the point is the poller's, at some maximum delay.
 func (p point) onTrend() bool { return p.name == pollerName || strings.HasPrefix(p.name, delayPrefix) }
 
-// plot joins the poller's points, and names each in the margin, so that no two names overlap.
+// plot joins the poller's points, and names each point where there is room.
 func (svg *canvas) plot(points []point) {
 	svg.WriteString(`<polyline class="trend" points="`)
 	for _, p := range points {
@@ -81,17 +81,38 @@ func (svg *canvas) plot(points []point) {
 	}
 	svg.WriteString("\"/>\n")
 
-	slices.SortStableFunc(points, func(a, b point) int { return cmp.Compare(b.y, a.y) })
-	labelY := math.MaxInt
+	var taken []image.Rectangle
+	for _, p := range points {
+		taken = append(taken, image.Rect(p.x, p.y, p.x, p.y).Inset(-pointRadius))
+	}
 	for _, p := range points {
 		fill, weight := "peer", "plain"
 		if p.onTrend() {
 			fill, weight = "ours", "strong"
 		}
-		labelY = min(p.y, labelY-labelHeight)
-		svg.gridLine(p.x, p.y, plotRight+14, labelY)
-		fmt.Fprintf(svg, `<circle class=%q cx="%d" cy="%d" r="4"/>`+"\n", fill, p.x, p.y)
-		svg.text(plotRight+18, labelY+4, "start", weight, p.label())
+		box := p.placeLabel(taken)
+		taken = append(taken, box)
+		x, anchor := box.Min.X, "start"
+		if x < p.x {
+			x, anchor = box.Max.X, "end"
+		}
+		svg.gridLine(p.x, p.y, x, box.Min.Y+labelHeight/2)
+		fmt.Fprintf(svg, `<circle class=%q cx="%d" cy="%d" r="%d"/>`+"\n", fill, p.x, p.y, pointRadius)
+		svg.text(x, box.Max.Y-3, anchor, weight, p.label())
+	}
+}
+
+// placeLabel returns the nearest free box beside or above the point.
+func (p point) placeLabel(taken []image.Rectangle) image.Rectangle {
+	const letterWidth, gap = 7, 3 * pointRadius
+	width := letterWidth * len(p.label())
+	for top := p.y - labelHeight/2; ; top -= labelHeight / 2 {
+		for _, left := range []int{p.x + gap, p.x - gap - width} {
+			box := image.Rect(left, top, left+width, top+labelHeight)
+			if left >= plotLeft && box.Max.X <= chartWidth && !slices.ContainsFunc(taken, box.Overlaps) {
+				return box
+			}
+		}
 	}
 }
 

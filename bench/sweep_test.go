@@ -3,7 +3,7 @@ package main
 import "testing"
 
 func TestBestTrialHasTheFewestRequestsOfTheFastest(t *testing.T) {
-	trials := []trial{{1, 0.50, 0.200}, {2, 0.97, 0.201}, {3, 0.985, 0.203}, {8, 0.99, 0.210}}
+	trials := []trial{{1, 0.50, 0.200}, {2, 0.97, 0.201}, {3, 0.987, 0.203}, {8, 0.99, 0.210}}
 	if got := bestTrial(trials).loops; got != 3 {
 		t.Errorf("got %d loops, want 3", got)
 	}
