@@ -81,7 +81,7 @@ func ExampleFailures() {
 				failures[msg.ID] = poller.Permanent(errors.New("no such column"))
 			}
 		}
-		return failures
+		return failures.Err()
 	}
 	p, err := poller.New(poller.Config{SQS: server, Routes: []poller.Route{{Queue: "rows", BatchHandler: insert, MaxMessages: 3}}})
 	if err != nil {

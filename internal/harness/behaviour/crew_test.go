@@ -1,6 +1,7 @@
 package behaviour
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"log/slog"
@@ -28,6 +29,7 @@ type function struct {
 	route       poller.Route
 	invocations int
 	refuse      error
+	timeout     time.Duration // functionTimeout if zero
 
 	helpers sync.WaitGroup
 	lock    sync.Mutex
@@ -37,7 +39,7 @@ type function struct {
 func (fn *function) invoke(event string) poller.RouteReport {
 	cfg := fn.config(fn.route)
 	cfg.MaxInvocations, cfg.Lambda, cfg.Logger = fn.invocations, fn, slog.New(slog.DiscardHandler)
-	ctx, cancel := context.WithTimeout(lambdacontext.NewContext(fn.Context(), &lambdacontext.LambdaContext{InvokedFunctionArn: functionARN}), functionTimeout)
+	ctx, cancel := context.WithTimeout(lambdacontext.NewContext(fn.Context(), &lambdacontext.LambdaContext{InvokedFunctionArn: functionARN}), cmp.Or(fn.timeout, functionTimeout))
 	defer cancel()
 	report, err := fn.build(cfg).Invoke(ctx, json.RawMessage(event))
 	equal(fn, "error", err, nil)
@@ -65,7 +67,7 @@ func (fn *function) runTick() poller.RouteReport {
 	began := time.Now()
 	r := fn.invoke("{}")
 	fn.helpers.Wait()
-	between(fn, "time until the last helper ended", time.Since(began), 0, functionTimeout)
+	between(fn, "time until the last helper ended", time.Since(began), 0, cmp.Or(fn.timeout, functionTimeout))
 	return r
 }
 

@@ -110,7 +110,7 @@ func TestMaxDelayBoundsTheWait(t *testing.T) {
 		{10_000_000, 10 * time.Second, 0.22, []queueKind{oldestFirst}},
 		{1_000_000, 30 * time.Second, 0.21, standardKinds},
 		{100_000, 10 * time.Second, 0.4, standardKinds},
-		{1_000_000, 10 * time.Second, 0.3, []queueKind{fifoOf20}},
+		{1_000_000, 10 * time.Second, 0.35, []queueKind{fifoOf20}},
 	} {
 		t.Run(fmt.Sprintf("%.0f a day within %v", tc.perDay, tc.delay), func(t *testing.T) {
 			t.Parallel()

@@ -3,6 +3,8 @@ package behaviour
 import (
 	"context"
 	"errors"
+	"math"
+	"math/rand/v2"
 	"sync"
 	"testing"
 	"time"
@@ -171,5 +173,19 @@ func TestRouteLearnsAVerySlowLimit(t *testing.T) {
 		measured(s, "share of the limit used", s.speed(0.5), 0.8, 1.15)
 		measured(s, "share of calls refused", float64(s.refusals())/float64(s.refusals()+s.succeeded()), 0, 0.1)
 		measured(s, "requests a message", s.requestsAMessage(), 0.2, 0.7)
+	})
+}
+
+func TestRouteLearnsABoundOnUnevenCallsAtOnce(t *testing.T) {
+	t.Parallel()
+	onSchedule(t, []queueKind{shuffled}, 3, func(s *schedule) {
+		s.send(20_000)
+		random := rand.New(rand.NewPCG(6, 7))
+		target := &limitedTarget{limit: atOnce(3)(), takes: func() time.Duration {
+			return time.Duration(float64(callTime) * math.Exp(0.5*random.NormFloat64()-0.125)) // with that mean
+		}}
+		s.start(poller.Route{Handler: target.handle})
+		s.ticks(5)
+		s.keptToTheLimit(60)
 	})
 }

@@ -90,6 +90,29 @@ func TestBadDeployDeadLettersNothing(t *testing.T) {
 	})
 }
 
+// API Gateway gives 502, a refusal, when its function throws on a message, and
+// 500, a plain failure, when Lambda throttles it.
+func TestBlameFollowsEvidenceNotStatus(t *testing.T) {
+	t.Parallel()
+	onSchedule(t, standardKinds, 3, func(s *schedule) {
+		s.start(poller.Route{Handler: answers(func(m poller.Message) error {
+			switch {
+			case 2*time.Minute <= s.age() && s.age() < 8*time.Minute:
+				return errBoom
+			case numberOf(m) == 7:
+				return errRefused
+			}
+			return nil
+		})})
+		for range 14 {
+			s.send(300)
+			s.ticks(1)
+		}
+		equal(s, "dead letters", bodiesIn(s.dead), []string{"7"})
+		equal(s, "delivered", s.succeeded(), 14*300-1)
+	})
+}
+
 func TestFailuresAreNoOutageIfThatIsTurnedOff(t *testing.T) {
 	onSchedule(t, []queueKind{oldestFirst}, 2, func(s *schedule) {
 		s.send(300)
