@@ -42,7 +42,7 @@ func (d *dispatcher) dispatch(filling bool) {
 	probing := d.target.Pausing(now)
 	d.clock.wakeAt(s.endRests(now, probing))
 	d.haltIfStuck()
-	for d.window.phase < halted && len(s.ready) > 0 && s.freeSlots() > 0 {
+	for d.window.phase < halted && len(s.ready) > 0 && len(s.calls) < d.pacer.AtOnce(s.slots()) {
 		if probing && s.startedSince(d.target.PausedAt()) {
 			return
 		}

@@ -39,7 +39,7 @@ type judge struct {
 // returned takes a call whose successes have been committed.
 func (j *judge) returned(c *call, failures []failedMessage) {
 	if c.accepted {
-		j.pacer.Accepted(j.target.Accepted(j.clock.now, c.started), j.slotRate(c))
+		j.pacer.Accepted(j.paced(c), j.target.Accepted(j.clock.now, c.started))
 	}
 	for i := range failures {
 		o := &failures[i].outcome
@@ -52,17 +52,17 @@ func (j *judge) returned(c *call, failures []failedMessage) {
 	j.noteHealth()
 }
 
-// slotRate is the calls a second that the slots allow. A call that succeeded
-// stands in until one has been timed.
-func (j *judge) slotRate(c *call) float64 {
-	each := j.callTime.mean
-	if !j.callTime.known() {
-		if !c.accepted {
-			return 0
-		}
-		each = j.clock.now.Sub(c.started)
+// paced describes a call to the pacer. One that succeeded stands in for the usual
+// time until one has been timed.
+func (j *judge) paced(c *call) pace.Call {
+	p := pace.Call{Started: c.started, Level: c.level, Slots: j.cfg.Concurrency}
+	switch {
+	case j.callTime.known():
+		p.Takes = max(j.callTime.mean, time.Millisecond)
+	case c.accepted:
+		p.Takes = j.clock.now.Sub(c.started)
 	}
-	return float64(j.cfg.Concurrency) / max(each, time.Millisecond).Seconds()
+	return p
 }
 
 func (j *judge) timedOut(c *call) bool {
@@ -111,7 +111,7 @@ func (j *judge) assignBlame(c *call, failures []failedMessage) {
 	if c.refused = refused != nil; c.refused {
 		j.recorder.refused(now, refused.message, refused.outcome.Cause)
 		if tooFast && !j.target.Down(now) {
-			j.pacer.Refused(now, c.started, j.slotRate(c))
+			j.pacer.Refused(now, j.paced(c))
 		}
 	}
 }
@@ -138,7 +138,7 @@ func idsOf(messages []*message) []string {
 func (j *judge) noteHealth() {
 	now := j.clock.now
 	down := j.target.Down(now)
-	j.recorder.noteHealth(j.window.caller, now, down, j.pacer.Learned()*float64(j.pacer.CallSize()))
+	j.recorder.noteHealth(j.window.caller, now, down, j.pacer.Learned(max(j.callTime.mean, time.Millisecond))*float64(j.pacer.CallSize()))
 	if down {
 		for _, l := range j.scheduler.removeIf(func(l *lane) bool { return l.head().fate == failed && j.target.Excuses(now, l.head().id) }) {
 			j.keeper.keep(l, terms{dueAt: l.restUntil, probeAt: now.Add(keptRest)}, j.cfg.RetryDelay)

@@ -66,7 +66,7 @@ func (k *keeper) hideFor(dueAt time.Time, receives int) time.Duration {
 func (k *keeper) leftOver(l *lane) {
 	head := l.head()
 	worn := k.info.attrs.MaxReceives > 0 && (head.receives > 1 || k.info.lastReceive(head.receives))
-	troubled := k.target.Refusing() || k.target.Down(k.clock.now) || k.pacer.Learned() > 0
+	troubled := k.target.Refusing() || k.target.Down(k.clock.now) || k.pacer.Limited()
 	switch {
 	case head.record.Refusals > 0:
 		k.keep(l, terms{dueAt: l.restUntil}, k.cfg.RetryDelay)

@@ -50,7 +50,7 @@ func (r *receiver) snapshot() *snapshot {
 	r.view = snapshot{
 		now: r.clock.now, started: r.window.started, cutoff: r.window.cutoff, settleBy: r.window.settleBy,
 		queue: r.info.attrs, queueKnown: r.info.known(), fifo: r.ledger.fifo, depth: r.info.depth,
-		slots: r.scheduler.slots(), calls: r.scheduler.calls, ready: len(r.scheduler.ready),
+		slots: max(r.pacer.AtOnce(r.scheduler.slots()), len(r.scheduler.calls)), calls: r.scheduler.calls, ready: len(r.scheduler.ready),
 		waiting: r.ledger.counts[waiting], unresolved: r.ledger.unresolved(), openCycles: r.ledger.openCycles,
 		heldGroups: len(r.ledger.groups), heldBytes: r.ledger.bytes, retryingDeletes: r.settler.deletes.Retrying(),
 		callTime: *r.callTime, trip: *r.trip, probing: r.target.Pausing(r.clock.now),

@@ -52,7 +52,7 @@ func (o *scaleOut) consider() {
 		return
 	}
 	s := o.snapshot()
-	if s.probing || s.callTime.needsTrial() || o.pacer.Learned() > 0 {
+	if s.probing || s.callTime.needsTrial() || o.pacer.Limited() {
 		return // more callers would not help
 	}
 	o.saturated = o.saturated || len(s.calls) >= o.cfg.Concurrency

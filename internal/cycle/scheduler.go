@@ -11,6 +11,7 @@ type call struct {
 	messages []*message // each lane's together, in order
 	outcomes []Outcome  // the handler's to write, until it returns
 	started  time.Time
+	level    int // calls under way once it had started
 
 	returned, abandoned       bool
 	accepted, failed, refused bool    // for at least one message
@@ -152,7 +153,7 @@ func (s *scheduler) next(now time.Time, full int) (c *call, blocked []*lane) {
 	if len(messages) == 0 {
 		return nil, blocked
 	}
-	c = &call{messages: messages, outcomes: make([]Outcome, len(messages)), started: now}
+	c = &call{messages: messages, outcomes: make([]Outcome, len(messages)), started: now, level: len(s.calls) + 1}
 	for _, m := range messages {
 		if m.lane.group != "" {
 			s.busy[m.lane.group] = c

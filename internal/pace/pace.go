@@ -4,6 +4,7 @@
 package pace
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -45,6 +46,7 @@ type Pacer struct {
 	spentTick time.Time // the last to use its one message
 
 	learner  learner
+	crowd    crowd
 	lastSlot time.Time // of the last start, under the learned rate
 }
 
@@ -144,22 +146,54 @@ func (p *Pacer) learnedGap() time.Duration {
 	return time.Duration(float64(time.Second) / p.learner.rate)
 }
 
-// Learned is the calls a second that the target takes, or 0 if it has shown no limit.
-func (p *Pacer) Learned() float64 { return p.learner.rate }
+// A Call is what the pacer learns from.
+type Call struct {
+	Started time.Time
+	// Level is how many calls were under way once it had started, of at most Slots.
+	Level, Slots int
+	// Takes is the time that calls usually take, or 0 if none has been timed.
+	Takes time.Duration
+}
 
-// Refused takes a call that the target refused. slotRate is the calls a second
-// that the route's slots allow, or 0 if no call has been timed.
-func (p *Pacer) Refused(now, started time.Time, slotRate float64) {
-	p.learner.refused(now, started, p.unpaced(slotRate))
+// Limited reports whether the target has shown that it takes less than the route would give.
+func (p *Pacer) Limited() bool { return p.learner.rate > 0 || p.crowd.bound > 0 }
+
+// Learned is the calls a second that the target takes, if they take so long, or 0
+// if it has shown no limit.
+func (p *Pacer) Learned(takes time.Duration) float64 {
+	if p.crowd.bound == 0 {
+		return p.learner.rate
+	}
+	return p.learner.current(p.unpaced(Call{Slots: p.crowd.bound, Takes: takes}))
+}
+
+// AtOnce is how many of so many slots the target lets the route use.
+func (p *Pacer) AtOnce(slots int) int { return min(slots, cmp.Or(p.crowd.limit(), slots)) }
+
+// Refused takes a call that the target refused.
+func (p *Pacer) Refused(now time.Time, c Call) {
+	switch explained, found := p.crowd.refused(c.Level); {
+	case found:
+		p.learner = learner{} // what it learnt was the bound's doing
+	case !explained:
+		p.learner.refused(now, c.Started, p.unpaced(c))
+	}
 }
 
 // Accepted takes a call that succeeded. paused is for how long the target had
 // refused every call before it, if that made calls pause.
-func (p *Pacer) Accepted(paused time.Duration, slotRate float64) {
-	p.learner.accepted(paused, p.unpaced(slotRate))
+func (p *Pacer) Accepted(c Call, paused time.Duration) {
+	c.Takes = max(c.Takes, time.Millisecond)
+	p.crowd.accepted(c.Level, c.Slots)
+	p.learner.accepted(paused, p.unpaced(c))
 }
 
-func (p *Pacer) unpaced(slotRate float64) float64 {
+// unpaced is the rate that the route would reach with no learned one, or 0 if that is unknown.
+func (p *Pacer) unpaced(c Call) float64 {
+	if c.Takes == 0 {
+		return 0
+	}
+	slotRate := float64(p.AtOnce(c.Slots)) / c.Takes.Seconds()
 	if p.gap == 0 {
 		return slotRate
 	}

@@ -1,0 +1,68 @@
+package pace
+
+const (
+	// crowdSample is how many refusals it takes to judge whether they come from calls at once.
+	crowdSample = 8
+	// After crowdRetest successes, one call more is tried. If crowdProof of those pass, the bound has risen.
+	crowdRetest, crowdProof = 50, 3
+)
+
+// A crowd finds a bound on the calls that a target takes at once. No rate can
+// stand in for that when calls differ in length. A call's level is how many were
+// under way once it had started.
+type crowd struct {
+	bound        int // 0 is none
+	clean, above int // successes since a refusal above the bound, and those above it
+
+	// The sample: its refusals, their lowest level, and the successes at each level.
+	refusals, lowest int
+	passed           map[int]int
+}
+
+// limit is how many calls may be under way; 0 is any number.
+func (c *crowd) limit() int {
+	if c.bound > 0 && c.clean >= crowdRetest {
+		return c.bound + 1
+	}
+	return c.bound
+}
+
+func (c *crowd) accepted(level, slots int) {
+	if c.refusals > 0 {
+		c.passed[level]++
+	}
+	if c.clean++; c.bound == 0 || level <= c.bound {
+		return
+	}
+	if c.above++; c.above == crowdProof {
+		c.bound, c.above = (c.bound+1)%slots, 0 // with every slot, there is none
+	}
+}
+
+// refused reports whether the bound explains the refusal, and whether it is what found the bound.
+func (c *crowd) refused(level int) (explained, found bool) {
+	if c.bound > 0 && level > c.bound {
+		c.clean, c.above = 0, 0
+		return true, false
+	}
+	if c.refusals++; c.refusals == 1 {
+		c.lowest, c.passed = level, map[int]int{}
+	}
+	if c.lowest = min(c.lowest, level); c.refusals < crowdSample {
+		return false, false
+	}
+	// Under a bound nearly all calls above some level are refused, and none below it.
+	below, atOrAbove := 0, 0
+	for level, n := range c.passed {
+		if level < c.lowest {
+			below += n
+		} else {
+			atOrAbove += n
+		}
+	}
+	c.refusals = 0
+	if found = below >= 2*crowdSample && atOrAbove <= crowdSample/2; found {
+		c.bound, c.clean, c.above = c.lowest-1, 0, 0
+	}
+	return found, found
+}
