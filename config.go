@@ -23,6 +23,9 @@ type Config struct {
 	// ScheduleInterval is the time between ticks. [Poller.Invoke] needs it to
 	// keep a rate of under one message a tick. The default is 1m.
 	ScheduleInterval time.Duration
+	// GracePeriod is how long [Poller.Serve] lets running calls finish once it is
+	// told to stop. The default is 25s.
+	GracePeriod time.Duration
 	// MaxHeldBytes bounds the messages held in memory, over all routes. The
 	// default is a quarter of the function's memory, or 512 MiB outside Lambda.
 	MaxHeldBytes int

@@ -54,6 +54,14 @@ func (p *Poller) Invoke(ctx context.Context, payload json.RawMessage) (Report, e
 	return report, err
 }
 
+// Serve runs every route until ctx ends, through idleness and any outage of a
+// target or of SQS. It then receives no more, gives running calls
+// [Config.GracePeriod], settles, and returns the totals with no error.
+//
+// An error is a mistake that showed at the start, such as a missing queue, or a
+// bound that only a run can keep: [Route.MaxMessages] or [Route.MaxDuration].
+func (p *Poller) Serve(ctx context.Context) (Report, error) { return p.report(p.runner.Serve(ctx)) }
+
 // report logs the run's one summary line, which is all that is left of the
 // report when an error fails the invocation.
 func (p *Poller) report(results []runner.Result, err error) (Report, error) {

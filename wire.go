@@ -26,6 +26,7 @@ func (c Config) forRunner() runner.Config {
 	cfg := runner.Config{
 		FlushMargin:      c.FlushMargin,
 		ScheduleInterval: c.ScheduleInterval,
+		GracePeriod:      c.GracePeriod,
 		MaxInvocations:   c.MaxInvocations,
 		Lambda:           c.Lambda,
 		Metrics:          runner.Metrics{CloudWatch: c.Metrics.CloudWatch, EMF: c.Metrics.EMF, Namespace: c.Metrics.Namespace, Detailed: c.Metrics.Detailed},
@@ -39,7 +40,8 @@ func (c Config) forRunner() runner.Config {
 }
 
 func (r Route) forRunner(c Config, budget *memory.Budget) runner.Route {
-	stayWait := cmp.Or(r.WaitTime, queue.MaxWait)
+	// A stop waits for the open polls, so they must fit in the grace period.
+	stayWait := cmp.Or(r.WaitTime, min(queue.MaxWait, c.GracePeriod.Truncate(time.Second)))
 	settings.SetDefaults(&r)
 	if r.BatchSize > queue.MaxBatch {
 		r.BatchWindow = cmp.Or(r.BatchWindow, time.Second)

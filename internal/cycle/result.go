@@ -1,6 +1,7 @@
 package cycle
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"time"
@@ -66,6 +67,30 @@ type Result struct {
 	batchEntries, batchCalls int
 }
 
+// Add takes in the figures of a later stretch of time.
+func (r *Result) Add(next *Result) {
+	for i, n := range next.counts() {
+		*r.counts()[i] += *n
+	}
+	for i, samples := range next.samples() {
+		r.samples()[i].merge(*samples)
+	}
+	r.LastError, r.Health, r.LearnedRate = cmp.Or(next.LastError, r.LastError), next.Health, next.LearnedRate
+}
+
+func (r *Result) counts() []*int {
+	return []*int{
+		&r.Cycles, &r.Received, &r.Succeeded, &r.Failed, &r.Rejected, &r.Released, &r.Abandoned,
+		&r.Deleted, &r.DeleteFailed, &r.Refusals, &r.Resumed, &r.Kept, &r.Unmatched, &r.Helpers,
+		&r.Requests.Receive, &r.Requests.Delete, &r.Requests.Visibility, &r.Requests.Other,
+		&r.Flushes.CycleEnd, &r.Flushes.Linger, &r.Flushes.Final, &r.Flushes.Retry, &r.batchEntries, &r.batchCalls,
+	}
+}
+
+func (r *Result) samples() []*Samples {
+	return []*Samples{&r.GroupLatency, &r.BufferTime, &r.BatchFill, &r.CallTime, &r.MessageAge}
+}
+
 // RequestsSaved is the entries accepted in batches, minus the number of batches.
 func (r *Result) RequestsSaved() int { return max(r.batchEntries-r.batchCalls, 0) }
 
@@ -77,6 +102,15 @@ func (s *Samples) add(value float64) {
 		*s = Samples{}
 	}
 	(*s)[value]++
+}
+
+func (s *Samples) merge(more Samples) {
+	if *s == nil && len(more) > 0 {
+		*s = Samples{}
+	}
+	for value, n := range more {
+		(*s)[value] += n
+	}
 }
 
 // addMillis keeps whole milliseconds and three digits, so that memory stays

@@ -26,7 +26,7 @@ func (rn *Runner) publish(ctx context.Context, b budget, results []Result) {
 		if r.StopReason == cycle.StopUnavailable {
 			data = append(data, metrics.Count(r.Queue, "TargetUnavailable", 1))
 		}
-		if r.Received > 0 {
+		if r.Received > 0 || r.Deleted+r.Failed+r.Abandoned > 0 { // a service's minute may end what another received
 			data = append(data, metricsOf(r.Queue, &r.Result, m.Detailed)...)
 		}
 	}

@@ -1,6 +1,7 @@
 // Package runner runs a poller's routes side by side. It turns a deadline, the
 // settings and an invocation's event into each route's limits, starts helpers,
-// and publishes the metrics. What happens within a route is package cycle's.
+// and publishes the metrics. As a service, it keeps each route's endless run going.
+// What happens within a run is package cycle's.
 package runner
 
 import (
@@ -19,6 +20,7 @@ type Config struct {
 	Routes           []Route
 	FlushMargin      time.Duration
 	ScheduleInterval time.Duration
+	GracePeriod      time.Duration
 	MaxInvocations   int
 	Lambda           LambdaClient
 	Metrics          Metrics

@@ -49,6 +49,10 @@ var (
 		Name: "POLLER_FLUSH_MARGIN", Field: "Config.FlushMargin", Section: WholeRun,
 		Help: "time kept free before the deadline",
 	})
+	GracePeriod = declare(duration(time.Second, 12*time.Hour).or(25*time.Second), Setting{
+		Name: "POLLER_GRACE_PERIOD", Field: "Config.GracePeriod", Section: WholeRun, ServeOnly: true,
+		Help: "how long a service lets running calls finish when it is told to stop",
+	})
 )
 
 var namespaceForm = regexp.MustCompile(`^[\w./#-][\w./#: -]*$`)

@@ -60,6 +60,8 @@ type Setting struct {
 	Parameter string
 	// OwnTemplate says that template.yaml sets the variable outside its generated part.
 	OwnTemplate bool
+	// ServeOnly keeps a setting out of the template, and out of the flags of poller run.
+	ServeOnly bool
 
 	// Value names the kind of value, in one word, and Takes gives its range or
 	// an example. Both come from the row's kind, unless the row has its own.

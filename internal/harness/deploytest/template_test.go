@@ -47,6 +47,9 @@ func TestTheTemplateDeclaresExactlyTheVariablesThatTheCodeReads(t *testing.T) {
 		if s.Field != "" {
 			read[s.Name] = token.Position{Filename: s.Field} // read into its field, with no mention of its row
 		}
+		if s.ServeOnly {
+			delete(read, s.Name) // a function never serves
+		}
 	}
 	for name, place := range read {
 		if _, ok := declared[name]; !ok && !setByPlatform.MatchString(name) {
@@ -64,6 +67,9 @@ func TestEachSettingComesFromTheParameterOfItsName(t *testing.T) {
 	for _, setting := range settings.All() {
 		if setting == settings.ScheduleInterval.Setting {
 			continue // derived
+		}
+		if setting.ServeOnly {
+			continue
 		}
 		var name strings.Builder
 		for word := range strings.SplitSeq(setting.Flag(), "-") {

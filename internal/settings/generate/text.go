@@ -10,7 +10,7 @@ import (
 
 func parameters() (lines []string) {
 	for _, s := range settings.All() {
-		if s.OwnTemplate {
+		if s.OwnTemplate || s.ServeOnly {
 			continue
 		}
 		attributes := cmp.Or(s.Parameter, `Type: String, Default: ""`)
@@ -30,7 +30,7 @@ func parameters() (lines []string) {
 
 func variables() (lines []string) {
 	for _, s := range settings.All() {
-		if !s.OwnTemplate {
+		if !s.OwnTemplate && !s.ServeOnly {
 			lines = append(lines, s.Name+": !Ref "+parameterName(s))
 		}
 	}
