@@ -74,7 +74,7 @@ var (
 	HTTPUnavailableStatuses = declare(statuses("401,403,429,502-504"), Setting{
 		Name: "POLLER_HTTP_UNAVAILABLE_STATUSES", Field: "HTTPConfig.UnavailableStatuses", Section: HTTPTarget,
 		Help: "statuses that blame the target",
-		More: "Ten in a row stop the route",
+		More: "Such a call is [made again](trouble.md), with no new receive",
 	})
 	HTTPPermanentStatuses = declare(statuses("none"), Setting{
 		Name: "POLLER_HTTP_PERMANENT_STATUSES", Field: "HTTPConfig.PermanentStatuses", Section: HTTPTarget,

@@ -227,8 +227,8 @@ func TestCallsCutByTheRunsEndSpendNoReceive(t *testing.T) {
 		s.ticks(60)
 		equal(s, "dead letters", s.dead.Len(), 0)
 		equal(s, "slow calls on their last receive", again.Load(), 0)
-		// A slot finishes at most one slow call in a run, and the 19 others that come with it.
-		measured(s, "messages a tick", s.succeeded()/60, 150, 400)
+		// Two thirds of the 250 that get through if slow messages are left to be dead-lettered.
+		measured(s, "messages a tick", s.succeeded()/60, 167, 400)
 	})
 }
 
