@@ -16,32 +16,40 @@ import (
 
 const costUsage = `Usage: poller cost --messages-per-day N [flags]
 
-Estimates the monthly bill of one queue, with single and with batch deletes.
+Estimates the monthly bill of one queue, with single and with batch deletes,
+and how long its messages wait.
 The prices are second-hand list prices for us-east-1 and arm64: check them
 against AWS's own, and override them with the --price flags.
 
 Examples:
   poller cost --messages-per-day 1000000
+  poller cost --messages-per-day 1000000 --max-delay 10s
   poller cost --messages-per-day 50000 --fifo --message-bytes 100000 --handler-time 300ms
   poller cost --messages-per-day 1000000 --price-lambda-gb-second 0.0000166667
 `
 
 const costNotes = `
-Each run is taken to find its messages waiting, so that batches are full. A steady trickle
-keeps a run going in part-filled batches, and costs more: set POLLER_RUN_MAX_DURATION.
+Messages arrive at random, at a steady mean rate. --max-delay buys a shorter wait.
 Prices are second-hand list prices (us-east-1, arm64) unless overridden; see --help.
-Free tiers, sends, retries, logs and the target's own bill are left out.
+Left out: free tiers, sends, retries, logs, KMS calls, transfer between regions,
+the charge for fair queues, and the target's own bill.
 `
 
 // costSettings are those that change the estimate.
 var costSettings = []*settings.Setting{
-	settings.Concurrency.Setting, settings.BatchSize.Setting, settings.WaitTime.Setting,
+	settings.MaxDelay.Setting, settings.Concurrency.Setting, settings.BatchSize.Setting, settings.WaitTime.Setting,
 	settings.ScheduleInterval.Setting, settings.Metrics.Setting,
 }
 
 type estimate struct {
 	Daily   cost.Usage `json:"daily"`
 	Monthly cost.Bill  `json:"monthly"`
+	Wait    cost.Wait  `json:"wait"`
+}
+
+func newEstimate(w cost.Workload, prices cost.Prices, singleDeletes bool) estimate {
+	usage, wait := cost.Daily(w, singleDeletes)
+	return estimate{usage, prices.Monthly(w, usage), wait}
 }
 
 type comparison struct {
@@ -59,6 +67,7 @@ func (t terminal) cost(args []string) error {
 	declare(flags, &w.MessagesPerDay, "messages-per-day", "the queue gets `N` messages a day (required)", between(0, 1e12))
 	flags.Lookup("messages-per-day").DefValue = ""
 	declare(flags, &w.MessageBytes, "message-bytes", "a message with its attributes is `N` bytes", whole(1, 1<<20))
+	declare(flags, &w.Groups, "groups", "the FIFO queue has `N` message groups; 0 for one a message", whole(0, 1e9))
 	declare(flags, &w.MemoryMB, "memory-mb", "the function has `N` MB", whole(128, 10240))
 	declare(flags, &w.HandlerTime, "handler-time", "`duration` of the target's work on one message", settings.ParseDuration)
 	declare(flags, &w.RoundTrip, "round-trip", "`duration` of a request to AWS", settings.ParseDuration)
@@ -76,14 +85,16 @@ func (t terminal) cost(args []string) error {
 	if w.MessagesPerDay < 0 {
 		return usageErrorf("--messages-per-day: not set; try poller cost --messages-per-day 1000000")
 	}
+	if w.Groups > 0 && !w.FIFO {
+		return usageErrorf("--groups: only a FIFO queue has groups; add --fifo")
+	}
 	if err := badSettings(src.explain(readCostSettings(src, &w))); err != nil {
 		return err
 	}
 
-	single, batch := cost.Daily(w, true), cost.Daily(w, false)
-	c := comparison{estimate{single, prices.Monthly(w, single)}, estimate{batch, prices.Monthly(w, batch)}, prices}
-	if needed := batch.RunTime(); needed > w.Interval.Seconds() {
-		fmt.Fprintf(t.stderr, "poller: warning: a run needs %s s and the next starts after %v: raise --concurrency, or allow more invocations\n", grouped(needed), w.Interval)
+	c := comparison{newEstimate(w, prices, true), newEstimate(w, prices, false), prices}
+	if warning := c.Batch.warning(w); warning != "" {
+		fmt.Fprintln(t.stderr, "poller: warning:", warning)
 	}
 	if *asJSON {
 		return json.NewEncoder(t.stdout).Encode(c)
@@ -92,11 +103,26 @@ func (t terminal) cost(args []string) error {
 	return err
 }
 
+func (e estimate) warning(w cost.Workload) string {
+	switch {
+	case e.Wait.Grows:
+		cure := "raise --concurrency, or allow more invocations"
+		if 0 < w.Groups && w.Groups <= w.Concurrency {
+			cure = "spread the messages over more groups"
+		}
+		return fmt.Sprintf("a run needs %s s and the next starts after %v: %s", grouped(e.Daily.RunTime()), w.Interval, cure)
+	case w.MaxDelay > 0 && w.MaxDelay < min(w.Interval-w.RunLength()+2*time.Second, w.Interval):
+		return fmt.Sprintf("--max-delay %v cannot be kept: nothing is received between runs; use poller serve", w.MaxDelay)
+	}
+	return ""
+}
+
 func readCostSettings(src source, w *cost.Workload) error {
 	r := settings.NewReader(src.getenv)
 	w.Concurrency = cmp.Or(settings.Concurrency.Read(r), settings.Concurrency.Default)
 	w.BatchSize = cmp.Or(settings.BatchSize.Read(r), settings.BatchSize.Default)
-	w.WaitTime = cmp.Or(settings.WaitTime.Read(r), settings.WaitTime.Default)
+	w.WaitTime = settings.WaitTime.Read(r)
+	w.MaxDelay = settings.MaxDelay.Read(r)
 	w.Interval = cmp.Or(settings.ScheduleInterval.Read(r), settings.ScheduleInterval.Default)
 	w.Metrics = cmp.Or(settings.Metrics.Read(r), "cloudwatch")
 	return r.Err()
@@ -162,7 +188,20 @@ func (c comparison) describe(w cost.Workload) string {
 	dollars("Lambda", c.Single.Monthly.Lambda, c.Batch.Monthly.Lambda)
 	dollars("metrics", c.Single.Monthly.Metrics, c.Batch.Monthly.Metrics)
 	dollars("total", c.Single.Monthly.Total, c.Batch.Monthly.Total)
+	b.WriteString("\nA message waits to be received\n")
+	waits := func(label string, single, batch float64) {
+		row("  "+label, seconds(single, c.Single.Wait.Grows), seconds(batch, c.Batch.Wait.Grows))
+	}
+	waits("on average", c.Single.Wait.Mean, c.Batch.Wait.Mean)
+	waits("at most, about", c.Single.Wait.Longest, c.Batch.Wait.Longest)
 	return b.String() + costNotes
+}
+
+func seconds(wait float64, grows bool) string {
+	if grows {
+		return "ever longer"
+	}
+	return fmt.Sprintf("%.1f s", wait)
 }
 
 // grouped rounds n and puts a comma between its thousands.

@@ -7,7 +7,20 @@ import (
 
 func TestCostShowsAMillionDeletesBecomingATenth(t *testing.T) {
 	execute(t, nil, "cost", "--messages-per-day", "1000000").
-		expect(t, 0, "delete requests                 1,000,000        100,800", "")
+		expect(t, 0, "delete requests                 1,000,000        100,", "")
+}
+
+func TestCostShowsWhatAShorterWaitCosts(t *testing.T) {
+	estimateOf := func(env map[string]string, flags string) estimate {
+		return lastLine[comparison](t, execute(t, env, strings.Fields("cost --json --messages-per-day 1e6 "+flags)...).stdout).Batch
+	}
+	usual, prompt := estimateOf(nil, ""), estimateOf(nil, "--max-delay 10s")
+	if usual.Wait.Longest < 50 || prompt.Wait.Longest > 10 || prompt.Monthly.Total < 2*usual.Monthly.Total {
+		t.Errorf("got %+v by default, and %+v within 10s", usual, prompt)
+	}
+	if got := estimateOf(map[string]string{"POLLER_MAX_DELAY": "10s"}, ""); got != prompt {
+		t.Errorf("the variable gives %+v, and the flag %+v", got, prompt)
+	}
 }
 
 func TestCostTakesPricesAndSettings(t *testing.T) {
@@ -19,18 +32,25 @@ func TestCostTakesPricesAndSettings(t *testing.T) {
 }
 
 func TestCostWarnsOfARunThatCannotKeepUp(t *testing.T) {
-	execute(t, nil, "cost", "--messages-per-day", "1e6", "--handler-time", "2s").expect(t, 0, "total", "raise --concurrency")
+	execute(t, nil, "cost", "--messages-per-day", "1e6", "--handler-time", "2s").expect(t, 0, "ever longer", "raise --concurrency")
+	execute(t, nil, strings.Fields("cost --messages-per-day 1e7 --fifo --groups 2")...).expect(t, 0, "ever longer", "more groups")
+}
+
+func TestCostWarnsOfADelayThatCannotBeKept(t *testing.T) {
+	execute(t, nil, "cost", "--messages-per-day", "1e6", "--max-delay", "5s").expect(t, 0, "at most, about", "--max-delay 5s cannot be kept")
 }
 
 func TestCostRefusesBadFigures(t *testing.T) {
 	for args, want := range map[string]string{
-		"":                                       "--messages-per-day: not set",
-		"--messages-per-day 1,000":               "for --messages-per-day: must be a number",
-		"--messages-per-day NaN":                 "for --messages-per-day: must be a number",
-		"--messages-per-day 1 --price-sqs -1":    "for --price-sqs: must be a number",
-		"--messages-per-day 1 --handler-time 50": "needs a unit",
-		"--messages-per-day 1 --batch-size 11":   "--batch-size: must be from 1 to 10, not 11",
-		"--messages-per-day 1 --wait-time 1.5s":  "--wait-time: must be whole seconds",
+		"":                                        "--messages-per-day: not set",
+		"--messages-per-day 1,000":                "for --messages-per-day: must be a number",
+		"--messages-per-day NaN":                  "for --messages-per-day: must be a number",
+		"--messages-per-day 1 --price-sqs -1":     "for --price-sqs: must be a number",
+		"--messages-per-day 1 --handler-time 50":  "needs a unit",
+		"--messages-per-day 1 --groups 3":         "add --fifo",
+		"--messages-per-day 1 --max-delay 1ms":    "--max-delay: must be",
+		"--messages-per-day 1 --batch-size 10001": "--batch-size: must be from 1 to",
+		"--messages-per-day 1 --wait-time 1.5s":   "--wait-time: must be whole seconds",
 	} {
 		execute(t, nil, strings.Fields("cost "+args)...).expect(t, exitUsage, "", want)
 	}

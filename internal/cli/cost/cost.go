@@ -9,27 +9,23 @@ import (
 // Days is the length of a month's bill.
 const Days = 30
 
-const (
-	day = 24 * time.Hour
-	// chunkBytes of a call's payload are billed as one request.
-	chunkBytes = 64 << 10
-	// attributesAge is how long a warm function trusts a queue's attributes.
-	attributesAge = 5 * time.Minute
-)
+const day = 24 * time.Hour
 
-// A Workload is a route's traffic and settings. Each tick finds its share of
-// the day's messages waiting, and none of them fails.
+// A Workload is a route's traffic and settings. Messages arrive at random, at a
+// steady mean rate, and none of them fails.
 type Workload struct {
 	MessagesPerDay float64
 	MessageBytes   int
 	FIFO           bool
+	Groups         int           // of a FIFO queue; 0 for one a message
 	HandlerTime    time.Duration // for one message
 	RoundTrip      time.Duration // of a request to AWS
 	MemoryMB       int
 
 	Concurrency int
 	BatchSize   int
-	WaitTime    time.Duration
+	WaitTime    time.Duration // 0 for the default
+	MaxDelay    time.Duration // 0 for until the next tick
 	Interval    time.Duration // between ticks
 	Metrics     string        // cloudwatch, emf or off
 }
@@ -48,79 +44,49 @@ type Usage struct {
 	Metrics float64 `json:"metrics"`
 }
 
-// Daily estimates a day's usage, with a delete request for each message or for each cycle.
-func Daily(w Workload, singleDeletes bool) Usage {
+// A Wait is the seconds from a message's send until its receive, oldest first.
+type Wait struct {
+	Mean    float64 `json:"meanSeconds"`
+	Longest float64 `json:"longestSeconds"`
+	// Grows says that the runs cannot keep up, so there are no such figures.
+	Grows bool `json:"grows"`
+}
+
+// Daily estimates a day's usage, with a delete request for each message or for
+// each cycle. The same workload always gives the same figures.
+func Daily(w Workload, singleDeletes bool) (Usage, Wait) {
+	m := newModel(w, singleDeletes)
+	played := m.play()
 	ticks := float64(day) / float64(w.Interval)
-	// Ticks get whole messages: some get one more than the others.
-	fewer, shareWithMore := math.Modf(w.MessagesPerDay / ticks)
-	turn := w.HandlerTime // for which a message holds a worker
+	scale := ticks / played
+	u := Usage{
+		Receives:      (m.batches + m.emptyPolls) * scale,
+		ExtraChunks:   m.extraChunks / max(m.messages, 1) * w.MessagesPerDay,
+		Deletes:       (m.batches + m.earlyDeletes) * scale,
+		Invocations:   ticks,
+		LambdaSeconds: m.running * scale,
+	}
 	if singleDeletes {
-		turn += w.RoundTrip
+		u.Deletes = w.MessagesPerDay
 	}
-	u := Usage{Invocations: ticks}
-	var busyTicks float64
-	for _, kind := range []struct{ messages, ticks float64 }{
-		{fewer, ticks * (1 - shareWithMore)},
-		{fewer + 1, ticks * shareWithMore},
-	} {
-		cycles := math.Ceil(kind.messages / float64(w.BatchSize))
-		u.Receives += kind.ticks * (cycles + w.emptyPolls(kind.messages, turn))
-		u.ExtraChunks += kind.ticks * (w.chunks(kind.messages) - cycles)
-		u.LambdaSeconds += kind.ticks * w.runTime(kind.messages, turn)
-		if singleDeletes {
-			u.Deletes += kind.ticks * kind.messages
-		} else {
-			u.Deletes += kind.ticks * cycles
-		}
-		if kind.messages > 0 {
-			busyTicks += kind.ticks
-		}
-	}
-	if busyTicks == 0 {
-		return u
-	}
-	u.AttributeReads = busyTicks / math.Ceil(busyTicks*float64(attributesAge)/float64(day))
+
+	const attributesAge = 5 * time.Minute // for which a warm function trusts them
+	busyShare := w.chanceOfAMessage(w.Interval)
+	u.AttributeReads = ticks / (float64(attributesAge/w.Interval) + 1/busyShare)
 	if w.Metrics == "cloudwatch" {
-		u.MetricCalls = busyTicks
+		u.MetricCalls = ticks * busyShare
 	}
-	u.LambdaSeconds += (u.AttributeReads + u.MetricCalls) * w.RoundTrip.Seconds()
-	u.Metrics = w.metricNames() * min(busyTicks/24, 1)
-	return u
+	u.LambdaSeconds += u.MetricCalls * w.RoundTrip.Seconds()
+	u.Metrics = w.metricNames() * min(ticks/24, 1) * w.chanceOfAMessage(max(time.Hour, w.Interval))
+	return u, Wait{Mean: m.waited / max(m.messages, 1), Longest: m.longestWait, Grows: m.fallsBehind()}
 }
 
-// emptyPolls is how many polls of a run bring nothing: the one that ends it, and
-// those that were fetching ahead for fast handlers when the queue ran out.
-func (w Workload) emptyPolls(messages float64, turn time.Duration) float64 {
-	size := float64(w.BatchSize)
-	fullBatches, batchesAtOnce := math.Floor(messages/size), float64(w.Concurrency)/size
-	ahead := math.Round(1.5 * batchesAtOnce * w.RoundTrip.Seconds() / max(turn, time.Microsecond).Seconds())
-	polls := 1 + min(ahead, fullBatches, math.Ceil(batchesAtOnce)-1+min(math.Floor(fullBatches/16), 32))
-	if w.FIFO && messages > 0 {
-		polls++ // only a poll made after the last delete shows that no group has more
-	}
-	return polls
+func (w Workload) chanceOfAMessage(within time.Duration) float64 {
+	return 1 - math.Exp(-w.MessagesPerDay*float64(within)/float64(day))
 }
 
-// chunks is how many requests the receives of so many messages are billed as.
-func (w Workload) chunks(messages float64) float64 {
-	billed := func(batch float64) float64 { return math.Ceil(batch * float64(w.MessageBytes) / chunkBytes) }
-	size := float64(w.BatchSize)
-	return math.Floor(messages/size)*billed(size) + billed(math.Mod(messages, size))
-}
-
-// runTime is in seconds. Receives and batch deletes overlap the handlers.
-func (w Workload) runTime(messages float64, turn time.Duration) float64 {
-	trip, lastPoll := w.RoundTrip.Seconds(), (w.WaitTime + w.RoundTrip).Seconds()
-	if messages == 0 {
-		return lastPoll
-	}
-	lastDelete := trip + math.Ceil(messages/float64(w.Concurrency))*turn.Seconds() + trip
-	if w.FIFO {
-		return lastDelete + lastPoll
-	}
-	// The last poll starts with the last calls.
-	return max(lastDelete, lastDelete-trip-turn.Seconds()+lastPoll)
-}
+// RunLength is how long a run may last: as in the template, 5 s less than the interval.
+func (w Workload) RunLength() time.Duration { return max(w.Interval-5*time.Second, w.Interval/2) }
 
 func (w Workload) metricNames() float64 {
 	switch {

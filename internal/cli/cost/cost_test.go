@@ -1,6 +1,8 @@
 package cost
 
 import (
+	"math"
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -17,21 +19,25 @@ func aMillionADay() Workload {
 
 var nearly = cmpopts.EquateApprox(1e-9, 0)
 
+// How close the estimate is to the engine is tested in internal/harness/behaviour.
+
 func TestIdleQueueCostsOnePollATick(t *testing.T) {
 	w := aMillionADay()
 	w.MessagesPerDay = 0
-	if diff := cmp.Diff(Usage{Receives: 1440, Invocations: 1440, LambdaSeconds: 1440 * 1.01}, Daily(w, false), nearly); diff != "" {
+	got, _ := Daily(w, false)
+	if diff := cmp.Diff(Usage{Receives: 1440, Invocations: 1440, LambdaSeconds: 1440 * 1.01}, got, nearly); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func TestReceiveIsBilledForEachStarted64KB(t *testing.T) {
-	// Each tick receives a batch of ten and a batch of two.
+	// A batch of ten and a batch of two.
 	for bytes, extra := range map[int]float64{6553: 0, 6554: 1, 32768: 4, 32769: 5 + 1, 1 << 20: 159 + 31} {
 		w := aMillionADay()
-		w.MessagesPerDay, w.MessageBytes = 12*1440, bytes
-		if got := Daily(w, false).ExtraChunks / 1440; got != extra {
-			t.Errorf("%d bytes: %v further chunks a tick, want %v", bytes, got, extra)
+		w.MessageBytes = bytes
+		m := newModel(w, false)
+		if m.take(12, 0, 0); m.extraChunks != extra {
+			t.Errorf("%d bytes: %v further chunks, want %v", bytes, m.extraChunks, extra)
 		}
 	}
 }
@@ -45,12 +51,44 @@ func TestMetricsAreBilledByNameAndHour(t *testing.T) {
 		{"cloudwatch", false, 1e6, 2, 1440},
 		{"emf", true, 1e6, 3, 0},
 		{"off", true, 1e6, 0, 0},
-		{"cloudwatch", false, 6, 0.5, 6},
+		{"cloudwatch", false, 24, 2 * (1 - 1/math.E), 23.8}, // a share 1/e of the hours have none
 	} {
 		w := aMillionADay()
 		w.Metrics, w.FIFO, w.MessagesPerDay = c.mode, c.fifo, c.messages
-		if u := Daily(w, false); !cmp.Equal([]float64{u.Metrics, u.MetricCalls}, []float64{c.names, c.calls}, nearly) {
+		if u, _ := Daily(w, false); !cmp.Equal([]float64{u.Metrics, u.MetricCalls}, []float64{c.names, c.calls}, cmpopts.EquateApprox(1e-3, 0)) {
 			t.Errorf("%+v: got %v metrics and %v calls", c, u.Metrics, u.MetricCalls)
+		}
+	}
+}
+
+func TestDelayOfAnIntervalOrMoreChangesNothing(t *testing.T) {
+	w := aMillionADay()
+	want, _ := Daily(w, false)
+	w.MaxDelay = w.Interval
+	if got, _ := Daily(w, false); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestExtremeWorkloadsGiveSoundFigures(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	duration := func(of ...time.Duration) time.Duration { return of[random.IntN(len(of))] }
+	count := func(of ...int) int { return of[random.IntN(len(of))] }
+	for range 40 {
+		w := Workload{
+			MessagesPerDay: float64(count(0, 1, 1e4, 1e7, 2e9)), MessageBytes: 1, FIFO: count(0, 1) == 1, Groups: count(0, 1, 20),
+			HandlerTime: duration(0, 50*time.Millisecond, time.Hour), RoundTrip: duration(0, 10*time.Millisecond, time.Second),
+			Concurrency: count(1, 10, 10_000), BatchSize: count(1, 10, 10_000),
+			MaxDelay: duration(0, 100*time.Millisecond, 10*time.Second), Interval: duration(time.Second, time.Minute, 31*day),
+		}
+		u, wait := Daily(w, false)
+		for _, n := range []float64{u.SQSRequests(), u.Deletes, u.LambdaSeconds, wait.Mean, wait.Longest} {
+			if math.IsNaN(n) || math.IsInf(n, 0) || n < 0 {
+				t.Errorf("%+v: got %+v, %+v", w, u, wait)
+			}
+		}
+		if w.MessagesPerDay >= 1e4 && u.Deletes < 0.09*w.MessagesPerDay {
+			t.Errorf("%+v: %v deletes are too few for the messages", w, u.Deletes)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package behaviour
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -17,20 +18,22 @@ import (
 	"github.com/poller/poller/pollertest"
 )
 
-// live sends Poisson traffic while it makes ticks. The first two are left out
-// of the figures, as the queue has yet to settle into its rhythm.
+// warmUpTicks are left out of the figures, as the queue has yet to settle into its rhythm.
+const warmUpTicks = 2
+
+// live sends Poisson traffic while it makes ticks.
 func (s *schedule) live(perDay float64, ticks int) {
 	ctx, stop := context.WithCancel(s.Context())
 	var sender sync.WaitGroup
 	sender.Go(func() {
 		random := rand.New(rand.NewPCG(2, 3))
-		for ctx.Err() == nil {
+		for ctx.Err() == nil && perDay > 0 {
 			time.Sleep(time.Duration(random.ExpFloat64() * float64(24*time.Hour) / perDay))
 			s.sendTo(random.IntN(math.MaxInt32))
 		}
 	})
 	time.Sleep(5 * time.Second)
-	s.ticks(2)
+	s.ticks(warmUpTicks)
 	s.reports, s.took, s.waits = nil, nil, nil
 	s.ticks(ticks)
 	stop()
@@ -57,18 +60,49 @@ func (s *schedule) meanTick() (mean time.Duration) {
 	return mean
 }
 
+func (s *schedule) meanWait() (seconds float64) {
+	for _, wait := range s.waits {
+		seconds += wait.Seconds() / float64(len(s.waits))
+	}
+	return seconds
+}
+
+func (s *schedule) daily(n int) float64 { return float64(n) / float64(len(s.reports)) * 24 * 60 }
+
+// workload describes the ticks to poller cost, with the traffic that chance sent.
+func (s *schedule) workload(route poller.Route) cost.Workload {
+	return cost.Workload{
+		MessagesPerDay: s.daily(s.succeeded()), MessageBytes: 10, FIFO: strings.HasSuffix(s.queue.Name(), ".fifo"), Groups: s.groups,
+		HandlerTime: callTime, RoundTrip: latency, MemoryMB: 256, Concurrency: cmp.Or(route.Concurrency, 10), BatchSize: 10,
+		MaxDelay: route.MaxDelay, Interval: time.Minute, Metrics: "cloudwatch",
+	}
+}
+
 // bill is a month of such ticks, at the prices of poller cost.
 func (s *schedule) bill() float64 {
-	const ticksADay = 24 * 60
-	w := cost.Workload{MemoryMB: 256, FIFO: strings.HasSuffix(s.queue.Name(), ".fifo")}
 	names := map[string]bool{}
 	for _, m := range s.server.Metrics() {
 		names[m.Name] = true
 	}
-	return cost.ListPrices.Monthly(w, cost.Usage{
-		Receives: float64(s.requests()) / float64(len(s.reports)) * ticksADay, Invocations: ticksADay,
-		LambdaSeconds: s.meanTick().Seconds() * ticksADay, MetricCalls: ticksADay, Metrics: float64(len(names)),
+	metricCalls := float64(s.server.Count("PutMetricData")) / float64(warmUpTicks+len(s.reports)) * 24 * 60
+	return cost.ListPrices.Monthly(s.workload(poller.Route{}), cost.Usage{
+		Receives: s.daily(s.requests()), Invocations: 24 * 60,
+		LambdaSeconds: s.meanTick().Seconds() * 24 * 60, MetricCalls: metricCalls, Metrics: float64(len(names)),
 	}).Total
+}
+
+// checkEstimate holds poller cost to within 5% of the measured bill, and its mean wait to within a fifth.
+func (s *schedule) checkEstimate(route poller.Route) {
+	s.Helper()
+	w := s.workload(route)
+	usage, wait := cost.Daily(w, route.SingleDeletes)
+	estimate := cost.ListPrices.Monthly(w, usage).Total
+	s.Logf("dollars a month: %.2f, estimated %.2f; mean wait: %.1fs, estimated %.1fs; mean tick: %v",
+		s.bill(), estimate, s.meanWait(), wait.Mean, s.meanTick().Round(time.Millisecond))
+	between(s, "estimated dollars", estimate, s.bill()*0.95, s.bill()*1.05)
+	if w.MessagesPerDay <= 2e6 { // above, ticks are long and short by turns, and a few of them give no steady mean
+		between(s, "estimated mean wait", wait.Mean, s.meanWait()*0.8, s.meanWait()*1.2)
+	}
 }
 
 func TestLiveTrafficFillsItsBatches(t *testing.T) {
@@ -90,9 +124,9 @@ func TestLiveTrafficFillsItsBatches(t *testing.T) {
 				s.live(tc.perDay, ticksFor(tc.perDay))
 				measured(s, "requests a message", s.requestsAMessage(), 0.2, tc.requests)
 				// The bill is for the traffic asked for, not for what chance sent.
-				measured(s, "dollars a month", s.bill(), 1, tc.bill*max(1, float64(s.succeeded())*24*60/float64(len(s.reports))/tc.perDay))
+				measured(s, "dollars a month", s.bill(), 1, tc.bill*max(1, s.daily(s.succeeded())/tc.perDay))
 				measured(s, "99th percentile wait", s.wait(99), 0, 75*time.Second)
-				s.Logf("longest wait: %v; mean tick: %v", s.wait(100), s.meanTick().Round(time.Millisecond))
+				s.checkEstimate(poller.Route{})
 			})
 		})
 	}
@@ -108,6 +142,7 @@ func TestMaxDelayBoundsTheWait(t *testing.T) {
 	}{
 		{1_000_000, 10 * time.Second, 0.22, standardKinds},
 		{10_000_000, 10 * time.Second, 0.22, []queueKind{oldestFirst}},
+		{1_000_000, 20 * time.Second, 0.21, []queueKind{oldestFirst}},
 		{1_000_000, 30 * time.Second, 0.21, standardKinds},
 		{100_000, 10 * time.Second, 0.4, standardKinds},
 		{1_000_000, 10 * time.Second, 0.35, []queueKind{fifoOf20}},
@@ -119,7 +154,53 @@ func TestMaxDelayBoundsTheWait(t *testing.T) {
 				s.live(tc.perDay, ticksFor(tc.perDay))
 				measured(s, "requests a message", s.requestsAMessage(), 0.2, tc.requests)
 				measured(s, "99th percentile wait", s.wait(99), 0, tc.delay)
-				s.Logf("mean tick: %v; dollars a month: %.2f", s.meanTick().Round(time.Millisecond), s.bill())
+				s.checkEstimate(poller.Route{MaxDelay: tc.delay})
+			})
+		})
+	}
+}
+
+// A limit: with the slots over half busy, a sweep lasts long, and may come to its oldest message last.
+func TestShuffledHeavyTrafficWaitsLonger(t *testing.T) {
+	if !*long {
+		t.Skip("needs -long")
+	}
+	for delay, longest := range map[time.Duration]time.Duration{0: 2 * time.Minute, 10 * time.Second: 20 * time.Second} {
+		t.Run(delay.String(), func(t *testing.T) {
+			onSchedule(t, []queueKind{shuffled}, 3, func(s *schedule) {
+				s.start(poller.Route{MaxDelay: delay, Handler: takes(callTime)})
+				s.live(10_000_000, ticksFor(10_000_000))
+				measured(s, "99th percentile wait", s.wait(99), 0, longest)
+			})
+		})
+	}
+}
+
+func TestEstimateHoldsForOtherWorkloads(t *testing.T) {
+	t.Parallel()
+	for name, tc := range map[string]struct {
+		perDay float64
+		ticks  int
+		kind   queueKind
+		route  poller.Route
+	}{
+		"idle":              {0, 20, oldestFirst, poller.Route{}},
+		"idle within 30s":   {0, 20, oldestFirst, poller.Route{MaxDelay: 30 * time.Second}},
+		"sparse":            {720, 300, oldestFirst, poller.Route{}},
+		"sparse within 10s": {5000, 100, oldestFirst, poller.Route{MaxDelay: 10 * time.Second}},
+		"single deletes":    {300_000, 10, oldestFirst, poller.Route{SingleDeletes: true}},
+		"one at a time":     {100_000, 20, oldestFirst, poller.Route{Concurrency: 1}},
+		"fifty at once":     {1_000_000, 5, oldestFirst, poller.Route{Concurrency: 50}},
+		"wide":              {100_000, 30, fifoWide, poller.Route{}},
+		"narrow":            {100_000, 30, fifoOf20, poller.Route{}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			onSchedule(t, []queueKind{tc.kind}, 3, func(s *schedule) {
+				tc.route.Handler = takes(callTime)
+				s.start(tc.route)
+				s.live(tc.perDay, tc.ticks)
+				s.checkEstimate(tc.route)
 			})
 		})
 	}
