@@ -23,6 +23,7 @@ type consumer struct {
 
 	dir      string   // of a poller's programs, within bench.bin
 	settings []string // a poller's variables
+	maxDelay string   // among them, for the cost chart
 	profile  string   // where a poller writes its CPU profile
 
 	peer func(*bench, *stage) []string // a peer's program and arguments

@@ -1,11 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"image"
 	"math"
 	"slices"
-	"strings"
 )
 
 const costChartFile = "cost-and-wait.svg"
@@ -50,6 +50,7 @@ func (svg *canvas) costPanel(top int, c comparison[window]) {
 	dollarsY := func(dollars float64) int { return bottom - int(math.Round(dollars/most*plotHeight)) }
 
 	svg.text(chartMargin, top+barHeight, "start", "strong", c.String()+". A month's bill against the 99th percentile wait")
+	svg.text(plotRight-6, bottom-plotHeight+rowHeight, "end", "ours", "the poller, by POLLER_MAX_DELAY")
 	for dollars := 0.0; dollars <= most; dollars += step {
 		svg.gridLine(plotLeft, dollarsY(dollars), plotRight, dollarsY(dollars))
 		svg.text(plotLeft-6, dollarsY(dollars)+4, "end", "plain", fmt.Sprintf("$%g", dollars))
@@ -69,7 +70,7 @@ func (svg *canvas) costPanel(top int, c comparison[window]) {
 }
 
 // onTrend reports whether the point is the poller's, at some maximum delay.
-func (p point) onTrend() bool { return p.name == pollerName || strings.HasPrefix(p.name, delayPrefix) }
+func (p point) onTrend() bool { return p.name == pollerName || p.maxDelay != "" }
 
 // plot joins the poller's points, and names each point where there is room.
 func (svg *canvas) plot(points []point) {
@@ -90,6 +91,11 @@ func (svg *canvas) plot(points []point) {
 		if p.onTrend() {
 			fill, weight = "ours", "strong"
 		}
+		fmt.Fprintf(svg, `<circle class=%q cx="%d" cy="%d" r="%d"/>`+"\n", fill, p.x, p.y, pointRadius)
+		if p.onTrend() { // these lie close together, so their names are short and below the line
+			svg.text(p.x, p.y+rowHeight, "middle", weight, cmp.Or(p.maxDelay, "default"))
+			continue
+		}
 		box := p.placeLabel(taken)
 		taken = append(taken, box)
 		x, anchor := box.Min.X, "start"
@@ -97,7 +103,6 @@ func (svg *canvas) plot(points []point) {
 			x, anchor = box.Max.X, "end"
 		}
 		svg.gridLine(p.x, p.y, x, box.Min.Y+labelHeight/2)
-		fmt.Fprintf(svg, `<circle class=%q cx="%d" cy="%d" r="%d"/>`+"\n", fill, p.x, p.y, pointRadius)
 		svg.text(x, box.Max.Y-3, anchor, weight, p.label())
 	}
 }

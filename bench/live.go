@@ -13,9 +13,6 @@ var maxDelays = []time.Duration{30 * time.Second, 20 * time.Second, targetDelay}
 // targetDelay is the one that has targets.
 const targetDelay = 10 * time.Second
 
-// delayPrefix starts the name of the poller at a maximum delay.
-const delayPrefix = "delay-"
-
 // scaledTime shortens a time of the live suite, to whole seconds.
 func (b *bench) scaledTime(d, least time.Duration) time.Duration {
 	return max(time.Duration(float64(d)*b.scale).Round(time.Second), least)
@@ -23,7 +20,10 @@ func (b *bench) scaledTime(d, least time.Duration) time.Duration {
 
 func (b *bench) delayed(delay time.Duration) consumer {
 	value := b.scaledTime(delay, time.Second).String()
-	return consumer{name: delayPrefix + delay.String(), title: "poller, max delay " + value, settings: []string{"POLLER_MAX_DELAY=" + value}}
+	return consumer{
+		name: "delay-" + delay.String(), title: "poller, max delay " + value,
+		maxDelay: value, settings: []string{"POLLER_MAX_DELAY=" + value},
+	}
 }
 
 // liveConsumers follows the poller with itself at each maximum delay.
