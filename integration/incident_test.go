@@ -44,8 +44,8 @@ func TestAnIncidentIsSolvedWithTwoCommands(t *testing.T) {
 	mustRun(t, command(t.Context(), clone, "go", "build", "-o", binary, "./"+stock))
 	for _, in := range []incident{
 		{name: "incident", orders: 3000},
-		{name: "incident.fifo", orders: 3000, groups: 375},                           // a group has one cause
-		{name: "mixed.fifo", orders: 240, groups: 40, flags: []string{"--overtake"}}, // a group has both
+		{name: "incident.fifo", orders: 3000, groups: 375},                                        // a group has one cause
+		{name: "mixed.fifo", orders: 240, groups: 40, flags: []string{"--overtake"}, byRun: true}, // a group has both
 	} {
 		t.Run(in.name, func(t *testing.T) {
 			t.Parallel()
