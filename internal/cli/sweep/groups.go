@@ -24,7 +24,7 @@ type group struct {
 	look
 	// blocked is set once a message stays that no later one may overtake.
 	blocked bool
-	// idleLooks counts the looks in a row that found nothing.
+	// idleLooks counts the answers that held this group alone, since it last showed something new.
 	idleLooks int
 }
 

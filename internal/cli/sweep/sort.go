@@ -20,6 +20,7 @@ func (l *loop) sortAnswer(answer []types.Message, hiddenAt time.Time) {
 		return
 	}
 	l.revisiting = l.revisiting || len(answer) > 0
+	seen := l.result.Seen
 	var names []string
 	lanes := map[string][]poller.Message{}
 	for i := range answer {
@@ -32,12 +33,14 @@ func (l *loop) sortAnswer(answer []types.Message, hiddenAt time.Time) {
 		}
 		if _, begun := lanes[m.Group]; !begun {
 			names, lanes[m.Group], g.look = append(names, m.Group), nil, look{}
-			g.idleLooks++
 		}
 		g.last, g.alone = i == len(answer)-1, len(names) == 1
 		if l.choose(&m, hiddenAt, g) {
 			lanes[m.Group] = append(lanes[m.Group], m)
 		}
+	}
+	if len(names) == 1 && l.result.Seen == seen {
+		l.groups[names[0]].idleLooks++
 	}
 	for _, name := range names {
 		if lane := lanes[name]; len(lane) > 0 {

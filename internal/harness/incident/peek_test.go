@@ -89,7 +89,14 @@ func TestPeekSaysWhatItCouldNotRelease(t *testing.T) {
 
 func TestPeekSeesTheFirstTenOfEveryGroup(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		w := newWorld(t, pollertest.QueueConfig{Name: ".fifo"}, everyNth(7, receive, pollertest.Fault{Limit: 2}))
+		// Short answers stop in time: any three in a row for one group would pass for all of it.
+		var polls atomic.Int64
+		w := newWorld(t, pollertest.QueueConfig{Name: ".fifo"}, func(c pollertest.Call) pollertest.Fault {
+			if c.Action != receive || polls.Add(1)%7 != 0 || polls.Load() > 70 {
+				return pollertest.Fault{}
+			}
+			return pollertest.Fault{Limit: 2}
+		})
 		var want []string
 		for i := range 100 { // of sizes that seldom fill an answer evenly
 			bodies := w.fill(strconv.Itoa(i), strings.Repeat("a", 3+i%10))
@@ -99,6 +106,21 @@ func TestPeekSeesTheFirstTenOfEveryGroup(t *testing.T) {
 		w.wantSame("shown", shown, want)
 		w.wantNote(notes, "about 30 further back")
 		w.wantNoneHidden()
+	})
+}
+
+func TestPeekLooksAgainAfterShortAnswers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var w *world
+		w = newWorld(t, pollertest.QueueConfig{Name: ".fifo"}, func(pollertest.Call) pollertest.Fault {
+			if w.dead.Messages()[0].ReceiveCount < 3 {
+				return pollertest.Fault{Limit: 2}
+			}
+			return pollertest.Fault{}
+		})
+		all := w.fill("x", "aaaaaaa")
+		shown, _ := w.peek(t.Context())
+		w.wantSame("shown", shown, all)
 	})
 }
 
