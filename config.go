@@ -71,7 +71,7 @@ type Route struct {
 	MaxDelay time.Duration
 
 	// HandlerTimeout bounds one call, and no call starts unless all of it
-	// remains. By default a call may last until the run ends.
+	// remains. By default a call may last until the run ends, or 15m in a service.
 	HandlerTimeout time.Duration
 	// RetryDelay is a failed message's first backoff, from 1s. It doubles with
 	// each receive, up to 15 minutes. The default is 10s.
@@ -110,7 +110,7 @@ type Route struct {
 	// WaitTime is the long poll, in whole seconds up to 20. The default is 1s,
 	// or 20s where a run stays on an idle queue: under MaxDelay, and in a service.
 	WaitTime time.Duration
-	// IdleTimeout keeps the run polling an idle queue this long.
+	// IdleTimeout keeps the run polling an idle queue this long. A service polls it for ever.
 	IdleTimeout time.Duration
 }
 
@@ -124,7 +124,7 @@ type Rate struct {
 // Metrics says where a run's metrics go. With neither CloudWatch nor EMF set,
 // there are none.
 type Metrics struct {
-	// CloudWatch gets one PutMetricData call a run.
+	// CloudWatch gets one PutMetricData call a run, or a minute in a service.
 	CloudWatch CloudWatchClient
 	// EMF gets lines in the embedded metric format; on Lambda, use os.Stdout.
 	EMF io.Writer

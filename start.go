@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/poller/poller/internal/host"
+	"github.com/poller/poller/internal/runner"
 	"github.com/poller/poller/internal/settings"
 )
 
@@ -16,13 +17,20 @@ import (
 // describe. On Lambda it serves invocations for ever. Elsewhere it drains the
 // queue once and returns, even if messages failed, or exits with status 1 on an
 // error; Ctrl-C and SIGTERM flush first.
-func Start(handler Handler) { start(func(r *Route) { r.Handler = handler }) }
+func Start(handler Handler) { start(handler, nil, runOnce) }
 
 // StartBatch is [Start] for a [BatchHandler].
-func StartBatch(handler BatchHandler) { start(func(r *Route) { r.BatchHandler = handler }) }
+func StartBatch(handler BatchHandler) { start(nil, handler, runOnce) }
 
-func start(setHandler func(*Route)) {
-	p, err := fromEnv(setHandler)
+// Serve is [Start] for a container: outside Lambda it calls [Poller.Serve], and
+// returns after Ctrl-C or SIGTERM. If POLLER_LISTEN is set, it answers /healthz there.
+func Serve(handler Handler) { start(handler, nil, serveWithHealth) }
+
+// ServeBatch is [Serve] for a [BatchHandler].
+func ServeBatch(handler BatchHandler) { start(nil, handler, serveWithHealth) }
+
+func start(handler Handler, batchHandler BatchHandler, outsideLambda func(context.Context, *Poller) (Report, error)) {
+	p, err := fromEnv(handler, batchHandler)
 	if host.OnLambda() {
 		host.Serve(p.Invoke, err)
 		return
@@ -30,7 +38,7 @@ func start(setHandler func(*Route)) {
 	if err == nil {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 		context.AfterFunc(ctx, stop) // so that a second signal ends the process
-		_, err = p.Run(ctx)
+		_, err = outsideLambda(ctx, p)
 		stop()
 	}
 	if err != nil {
@@ -39,7 +47,26 @@ func start(setHandler func(*Route)) {
 	}
 }
 
-func fromEnv(setHandler func(*Route)) (*Poller, error) {
+func runOnce(ctx context.Context, p *Poller) (Report, error) { return p.Run(ctx) }
+
+func serveWithHealth(ctx context.Context, p *Poller) (Report, error) {
+	env := settings.NewReader(os.Getenv)
+	address := settings.Listen.Read(env)
+	if err := env.Err(); err != nil {
+		return Report{}, err
+	}
+	var monitor runner.Monitor
+	if address != "" {
+		stop, err := host.Listen(address, monitor.Mux(), p.logger)
+		if err != nil {
+			return Report{}, settings.Listen.Wrong(err)
+		}
+		defer stop()
+	}
+	return p.Serve(monitor.Context(ctx))
+}
+
+func fromEnv(handler Handler, batchHandler BatchHandler) (*Poller, error) {
 	if settings.Config.Text(os.Getenv) != "" {
 		return nil, settings.Config.Wrong(errors.New("only the stock binary reads a routes file; in Go, give poller.New several routes"))
 	}
@@ -54,6 +81,6 @@ func fromEnv(setHandler func(*Route)) (*Poller, error) {
 	if err != nil {
 		return nil, err
 	}
-	setHandler(&cfg.Routes[0])
+	cfg.Routes[0].Handler, cfg.Routes[0].BatchHandler = handler, batchHandler
 	return New(cfg)
 }

@@ -76,6 +76,7 @@ Parameters:
   HttpPermanentStatuses: {Type: String, Default: "", Description: "Statuses that send a message to the dead-letter queue at once."}
   SqsMaxMoves: {Type: String, Default: "", Description: "Times that queue targets move the same message."}
   LogLevel: {Type: String, Default: "", Description: "Least level that is logged: debug, info, warn or error."}
+  LogFormat: {Type: String, Default: "", Description: "How the log is written: text or json."}
   Metrics: {Type: String, Default: cloudwatch, AllowedValues: [cloudwatch, emf, "off"], Description: "Where metrics go: cloudwatch, emf or off."}
   MetricsNamespace: {Type: String, Default: SQSPoller, AllowedPattern: "[A-Za-z0-9._/#:-]{1,255}", Description: "CloudWatch namespace."}
   MetricsDetailed: {Type: String, Default: "", Description: "Also publish batch fill, flush reasons and buffer time: true or false."}
@@ -239,6 +240,7 @@ Resources:
           POLLER_HTTP_PERMANENT_STATUSES: !Ref HttpPermanentStatuses
           POLLER_SQS_MAX_MOVES: !Ref SqsMaxMoves
           POLLER_LOG_LEVEL: !Ref LogLevel
+          POLLER_LOG_FORMAT: !Ref LogFormat
           POLLER_METRICS: !Ref Metrics
           POLLER_METRICS_NAMESPACE: !Ref MetricsNamespace
           POLLER_METRICS_DETAILED: !Ref MetricsDetailed

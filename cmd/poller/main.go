@@ -12,6 +12,8 @@ import (
 	"runtime/debug"
 	"strings"
 
+	"golang.org/x/term"
+
 	"github.com/poller/poller/internal/host"
 	"github.com/poller/poller/internal/suggest"
 )
@@ -20,6 +22,7 @@ const usage = `poller drains SQS queues into an HTTP endpoint, a Lambda function
 
 Usage:
   poller run      drain the queues once, until they are idle
+  poller serve    drain them until stopped, as a service
   poller check    test the settings, queues and targets; receives nothing
   poller template write the SAM template of a routes file, with its role and alarms
   poller peek     sum up a queue's messages and why they died; deletes nothing
@@ -32,6 +35,7 @@ Examples:
   poller check --queue orders --target https://example.com/hook
   poller run --queue orders --target https://example.com/hook --rate-limit 600/m
   poller run --config routes.yaml --json
+  poller serve --config routes.yaml --listen :9090
   poller peek --queue orders-dlq
   poller cost --messages-per-day 1000000
 
@@ -51,7 +55,11 @@ func main() {
 		return
 	}
 	t := terminal{os.Getenv, os.Stdout, os.Stderr}
-	os.Exit(t.main(watchSignals(t.stderr), os.Args[1:]))
+	notices := t.stderr
+	if len(os.Args) > 1 && os.Args[1] == "serve" && !term.IsTerminal(int(os.Stderr.Fd())) {
+		notices = io.Discard // a service says it in its log, which may be JSON
+	}
+	os.Exit(t.main(watchSignals(notices), os.Args[1:]))
 }
 
 // main runs one command and returns its exit code.
@@ -74,6 +82,8 @@ func (t terminal) dispatch(ctx context.Context, args []string) error {
 	switch command, args := args[0], args[1:]; command {
 	case "run":
 		return t.run(ctx, args)
+	case "serve":
+		return t.serve(ctx, args)
 	case "check":
 		return t.check(ctx, args)
 	case "template":
@@ -99,7 +109,7 @@ func (t terminal) dispatch(ctx context.Context, args []string) error {
 		if strings.HasPrefix(command, "-") {
 			return usageErrorf("flags come after a command, as in: poller run --queue orders")
 		}
-		return usageErrorf("unknown command %.40q; the nearest is %q", command, suggest.Nearest(command, []string{"run", "check", "template", "cost", "demo", "help", "version"}))
+		return usageErrorf("unknown command %.40q; the nearest is %q", command, suggest.Nearest(command, []string{"run", "serve", "check", "template", "cost", "demo", "help", "version"}))
 	}
 }
 

@@ -119,16 +119,19 @@ func writeRoutes(t *testing.T, text string) {
 func TestHelpAndVersionGoToStdout(t *testing.T) {
 	execute(t, nil, "--help").expect(t, 0, "Examples:", "")
 	execute(t, nil, "--version").expect(t, 0, "poller ", "")
-	for _, command := range []string{"run", "check", "peek", "redrive", "cost", "demo"} {
+	for _, command := range []string{"run", "serve", "check", "peek", "redrive", "cost", "demo"} {
 		execute(t, nil, command, "-h").expect(t, 0, "Usage: poller "+command, "")
 		execute(t, nil, "help", command).expect(t, 0, "Usage: poller "+command, "")
 	}
 }
 
 func TestEverySettingIsAFlag(t *testing.T) {
-	help := execute(t, nil, "run", "--help")
+	run, serve := execute(t, nil, "run", "--help"), execute(t, nil, "serve", "--help")
 	for _, s := range settings.All() {
-		help.expect(t, 0, "\n  --"+s.Flag()+" ", "")
+		serve.expect(t, 0, "\n  --"+s.Flag()+" ", "")
+		if !s.ServeOnly {
+			run.expect(t, 0, "\n  --"+s.Flag()+" ", "")
+		}
 	}
 }
 

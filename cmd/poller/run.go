@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/poller/poller"
 	"github.com/poller/poller/internal/host"
@@ -29,7 +30,7 @@ Exit codes: 0 done, 1 an error, 2 a bad setting, 3 some messages failed,
 const routeHelp = "only the route of this `name`; may be repeated"
 
 func (t terminal) run(ctx context.Context, args []string) error {
-	flags := newFlagSet("run", runUsage, settings.All())
+	flags := newFlagSet("run", runUsage, slices.DeleteFunc(settings.All(), func(s *settings.Setting) bool { return s.ServeOnly }))
 	asJSON := flags.Bool("json", false, "print the report on stdout, as one line of JSON")
 	only := flags.list("route", routeHelp)
 	src, err := flags.parse(t, args)
@@ -57,12 +58,17 @@ func (t terminal) run(ctx context.Context, args []string) error {
 
 	err = plan.explain(err)
 	if *asJSON {
-		if printErr := json.NewEncoder(t.stdout).Encode(report); printErr != nil {
-			err = errors.Join(err, fmt.Errorf("print the report: %w", printErr))
-		}
+		err = errors.Join(err, t.printReport(report))
 	}
 	// The exit code is that of the first error.
 	return errors.Join(err, context.Cause(ctx), judge(report))
+}
+
+func (t terminal) printReport(report poller.Report) error {
+	if err := json.NewEncoder(t.stdout).Encode(report); err != nil {
+		return fmt.Errorf("print the report: %w", err)
+	}
+	return nil
 }
 
 // judge returns an error if the run left messages undelivered.

@@ -100,16 +100,17 @@ func (d *dispatcher) start(c *call) {
 		d.ledger.start(m)
 	}
 	d.pacer.Started(c.started, len(raws))
-	if d.cfg.HandlerTimeout > 0 {
-		d.clock.wakeAt(c.started.Add(d.cfg.HandlerTimeout + d.window.grace))
+	limit := d.window.callLimit
+	if limit > 0 {
+		d.clock.wakeAt(c.started.Add(limit + d.window.grace))
 	}
 
 	cfg, returns, ctx, arn := d.cfg, d.returns, d.window.handlers, d.info.attrs.ARN
 	d.requests.workers.do(func() {
 		defer func() { returns <- c }() // deferred, in case the handler ends its goroutine
-		if cfg.HandlerTimeout > 0 {
+		if limit > 0 {
 			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, cfg.HandlerTimeout)
+			ctx, cancel = context.WithTimeout(ctx, limit)
 			defer cancel()
 		}
 		cfg.Handler(ctx, arn, raws, c.outcomes)
@@ -193,8 +194,8 @@ func (d *dispatcher) apply(c *call, l *lane, outcomes []Outcome) (_ failedMessag
 func (d *dispatcher) abandonOverdue() {
 	for c := d.scheduler.oldestRunning(); c != nil; c = d.scheduler.oldestRunning() {
 		ended := d.window.cancelledAt
-		if d.cfg.HandlerTimeout > 0 {
-			ended = earlier(ended, c.started.Add(d.cfg.HandlerTimeout))
+		if d.window.callLimit > 0 {
+			ended = earlier(ended, c.started.Add(d.window.callLimit))
 		}
 		if ended.IsZero() {
 			return

@@ -66,7 +66,7 @@ func (j *judge) paced(c *call) pace.Call {
 }
 
 func (j *judge) timedOut(c *call) bool {
-	return j.cfg.HandlerTimeout > 0 && j.clock.now.Sub(c.started) >= j.cfg.HandlerTimeout
+	return j.window.callLimit > 0 && j.clock.now.Sub(c.started) >= j.window.callLimit
 }
 
 func (j *judge) cutByRunsEnd(c *call) bool { return j.window.handlers.Err() != nil && !j.timedOut(c) }
@@ -152,7 +152,7 @@ func (j *judge) explainEnd(c *call, o Outcome) string {
 	switch {
 	case o.Verdict != Interrupted && o.Verdict != Unavailable:
 	case j.timedOut(c):
-		return fmt.Sprintf("cut short by the handler timeout of %v: ", j.cfg.HandlerTimeout)
+		return fmt.Sprintf("cut short by the handler timeout of %v: ", j.window.callLimit)
 	case j.window.caller.Err() != nil:
 		return "cut short because the run was cancelled: "
 	case j.window.handlers.Err() != nil:

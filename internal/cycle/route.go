@@ -105,6 +105,9 @@ type Limits struct {
 	Endless bool
 	// StopGrace is how long the calls under way may go on once the run is cancelled.
 	StopGrace time.Duration
+	// CallLimit cuts a call short, on a route with no HandlerTimeout. Unlike that, it
+	// does not keep calls from starting near the cutoff.
+	CallLimit time.Duration
 
 	// Crew, if set, can start helpers. Sharers is set in a helper's own run, to
 	// the number of invocations that share the rate limit.

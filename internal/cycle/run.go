@@ -1,6 +1,7 @@
 package cycle
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -34,6 +35,7 @@ type run struct {
 func newRun(ctx context.Context, rt *Route, limits Limits) *run {
 	cfg, clock := &rt.cfg, newClock()
 	ledger := newLedger(cfg.Queue.FIFO())
+	limits.CallLimit = cmp.Or(cfg.HandlerTimeout, limits.CallLimit)
 	window := newWindow(ctx, clock.now, limits, func() bool { return ledger.unresolved() > 0 })
 	planner := newPlanner(cfg, clock.now, limits, &rt.traffic)
 	requests := &requests{

@@ -35,6 +35,7 @@ type window struct {
 	settleBy      time.Time     // zero for none
 	grace         time.Duration // from a call's cancellation until it is abandoned
 	stopGrace     time.Duration // from the caller's cancellation until the calls'
+	callLimit     time.Duration // from a call's start until its cancellation; zero for none
 	cancelCallsAt time.Time     // zero until the caller cancels
 
 	phase       phase
@@ -56,7 +57,7 @@ type window struct {
 func newWindow(ctx context.Context, now time.Time, limits Limits, hasWork func() bool) *window {
 	w := &window{
 		started: now, cutoff: limits.Cutoff, cutoffReason: limits.CutoffReason, settleBy: limits.SettleBy, grace: limits.Grace,
-		stopGrace: limits.StopGrace, hasWork: hasWork, caller: ctx, stopped: make(chan struct{}),
+		stopGrace: limits.StopGrace, callLimit: limits.CallLimit, hasWork: hasWork, caller: ctx, stopped: make(chan struct{}),
 	}
 	calls := ctx
 	if w.stopGrace > 0 {

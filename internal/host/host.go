@@ -1,4 +1,4 @@
-// Package host fits the process to where it runs: Lambda or a terminal.
+// Package host fits the process to where it runs: Lambda, a terminal or a container.
 package host
 
 import (
@@ -64,8 +64,8 @@ func fitCollector(memory int) {
 	}
 }
 
-// Logger returns a logger that writes JSON on Lambda and readable lines
-// elsewhere. It is usable even if the level setting is wrong.
+// Logger returns a logger that by default writes JSON on Lambda and readable lines
+// elsewhere. It is usable even if a setting is wrong.
 func Logger(getenv func(string) string, w io.Writer) (*slog.Logger, error) {
 	env := settings.NewReader(getenv)
 	level := slog.LevelInfo
@@ -77,7 +77,7 @@ func Logger(getenv func(string) string, w io.Writer) (*slog.Logger, error) {
 	case "error":
 		level = slog.LevelError
 	}
-	if OnLambda() {
+	if format := settings.LogFormat.Read(env); format == "json" || format == "" && OnLambda() {
 		return slog.New(slog.NewJSONHandler(w, &slog.HandlerOptions{Level: level})), env.Err()
 	}
 	return slog.New(tint.NewTextHandler(w, &tint.Options{Level: level, TimeFormat: time.TimeOnly, NoColor: true})), env.Err()

@@ -51,6 +51,10 @@ func (rn *Runner) Serve(ctx context.Context) ([]Result, error) {
 			stop()
 		})
 	}
+	wg.Go(func() {
+		<-ctx.Done()
+		rn.cfg.Logger.Info("stopping, once running calls and open polls have ended", "gracePeriod", rn.cfg.GracePeriod.String())
+	})
 	rn.publishUntilDone(ctx, services, &wg)
 
 	results := make([]Result, len(services))

@@ -13,6 +13,9 @@ const (
 	// The pause after a failed run doubles between these. With the time for Ready,
 	// the longest still lets a route flow within a minute of recovery.
 	firstPause, longestPause = time.Second, 30 * time.Second
+	// callLimit frees the slots of a target that never answers. It is Lambda's own
+	// limit, so it cuts no call that would have finished on a schedule.
+	callLimit = 15 * time.Minute
 	// startupTime is how long an error can count as a mistake in the settings.
 	startupTime = 30 * time.Second
 )
@@ -92,7 +95,7 @@ func (s *service) runUntil(ctx context.Context, closes time.Time) (err error) {
 	}
 	s.meter.setTarget(inUse, nil)
 	limits := cycle.Limits{
-		Endless: true, StopGrace: s.cfg.GracePeriod, Interval: time.Minute,
+		Endless: true, StopGrace: s.cfg.GracePeriod, CallLimit: callLimit, Interval: time.Minute,
 		Cutoff: closes, CutoffReason: cycle.StopInactive, Grace: s.cfg.FlushMargin / 5,
 	}
 	if !closes.IsZero() {

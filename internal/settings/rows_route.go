@@ -34,7 +34,7 @@ var (
 		More: "Shorter costs more: see [cost](cost.md)",
 	})
 	HandlerTimeout = declare(duration(time.Millisecond, 12*time.Hour), Setting{
-		Name: "POLLER_HANDLER_TIMEOUT", Field: "Route.HandlerTimeout", Section: Everyday, Blank: "the run's end",
+		Name: "POLLER_HANDLER_TIMEOUT", Field: "Route.HandlerTimeout", Section: Everyday, Blank: "the run's end; in a service, 15m",
 		Help: "time allowed for one call",
 		More: "No call starts unless all of it remains, so one longer than the run is refused",
 	})

@@ -2,7 +2,10 @@ package settings
 
 import (
 	"errors"
+	"fmt"
+	"net"
 	"regexp"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -18,6 +21,10 @@ var (
 		Name: "POLLER_LOG_LEVEL", Section: WholeRun,
 		Help: "least level that is logged",
 		More: "`debug` has a line for each cycle",
+	})
+	LogFormat = declare(keyword("format", "text", "json"), Setting{
+		Name: "POLLER_LOG_FORMAT", Section: WholeRun, Blank: "json on Lambda, else text",
+		Help: "how the log is written",
 	})
 	Metrics = declare(keyword("mode", "cloudwatch", "emf", "off"), Setting{
 		Name: "POLLER_METRICS", Section: WholeRun, Blank: "cloudwatch on Lambda, else off",
@@ -52,6 +59,12 @@ var (
 	GracePeriod = declare(duration(time.Second, 12*time.Hour).or(25*time.Second), Setting{
 		Name: "POLLER_GRACE_PERIOD", Field: "Config.GracePeriod", Section: WholeRun, ServeOnly: true,
 		Help: "how long a service lets running calls finish when it is told to stop",
+		More: "See [stopping](serve.md#stopping)",
+	})
+	Listen = declare(text("address").and(checkAddress), Setting{
+		Name: "POLLER_LISTEN", Section: WholeRun, ServeOnly: true, Blank: "off",
+		Help: "where a service answers /healthz and /metrics", Takes: "such as `:9090` or `127.0.0.1:9090`",
+		More: "See [health and metrics](serve.md#health-and-metrics)",
 	})
 )
 
@@ -60,6 +73,14 @@ var namespaceForm = regexp.MustCompile(`^[\w./#-][\w./#: -]*$`)
 func checkNamespace(name string) error {
 	if len(name) > 255 || !namespaceForm.MatchString(name) || strings.HasPrefix(name, "AWS/") {
 		return errors.New("must be up to 255 letters, digits, spaces and .-_/#: and not start with AWS/ or a colon")
+	}
+	return nil
+}
+
+func checkAddress(address string) error {
+	_, port, _ := net.SplitHostPort(address)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return fmt.Errorf("%.80q is not a host and a port, such as 127.0.0.1:9090, or :9090 for every interface", address)
 	}
 	return nil
 }

@@ -1,0 +1,97 @@
+package exporter_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
+
+	"github.com/poller/poller"
+	"github.com/poller/poller/internal/cli/exporter"
+	"github.com/poller/poller/pollertest"
+)
+
+func TestAScrapeShowsEachFigureOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := pollertest.New(pollertest.Config{Latency: 10 * time.Millisecond})
+		orders, mail := server.AddQueue(pollertest.QueueConfig{Name: "orders.fifo"}), server.AddQueue(pollertest.QueueConfig{Name: "mail"})
+		for _, body := range strings.Fields("a b c bad") {
+			orders.SendGroup(body, body)
+		}
+		for range 30 {
+			mail.Send("letter")
+		}
+		p, err := poller.New(poller.Config{SQS: server, Logger: slog.New(slog.DiscardHandler), Routes: []poller.Route{
+			{Name: "shop", Queue: "orders.fifo", RetryDelay: 10 * time.Minute, Handler: func(_ context.Context, m poller.Message) error {
+				if time.Sleep(300 * time.Millisecond); m.Body == "bad" {
+					return errors.New("no")
+				}
+				return nil
+			}},
+			{Queue: "mail", Handler: func(context.Context, poller.Message) error { return poller.Unavailable(nil) }},
+		}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		monitor, handler := exporter.New()
+		var serving sync.WaitGroup
+		t.Cleanup(serving.Wait)
+		serving.Go(func() { _, _ = p.Serve(monitor.Context(t.Context())) })
+
+		// The second scrape follows the minute's own collection.
+		for _, wait := range []time.Duration{50 * time.Second, 30 * time.Second} {
+			time.Sleep(wait)
+			if code, body := get(t, handler, "/healthz"); code != http.StatusOK {
+				t.Errorf("/healthz: %d %s", code, body)
+			}
+			_, body := get(t, handler, "/metrics")
+			for _, want := range []string{
+				`poller_messages_total{outcome="succeeded",queue="orders.fifo",route="shop"} 3`,
+				`poller_messages_total{outcome="failed",queue="orders.fifo",route="shop"} 1`,
+				`poller_messages_total{outcome="succeeded",queue="mail",route="mail"} 0`,
+				`poller_sqs_requests_total{kind="delete",queue="orders.fifo",route="shop"} 1`,
+				`poller_sqs_requests_saved_total{queue="orders.fifo",route="shop"} 2`,
+				`poller_call_duration_seconds_bucket{queue="orders.fifo",route="shop",le="0.25"} 0`,
+				`poller_call_duration_seconds_bucket{queue="orders.fifo",route="shop",le="0.5"} 4`,
+				`poller_message_age_seconds_bucket{queue="orders.fifo",route="shop",le="0.5"} 3`,
+				`poller_fifo_group_latency_seconds_count{queue="orders.fifo",route="shop"} 4`,
+				`poller_learned_rate{queue="orders.fifo",route="shop"} 0`,
+				`poller_target_health{queue="orders.fifo",route="shop",state="healthy"} 1`,
+				`poller_target_health{queue="mail",route="mail",state="down"} 1`,
+				`poller_target_health{queue="mail",route="mail",state="healthy"} 0`,
+			} {
+				if !strings.Contains(body, want+"\n") {
+					t.Errorf("/metrics lacks %s", want)
+				}
+			}
+			if problems, err := promlint.New(strings.NewReader(body)).Lint(); err != nil || len(problems) > 0 {
+				t.Errorf("promlint: %v, %v", problems, err)
+			}
+		}
+	})
+}
+
+func get(t *testing.T, handler http.Handler, path string) (code int, body string) {
+	t.Helper()
+	answer := httptest.NewRecorder()
+	handler.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil))
+	return answer.Code, answer.Body.String()
+}
+
+func TestTheLibraryDoesNotImportPrometheus(t *testing.T) {
+	for dir, want := range map[string]bool{".": true, "../../..": false, "../../../target": false} {
+		out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", dir).Output()
+		if got := strings.Contains(string(out), "github.com/prometheus/"); err != nil || got != want {
+			t.Errorf("%s: imports Prometheus is %v (%v)", dir, got, err)
+		}
+	}
+}
