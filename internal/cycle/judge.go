@@ -40,6 +40,7 @@ type judge struct {
 func (j *judge) returned(c *call, failures []failedMessage) {
 	if c.accepted {
 		j.pacer.Accepted(j.paced(c), j.target.Accepted(j.clock.now, c.started))
+		j.target.SetNoisy(j.pacer.Noisy())
 	}
 	for i := range failures {
 		o := &failures[i].outcome

@@ -12,6 +12,8 @@ import "time"
 const (
 	// After pauseAfter refused calls in a row, of as many messages, only one call at a time is made.
 	pauseAfter = 3
+	// It takes pauseAfterInNoise calls where refusals are known to come at random.
+	pauseAfterInNoise = 8
 	// A pause is half as long as the refusals have lasted, within these. Longer
 	// would be slow to notice a recovery; shorter would hammer the target.
 	minPause, maxPause = 50 * time.Millisecond, time.Second
@@ -35,6 +37,7 @@ const (
 // A Target is what a route knows of its target. It lasts from one run to the next.
 type Target struct {
 	failureLimit int
+	noisy        bool
 
 	streak   streak
 	evidence evidence
@@ -60,6 +63,16 @@ type streak struct {
 // messages have failed with no success between them. Zero is never.
 func New(failureLimit int) *Target { return &Target{failureLimit: failureLimit} }
 
+// SetNoisy says whether the target is known to refuse calls whatever their pace.
+func (t *Target) SetNoisy(noisy bool) { t.noisy = noisy }
+
+func (t *Target) pauseAfter() int {
+	if t.noisy {
+		return pauseAfterInNoise
+	}
+	return pauseAfter
+}
+
 // BeginRun leaves the time between runs out of how long refusals have lasted.
 func (t *Target) BeginRun(now time.Time) {
 	if s := &t.streak; s.calls > 0 && !s.down {
@@ -77,7 +90,7 @@ func (t *Target) Accepted(now, started time.Time) (paused time.Duration) {
 	if started.Before(s.firstStart) && s.nextCall.Sub(now) > maxPause {
 		return 0 // it began before the target asked for this pause
 	}
-	if s.calls >= pauseAfter {
+	if s.calls >= t.pauseAfter() {
 		paused = now.Sub(s.since)
 	}
 	if s.calls > 0 || s.failed != nil {
@@ -177,7 +190,7 @@ func (t *Target) Refusing() bool { return t.streak.calls > 0 }
 
 // Pausing reports whether only one call at a time should be made.
 func (t *Target) Pausing(now time.Time) bool {
-	return t.streak.calls >= pauseAfter && len(t.streak.refused) >= pauseAfter || t.failing(now)
+	return t.streak.calls >= t.pauseAfter() && len(t.streak.refused) >= pauseAfter || t.failing(now)
 }
 
 // PausedAt is when calls were paused: those started since are probes.

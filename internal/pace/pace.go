@@ -167,6 +167,11 @@ func (p *Pacer) Learned(takes time.Duration) float64 {
 	return p.learner.current(p.unpaced(Call{Slots: p.crowd.bound, Takes: takes}))
 }
 
+// Noisy reports whether going faster has got more through, refusals and all.
+func (p *Pacer) Noisy() bool {
+	return 0 < p.learner.trial.samplesLeft && p.learner.trial.samplesLeft < trialSamples
+}
+
 // AtOnce is how many of so many slots the target lets the route use.
 func (p *Pacer) AtOnce(slots int) int { return min(slots, cmp.Or(p.crowd.limit(), slots)) }
 
