@@ -28,7 +28,7 @@ func (h *history) checkOrder(m *message) {
 func (m *message) outOfTheWay(by moment) bool {
 	return m.redriven.before(by) || m.copied.before(by) || m.expired.before(by) ||
 		slices.ContainsFunc(m.attempts, func(a *attempt) bool {
-			return a.end.before(by) && (a.outcome == succeeds || a.failedForGood())
+			return a.end.before(by) && (a.outcome == succeeds || a.lastOfReceive() && (a.failedForGood() || a.refusedForGood()))
 		})
 }
 
@@ -37,6 +37,22 @@ func (m *message) outOfTheWay(by moment) bool {
 func (a *attempt) failedForGood() bool {
 	limit := a.delivery.queue.maxReceivesAt(a.end.at)
 	return limit > 0 && a.delivery.receiveCount >= limit && (a.outcome == fails || a.outcome == asksToWait)
+}
+
+// refusedForGood says that the message was refused on its last receive, in which it had five tries or more.
+func (a *attempt) refusedForGood() bool {
+	limit := a.delivery.queue.maxReceivesAt(a.end.at)
+	return limit > 0 && a.delivery.receiveCount >= limit && a.outcome == unavailable && len(a.delivery.tries()) >= 5
+}
+
+// tries are the attempts under the delivery's handle, in any run.
+func (d *delivery) tries() []*attempt {
+	return filter(d.message.attempts, func(a *attempt) bool { return a.delivery.receipt() == d.receipt() })
+}
+
+func (a *attempt) lastOfReceive() bool {
+	tries := a.delivery.tries()
+	return tries[len(tries)-1] == a
 }
 
 // checkExclusion counts calls that earlier runs of the process abandoned too.

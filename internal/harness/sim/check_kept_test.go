@@ -66,11 +66,9 @@ func (h *history) checkKept(r *route) {
 
 // previous is the attempt before this one on the same receive, or nil.
 func (a *attempt) previous() *attempt {
-	attempts := a.delivery.message.attempts
-	for _, p := range slices.Backward(attempts[:slices.Index(attempts, a)]) {
-		if p.delivery.receipt() == a.delivery.receipt() {
-			return p
-		}
+	tries := a.delivery.tries()
+	if i := slices.Index(tries, a); i > 0 {
+		return tries[i-1]
 	}
 	return nil
 }

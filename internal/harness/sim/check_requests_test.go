@@ -27,8 +27,9 @@ func (h *history) checkRequests(r *route) {
 // and the requests about any one message.
 func (h *history) checkSpin(r *route) {
 	// A pause that doubles from 25 ms allows six tries in a second, and one that
-	// shrinks toward the end of a run or of a lease about twice that.
-	const spare, perPoll, perMessage = 30, 6, 15
+	// shrinks toward the end of a run or of a lease about twice that. Jitter may
+	// halve each pause.
+	const spare, perPoll, perMessage = 30, 6, 24
 	crowded := func(requests []*request, limit func(from, to time.Duration) int) {
 		first := 0
 		for i, q := range requests {

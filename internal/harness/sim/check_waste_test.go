@@ -86,7 +86,7 @@ func (h *history) checkFollowersSpared(r *route) {
 			continue
 		}
 		a := d.attempts[len(d.attempts)-1]
-		if !a.failedForGood() || !a.heard() {
+		if kept := d.parked() && r.sawTrouble(r.end); kept || !a.failedForGood() || !a.heard() {
 			continue
 		}
 		switch next := followers[0]; {

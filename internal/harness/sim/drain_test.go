@@ -11,11 +11,7 @@ import (
 func (w *world) drain(p *process) {
 	w.locked(func() { w.healed = true })
 	const allowed = 3 // runs in a row that get nowhere: a rate limit or a probe may cost one
-	// The first ticks come on time, so that what was kept is resumed.
-	for tick := 0; tick < 3 && len(w.left()) > 0; tick++ {
-		time.Sleep(45 * sec)
-		w.run(p, runSpec{Deadline: 10 * sec})
-	}
+	w.tickWhileKept(p)
 	for stuck, left := 0, w.left(); len(left) > 0; {
 		next := time.Now().Add(time.Minute)
 		for _, m := range left {
@@ -35,6 +31,38 @@ func (w *world) drain(p *process) {
 			return
 		}
 	}
+}
+
+// tickWhileKept ticks on time for as long as the process may be keeping a message
+// that is soon due. It must not keep one for ever.
+func (w *world) tickWhileKept(p *process) {
+	const longestKeep = longestBackoff + 2*shortestKeep
+	since, left := time.Now(), len(w.left())
+	for left > 0 && w.keeps(p, longestKeep) {
+		time.Sleep(45 * sec)
+		w.run(p, runSpec{Deadline: 10 * sec})
+		if n := len(w.left()); n < left {
+			since, left = time.Now(), n
+		} else if time.Since(since) > 2*longestKeep {
+			w.locked(func() { w.violate("drains", "messages are still kept, after %v without a fault", time.Since(since)) })
+			return
+		}
+	}
+}
+
+// keeps says that the process has let go of a message for long, which is still hidden but due within the limit.
+func (w *world) keeps(p *process, limit time.Duration) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	now := time.Since(w.epoch)
+	for _, d := range w.byHandle {
+		if d.cycle.route.process == p && d.parked() && d.deleted == never && d.expired == never {
+			if left := d.expiry(forever) - now; left > 0 && left < limit {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (w *world) left() []pollertest.Message {

@@ -25,7 +25,7 @@ var scenarios = rapid.Custom(func(t *rapid.T) scenario {
 	if pick(t, false, true, true, true) {
 		s.Faults = rapid.SliceOfN(faults, 1, 6).Draw(t, "faults")
 	}
-	if pick(t, false, false, false, false, true) {
+	if pick(t, false, false, false, true) {
 		s.tickOnTroubledTarget(t)
 	}
 	s.keepTimeoutsApart()
@@ -37,12 +37,16 @@ var scenarios = rapid.Custom(func(t *rapid.T) scenario {
 func (s *scenario) tickOnTroubledTarget(t *rapid.T) {
 	q, p := &s.Queues[0], &s.Processes[0]
 	q.MaxReceives, q.Retention = pick(t, 3, 3, 5), 0
-	q.Bursts[0].Count = pick(t, 12, 3, 60, 25)
+	q.Bursts[0].Count = pick(t, 12, 3, 60, 60)
+	q.Bursts[0].At, q.Delay, q.InFlightLimit = 0, 0, 0
 	if pick(t, true, true, false) {
 		q.Troubles, s.Faults = nil, nil
 	}
 	if q.Target = targets.Draw(t, "target"); pick(t, false, false, false, false, true) {
 		q.Target, q.Troubles = targetSpec{}, []trouble{{First: 2, Count: 9, Attempts: 100, Takes: pick(t, 6*sec, 15*sec)}} // the runs' ends cut these
+	}
+	if q.Target.Trouble == outage || q.Target.Trouble == badDeploy {
+		q.Target.For, p.OutageFailures = pick(t, 0, 200*sec), pick(t, 5, 5, 15, 0)
 	}
 	p.Runs = slices.Repeat([]runSpec{{After: pick(t, 5*sec, 40*sec), Deadline: pick(t, 20*sec, 54*sec, 8*sec)}}, pick(t, 4, 8))
 	p.Runs[0].After = 0

@@ -7,12 +7,15 @@ import (
 )
 
 // floors are how often in 1,000 histories a situation must be reached, where
-// once is not enough. The steady-work rule has so many conditions that a change
-// to the scenarios could leave it next to nothing to judge.
+// once is not enough. The rules of promises 5 and 6 have so many conditions that
+// a change to the scenarios could leave them next to nothing to judge.
 var floors = map[string]int{
 	"steady-work":             150,
 	"steady-work-out-of-time": 25,
 	"steady-work-waited-for":  4,
+	"outage":                  30,
+	"healthy-in-trouble":      400,
+	"healthy-kept-twice":      100,
 }
 
 // checkTally wants each situation reached, and those with a floor often enough.
