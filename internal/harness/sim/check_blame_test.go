@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"cmp"
 	"slices"
 	"time"
 )
@@ -24,7 +23,7 @@ func (h *history) checkHealthySpared(m *message) {
 
 // covered is the receives of a message that promise 6 covers.
 func (h *history) covered(m *message) []*delivery {
-	if m.queue.MaxReceives == 0 || !m.healthy() {
+	if m.queue.MaxReceives == 0 || m.unmatched() || !m.healthy() {
 		return nil
 	}
 	return filter(m.deliveries, func(d *delivery) bool { return !d.resumed() && !h.beyondPromise(d) })
@@ -38,7 +37,7 @@ func (m *message) healthy() bool {
 
 // spent says that SQS delivered the message again, or dead-lettered it.
 func (d *delivery) spent() bool {
-	return d.redriven != never || slices.ContainsFunc(d.deliveries, func(later *delivery) bool { return later.receiveCount > d.receiveCount })
+	return d.redriven != never || d.copied != never || slices.ContainsFunc(d.deliveries, func(later *delivery) bool { return later.receiveCount > d.receiveCount })
 }
 
 // beyondPromise states the promise's limits. It leaves out a receive if
@@ -75,11 +74,10 @@ func (h *history) couldRenew(d *delivery) bool {
 		return false
 	}
 	running := false
-	for _, run := range h.runs {
-		if run.process != d.cycle.route.process || run.end.at < d.cycle.end.at || run.start.at > expiry {
+	for _, r := range h.routesOf(d.cycle.route) {
+		if r.end.at < d.cycle.end.at || r.start.at > expiry {
 			continue
 		}
-		r := run.routes[slices.Index(h.queues, d.queue)]
 		if r.disturbed() {
 			return false
 		}
@@ -150,14 +148,15 @@ func (r *route) inOutage() bool {
 }
 
 // checkOutage wants a run in an outage to receive at most 40 messages, or as many
-// as it has slots; to end as unavailable; and once three messages have been
+// as it has slots or as one call holds, beside the unmatched; to end as unavailable; and once three messages have been
 // refused, to make calls for no more than 15 s.
 func (h *history) checkOutage(r *route) {
 	if !r.inOutage() {
 		return
 	}
-	received := len(filter(r.deliveries, func(d *delivery) bool { return !d.resumed() }))
-	if most := max(mostInOutage, cmp.Or(r.process.Concurrency, 10)); received > most {
+	received := len(filter(r.deliveries, func(d *delivery) bool { return !d.resumed() && !d.unmatched() }))
+	size, _ := r.process.batching(r.queue)
+	if most := max(mostInOutage, r.process.Concurrency, size); received > most {
 		h.violate("outage stops receives", "%v received %d messages while nothing succeeded", r, received)
 	}
 	heard := filter(r.calls, func(c *call) bool { return !c.late })

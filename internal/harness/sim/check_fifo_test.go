@@ -24,9 +24,9 @@ func (h *history) checkOrder(m *message) {
 }
 
 // outOfTheWay says that by then the message had succeeded, passed its retention,
-// or was bound for the dead-letter queue.
+// or was bound for the dead-letter queue; or that no handler is to see it.
 func (m *message) outOfTheWay(by moment) bool {
-	return m.redriven.before(by) || m.copied.before(by) || m.expired.before(by) ||
+	return m.unmatched() || m.redriven.before(by) || m.copied.before(by) || m.expired.before(by) ||
 		slices.ContainsFunc(m.attempts, func(a *attempt) bool {
 			return a.end.before(by) && (a.outcome == succeeds || a.lastOfReceive() && (a.failedForGood() || a.refusedForGood()))
 		})

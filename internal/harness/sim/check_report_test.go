@@ -20,6 +20,7 @@ func (h *history) checkReport(r *route) {
 	equal("the sum of outcomes", got.Succeeded+got.Failed+got.Rejected+got.Released+got.Abandoned, got.Received)
 	equal("deleted + deleteFailed", got.Deleted+got.DeleteFailed, got.Succeeded+got.Rejected)
 	equal("received", got.Received, len(r.deliveries))
+	equal("unmatched", got.Unmatched, count((*delivery).unmatched))
 	equal("resumed", got.Resumed, count((*delivery).resumed))
 	// A long backoff looks like a keep until it is renewed.
 	between("kept", got.Kept, count(func(d *delivery) bool { return len(d.renewals()) > 0 }), count((*delivery).parked))
@@ -32,11 +33,11 @@ func (h *history) checkReport(r *route) {
 
 	// The ranges are for calls that ended with their context or after it.
 	between("succeeded", got.Succeeded, count((*delivery).committed), count(func(d *delivery) bool {
-		return slices.ContainsFunc(d.attempts, func(a *attempt) bool { return a.committed })
+		return d.discarded() || slices.ContainsFunc(d.attempts, func(a *attempt) bool { return a.committed })
 	}))
 	between("rejected", got.Rejected, 0, count(func(d *delivery) bool { return d.copied.before(r.end) }))
 	between("released", got.Released,
-		count(func(d *delivery) bool { return len(d.calls) == 0 }),
+		count(func(d *delivery) bool { return len(d.calls) == 0 && !d.unmatched() }),
 		count(func(d *delivery) bool {
 			return len(d.attempts) == 0 || d.queue.FIFO && r.process.Batch && !d.committed()
 		}))
@@ -50,7 +51,7 @@ func (h *history) checkReport(r *route) {
 	if !r.faulted() {
 		equal("requestsSaved", got.RequestsSaved, r.saved())
 	}
-	if got.Failed+got.Rejected+got.Abandoned+got.DeleteFailed > 0 && got.LastError == "" {
+	if got.Failed+max(got.Rejected-got.Unmatched, 0)+got.Abandoned+got.DeleteFailed > 0 && got.LastError == "" {
 		h.violate("report", "%v: no lastError: %+v", r, got)
 	}
 }

@@ -45,7 +45,7 @@ func (h *history) checkSpin(r *route) {
 	// Each poll that the slots need may be retrying, and each message that came or
 	// was resolved in that second may lead to one more request: a fresh poll, a
 	// lookup or a copy.
-	polls := cmp.Or(r.process.Concurrency, 10)/cmp.Or(r.process.BatchSize, 10) + 1
+	polls := cmp.Or(r.process.Concurrency, 10)/min(cmp.Or(r.process.BatchSize, 10), 10) + 1
 	fruitless := filter(r.requests, func(q *request) bool { return len(q.deliveries) == 0 })
 	crowded(fruitless, func(from, to time.Duration) int {
 		within := func(at time.Duration) bool { return from <= at && at <= to }

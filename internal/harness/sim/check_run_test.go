@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -21,7 +22,7 @@ func (h *history) checkEnd(run *run) {
 			h.violate("silent after return", "run %d returned with a %s request open", run.number, q.kind)
 		}
 	}
-	if run.err != nil && !faulted && !slices.ContainsFunc(run.routes, (*route).stuck) {
+	if run.err != nil && !faulted && !slices.ContainsFunc(run.routes, func(r *route) bool { return r.stuck() || r.tooShortForRate() }) {
 		h.violate("no error without a fault", "run %d: %v", run.number, run.err)
 	}
 	want := 0
@@ -176,14 +177,25 @@ func (h *history) checkStarts(r *route) {
 	}
 }
 
+// onGrid says that starts keep to multiples of the rate's gap, as a tick's do at under one a second.
+func (r *route) onGrid() bool { return r.process.Ticks && r.process.gap() > sec }
+
+// tooShortForRate says that the run could end before its turn on the grid, and so may be refused.
+func (r *route) tooShortForRate() bool {
+	room := min(r.deadlineCutoff(), r.durationCutoff()) - r.start.at - max(r.process.HandlerTimeout, 250*ms) - 10*ms
+	return r.onGrid() && room < r.process.gap() && strings.Contains(r.report.LastError, "POLLER_RATE_LIMIT")
+}
+
 // checkRate wants each call to leave the rate's gap for each of its messages,
 // on one side or the other, across the runs of a process too.
 func (h *history) checkRate(r *route) {
 	if r.process.PerMinute == 0 {
 		return
 	}
-	const catchUp = 5 * ms // a start may make up for this much lateness
-	gap := r.process.gap()
+	gap, catchUp := r.process.gap(), 5*ms // a start may make up for this much lateness
+	if r.onGrid() {
+		catchUp = gap / 10
+	}
 	calls := filter(r.process.calls, func(c *call) bool { return c.route.queue == r.queue })
 	for i := 1; i < len(calls); i++ {
 		earlier, c := calls[i-1], calls[i]

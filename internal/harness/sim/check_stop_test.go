@@ -13,7 +13,7 @@ func (h *history) checkStopReason(r *route) {
 	left := r.cutoff() - r.end.at
 	outOfTime := left <= h.timeForMore(r)
 	possible := map[string]bool{
-		"idle":         slices.ContainsFunc(r.requests, func(q *request) bool { return q.kind == receives && len(q.deliveries) == 0 }),
+		"idle":         slices.ContainsFunc(r.requests, func(q *request) bool { return q.kind == receives && (len(q.deliveries) == 0 || r.process.Ticks) }),
 		"deadline":     outOfTime && r.deadlineCutoff() <= r.durationCutoff() && r.deadline != forever,
 		"max-duration": outOfTime && r.durationCutoff() <= r.deadlineCutoff() && r.process.MaxDuration > 0,
 		"max-messages": r.process.MaxMessages > 0 && len(r.deliveries) == r.process.MaxMessages,

@@ -32,6 +32,9 @@ func (h *history) check() {
 			h.checkExclusion(r)
 			h.checkStoppedGroups(r)
 			h.checkKept(r)
+			h.checkFilter(r)
+			h.checkBatches(r)
+			h.checkMaxDelay(r)
 			h.checkStarts(r)
 			h.checkRate(r)
 			h.checkRequests(r)
@@ -51,6 +54,7 @@ func (h *history) check() {
 			h.checkLastReceiveWarning(r)
 			h.checkReport(r)
 			h.checkStopReason(r)
+			h.checkCaughtUp(r)
 		}
 		if !run.killed {
 			h.checkEnd(run)
@@ -73,14 +77,16 @@ func (h *history) checkDeletedAfterSuccess(m *message) {
 		earned := slices.ContainsFunc(m.attempts, func(a *attempt) bool {
 			return a.committed && a.call.route == d.cycle.route && a.call.end.before(sent)
 		})
-		if !earned && !m.copied.before(sent) {
+		if !earned && !m.discarded() && !m.copied.before(sent) {
 			h.violate("nothing lost", "%v deleted %v at %v with no success and no copy", d.cycle.route, m, sent.at)
 		}
 	}
 }
 
+func (m *message) discarded() bool { return m.unmatched() && m.queue.Unmatched == "delete" }
+
 // checkCopies finds in the dead-letter queue all that was sent there, and only
-// what a handler called permanent.
+// what a filter or a handler rejected.
 func (w *world) checkCopies() {
 	for _, q := range w.queues {
 		if q.deadLetters == nil {
@@ -94,11 +100,34 @@ func (w *world) checkCopies() {
 			if (m.copied != never || m.redriven != never) && !dead[m.body] {
 				w.violate("nothing lost", "%v is not in the dead-letter queue", m)
 			}
-			if m.copied != never && !slices.ContainsFunc(m.attempts, func(a *attempt) bool { return a.outcome == permanent }) {
+			if m.copied != never && !w.mayBeRejected(m) {
 				w.violate("healthy not rejected", "%v was copied to the dead-letter queue with no permanent failure", m)
 			}
 		}
 	}
+}
+
+// mayBeRejected says that the message is unmatched or failed permanently, or that
+// it failed its last receive in a process which rejects those, by the redrive
+// policy as the process last read it.
+func (h *history) mayBeRejected(m *message) bool {
+	return m.unmatched() && !m.discarded() || slices.ContainsFunc(m.deliveries, func(d *delivery) bool {
+		last := d.cycle.route.process.RejectLastReceive && d.receiveCount >= m.queue.maxReceivesAt(h.lastDescribed(d))
+		return slices.ContainsFunc(d.attempts, func(a *attempt) bool { return a.outcome == permanent }) ||
+			last && len(d.calls) > 0 && !d.committed()
+	})
+}
+
+// lastDescribed is when the process last read the queue's attributes, before the delivery was resolved.
+func (h *history) lastDescribed(d *delivery) (at time.Duration) {
+	for _, r := range h.routesOf(d.cycle.route) {
+		for _, q := range r.requests {
+			if q.call.Action == "GetQueueAttributes" && q.err == nil && q.end.at < d.resolved() {
+				at = max(at, q.effect)
+			}
+		}
+	}
+	return at
 }
 
 // Promise 2: one delete call a cycle.
@@ -140,9 +169,9 @@ func (d *delivery) resolved() time.Duration {
 }
 
 // committed says that a call reported the delivery's success while its context
-// lasted. The poller may accept a later success or discard it.
+// lasted, or that the filter deletes it. The poller may accept a later success or discard it.
 func (d *delivery) committed() bool {
-	return slices.ContainsFunc(d.attempts, func(a *attempt) bool { return a.committed && !a.call.late })
+	return d.discarded() || slices.ContainsFunc(d.attempts, func(a *attempt) bool { return a.committed && !a.call.late })
 }
 
 func (r *route) shortestLinger() time.Duration {
@@ -165,7 +194,7 @@ func (r *route) longestLinger(at moment) time.Duration {
 		return most
 	}
 	_, longest := r.callTimes(at)
-	return min(sec+time.Duration(cmp.Or(r.process.BatchSize, 10))*r.process.gap()*11/10+4*longest, most)
+	return min(sec+time.Duration(min(cmp.Or(r.process.BatchSize, 10), 10))*r.process.gap()*11/10+4*longest, most)
 }
 
 // checkLinger bounds a delete's wait by the linger and by the final flush, if no
@@ -180,13 +209,13 @@ func (h *history) checkLinger(r *route) {
 			continue
 		}
 		due := d.resolved()
-		for _, follower := range d.followers() {
+		for _, follower := range d.laneMates() {
 			if due = max(due, follower.resolved()); !follower.committed() {
 				due = forever // when the poller gave it up does not show
 			}
 		}
 		sent := d.deletes[0].start
-		if sent.at > min(due+r.longestLinger(sent), r.cutoff())+h.slack() {
+		if sent.at > min(due+r.longestLinger(sent), max(r.cutoff(), d.resolved()))+h.slack() {
 			h.violate("linger", "%v kept the delete of %v waiting until %v", r, d.message, sent.at)
 		}
 		if r.queue.FIFO && r.process.Linger == 0 && sent.at > due+50*ms+2*h.slack() && h.wantsWork(r, due, sent) {
@@ -199,7 +228,8 @@ func (h *history) checkLinger(r *route) {
 // for it, and no bound, trouble or near end to keep it from receiving.
 func (h *history) wantsWork(r *route, from time.Duration, to moment) bool {
 	p := r.process
-	bounded := p.PerMinute > 0 || p.MaxMessages > 0 || p.MaxHeldBytes > 0 || p.ParallelCycles > 0
+	gathers := p.Ticks || p.maxDelay() > 0 // it may have caught up
+	bounded := gathers || p.PerMinute > 0 || p.MaxMessages > 0 || p.MaxHeldBytes > 0 || p.ParallelCycles > 0
 	busy := filter(r.callsBy(to), func(c *call) bool { return c.slotFreed() > from })
 	came := slices.ContainsFunc(r.deliveries, func(d *delivery) bool { return from <= d.cycle.end.at && d.cycle.end.before(to) })
 	return !bounded && !came && len(busy) < cmp.Or(p.Concurrency, 10) && !r.sawTrouble(to) &&

@@ -108,7 +108,7 @@ func (h *history) checkLastReceiveWarning(r *route) {
 		return
 	}
 	for _, d := range r.deliveries {
-		if len(d.calls) == 0 && d.receiveCount >= q.MaxReceives && len(d.twins()) == 1 && d.parking() < 0 {
+		if len(d.calls) == 0 && !d.unmatched() && d.receiveCount >= q.MaxReceives && len(d.twins()) == 1 && d.parking() < 0 {
 			h.violate("last receive warning", "%v let %v go untried on its last receive, and did not warn", r, d.message)
 			return
 		}

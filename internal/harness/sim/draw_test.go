@@ -25,8 +25,11 @@ var scenarios = rapid.Custom(func(t *rapid.T) scenario {
 	if pick(t, false, true, true, true) {
 		s.Faults = rapid.SliceOfN(faults, 1, 6).Draw(t, "faults")
 	}
-	if pick(t, false, false, false, true) {
+	switch pick(t, "", "", "", "", "", "troubled target", "troubled target", "live traffic") {
+	case "troubled target":
 		s.tickOnTroubledTarget(t)
+	case "live traffic":
+		s.tickOnLiveTraffic(t)
 	}
 	s.keepTimeoutsApart()
 	return s
@@ -50,6 +53,21 @@ func (s *scenario) tickOnTroubledTarget(t *rapid.T) {
 	}
 	p.Runs = slices.Repeat([]runSpec{{After: pick(t, 5*sec, 40*sec), Deadline: pick(t, 20*sec, 54*sec, 8*sec)}}, pick(t, 4, 8))
 	p.Runs[0].After = 0
+}
+
+// tickOnLiveTraffic gives one process, and no fault, messages that keep arriving.
+func (s *scenario) tickOnLiveTraffic(t *rapid.T) {
+	s.Processes, s.Faults = s.Processes[:1], nil
+	q, p := &s.Queues[0], &s.Processes[0]
+	q.InFlightLimit, q.Target = 0, targetSpec{}
+	every, each := pick(t, 700*ms, 130*ms, 3*sec, 7*sec), burst{Count: pick(t, 1, 3), Groups: pick(t, 1, 3), Takes: pick(t, 30*ms, 200*ms)}
+	for range 20 {
+		each.At += every
+		q.Bursts = append(q.Bursts, each)
+	}
+	p.Ticks, p.MaxDelay = true, pick(t, 0, 3*sec, sec, 10*sec)
+	p.MaxMessages, p.MaxHeldBytes, p.ParallelCycles, p.PerMinute = 0, 0, 0, 0
+	p.Runs = []runSpec{{After: pick(t, 0, 2*sec), Deadline: 54 * sec}, {After: 5 * sec, Deadline: 54 * sec}}
 }
 
 // keepTimeoutsApart lets the checker tell a resumed message from one that is
@@ -94,6 +112,9 @@ var queues = rapid.Custom(func(t *rapid.T) queueSpec {
 	}
 	if pick(t, false, false, false, false, false, true) {
 		q.Target = targets.Draw(t, "target")
+	}
+	if q.Unmatched = rarely(t, "delete", "reject"); q.MaxReceives == 0 && q.Unmatched != "" {
+		q.Unmatched = "delete" // there is nowhere to reject to
 	}
 	if q.MaxReceives > 0 {
 		q.RaisedAt = rarely(t, 501*ms, 5001*ms, 30001*ms)
@@ -149,28 +170,33 @@ var troubles = rapid.Custom(func(t *rapid.T) trouble {
 
 var processes = rapid.Custom(func(t *rapid.T) processSpec {
 	p := processSpec{
-		Batch:          pick(t, false, false, true),
-		SingleDeletes:  pick(t, false, false, false, true),
-		Metrics:        pick(t, false, true),
-		Concurrency:    pick(t, 0, 1, 2, 3, 25),
-		BatchSize:      pick(t, 0, 0, 0, 1, 3, 7),
-		ParallelCycles: rarely(t, 1, 2, 4),
-		MaxMessages:    rarely(t, 1, 7, 15),
-		MaxHeldBytes:   rarely(t, 1, 20_000, 3<<20),
-		PerMinute:      rarely(t, 300, 60, 6000, 20),
-		Linger:         rarely(t, ms, 300*ms, 20*sec),
-		WaitTime:       rarely(t, 2*sec, 5*sec, 20*sec),
-		IdleTimeout:    rarely(t, 3*sec, 15*sec, 40*sec),
-		FlushMargin:    rarely(t, 500*ms, 3*sec),
-		HandlerTimeout: rarely(t, sec, 300*ms, 5*sec),
-		RetryDelay:     pick(t, 0, sec, 4*sec),
-		OutageFailures: rarely(t, 5, 15, -1),
-		MaxDuration:    rarely(t, 7*sec, 20*sec),
-		Runs:           rapid.SliceOfN(runs, 1, 5).Draw(t, "runs"),
+		Batch:             pick(t, false, false, true),
+		SingleDeletes:     pick(t, false, false, false, true),
+		Metrics:           pick(t, false, true),
+		Ticks:             pick(t, false, true),
+		RejectLastReceive: rarely(t, true),
+		MaxDelay:          rarely(t, 3*sec, sec, 10*sec, 120*sec),
+		Concurrency:       pick(t, 0, 1, 2, 3, 25),
+		BatchSize:         pick(t, 0, 0, 0, 1, 3, 7),
+		ParallelCycles:    rarely(t, 1, 2, 4),
+		MaxMessages:       rarely(t, 1, 7, 15),
+		MaxHeldBytes:      rarely(t, 1, 20_000, 3<<20),
+		PerMinute:         rarely(t, 300, 60, 6000, 20),
+		Linger:            rarely(t, ms, 300*ms, 20*sec),
+		WaitTime:          rarely(t, 2*sec, 5*sec, 20*sec),
+		IdleTimeout:       rarely(t, 3*sec, 15*sec, 40*sec),
+		FlushMargin:       rarely(t, 500*ms, 3*sec),
+		HandlerTimeout:    rarely(t, sec, 300*ms, 5*sec),
+		RetryDelay:        pick(t, 0, sec, 4*sec),
+		OutageFailures:    rarely(t, 5, 15, -1),
+		MaxDuration:       rarely(t, 7*sec, 20*sec),
+		Runs:              rapid.SliceOfN(runs, 1, 5).Draw(t, "runs"),
 	}
 	if p.Batch {
 		style := pick(t, "plain", "terse", "atomic")
 		p.Terse, p.Atomic = style == "terse", style == "atomic"
+		p.BatchSize = pick(t, p.BatchSize, p.BatchSize, 25, 500)
+		p.BatchWindow = pick(t, 0, 0, 2*sec, 20*sec)
 	}
 	return p
 })

@@ -45,6 +45,7 @@ type message struct {
 	id, body string
 	group    string
 	takes    time.Duration
+	sent     time.Duration
 	previous *message // in its FIFO group
 
 	deliveries []*delivery
@@ -54,6 +55,9 @@ type message struct {
 	// When it left the queue, and when the poller first copied it to the dead-letter queue.
 	deleted, redriven, expired, copied moment
 }
+
+// unmatched says that the queue's filter does not match the message.
+func (m *message) unmatched() bool { return m.queue.Unmatched != "" && m.number%4 == 1 }
 
 // A process is one life of a Poller: a cold start or a kill begins another.
 type process struct {
@@ -85,6 +89,16 @@ type route struct {
 	requests   []*request
 	deliveries []*delivery
 	calls      []*call
+}
+
+// routesOf are the routes of the same process on the same queue, this one included.
+func (h *history) routesOf(r *route) (routes []*route) {
+	for _, run := range h.runs {
+		if run.process == r.process {
+			routes = append(routes, run.routes[slices.Index(h.queues, r.queue)])
+		}
+	}
+	return routes
 }
 
 // cutoff is when the route's handlers are cancelled.
@@ -189,11 +203,16 @@ func (d *delivery) twins() []*delivery {
 	})
 }
 
-// followers are what came after the delivery in its FIFO group and its cycle.
+// followers are what must wait for the delivery, in its FIFO group and its cycle.
 func (d *delivery) followers() []*delivery {
 	return filter(d.cycle.brought, func(other *delivery) bool {
-		return d.queue.FIFO && other.group == d.group && other.number > d.number
+		return d.queue.FIFO && other.group == d.group && other.number > d.number && !other.unmatched() && !d.unmatched()
 	})
+}
+
+// laneMates are the deliveries of the cycle in the same FIFO group, this one included.
+func (d *delivery) laneMates() []*delivery {
+	return filter(d.cycle.brought, func(other *delivery) bool { return other == d || d.queue.FIFO && other.group == d.group })
 }
 
 // A call is one call of a handler.

@@ -30,6 +30,7 @@ type queueSpec struct {
 	Shuffle                      uint64        // a standard queue's order; zero for oldest first
 	MaxReceives                  int           // zero for no redrive policy
 	RaisedAt                     time.Duration // when someone adds raisedBy to MaxReceives
+	Unmatched                    string        // what a filter does with every fourth message; blank for no filter
 	Bursts                       []burst
 	Troubles                     []trouble
 	Target                       targetSpec
@@ -78,11 +79,13 @@ const (
 )
 
 type processSpec struct {
-	Batch         bool // has a BatchHandler
-	Terse         bool // which names only each FIFO group's first failure
-	Atomic        bool // or which fails as a whole, and undoes its work
-	SingleDeletes bool
-	Metrics       bool
+	Batch             bool // has a BatchHandler
+	Terse             bool // which names only each FIFO group's first failure
+	Atomic            bool // or which fails as a whole, and undoes its work
+	SingleDeletes     bool
+	Metrics           bool
+	Ticks             bool // through Invoke, where others call Run
+	RejectLastReceive bool
 
 	Concurrency, BatchSize, ParallelCycles int
 	MaxMessages, MaxHeldBytes, PerMinute   int
@@ -90,11 +93,26 @@ type processSpec struct {
 
 	Linger, WaitTime, IdleTimeout, FlushMargin time.Duration
 	HandlerTimeout, RetryDelay, MaxDuration    time.Duration
+	MaxDelay, BatchWindow                      time.Duration
 
 	Runs []runSpec
 }
 
 func (p processSpec) margin() time.Duration { return cmp.Or(p.FlushMargin, sec) }
+
+// batching is a call's size and window. Large batches and windows are for a batch handler on a standard queue.
+func (p processSpec) batching(q *queue) (size int, window time.Duration) {
+	size = cmp.Or(p.BatchSize, 10)
+	switch {
+	case !p.Batch || q.FIFO:
+		return min(size, 10), 0
+	case size > 10:
+		return size, cmp.Or(p.BatchWindow, sec)
+	}
+	return size, p.BatchWindow
+}
+
+func (p processSpec) maxDelay() time.Duration { return p.MaxDelay }
 
 // gap is the rate limit's time for each message, or zero.
 func (p processSpec) gap() time.Duration {

@@ -52,6 +52,9 @@ func (h *history) tally(reached map[string]int) {
 			note("steady-work-waited-for", slices.ContainsFunc(steady, func(d *delivery) bool { return h.waited(d.cycle) }))
 			note("outage", !run.killed && r.inOutage() && len(r.deliveries) >= 10)
 			note("stuck", !run.killed && r.stuck())
+			note("tick-caught-up", r.process.Ticks && h.judgesCatchUp(r) && len(r.deliveries) > 0)
+			note("timely", len(h.timely(r)) > 0)
+			note("call-of-several-cycles", slices.ContainsFunc(r.calls, func(c *call) bool { return len(c.deliveries) > 10 }))
 			note("shuffled", r.queue.Shuffle != 0 && !r.queue.FIFO && len(r.deliveries) > 1)
 			note("abandoned", !run.killed && r.report.Abandoned > 0)
 			note("delete-given-up", !run.killed && r.report.DeleteFailed > 0)
@@ -76,6 +79,9 @@ func (h *history) tally(reached map[string]int) {
 			for _, trouble := range []targetTrouble{"", tokenBucket, fixedWindow, fewAtOnce, atRandom, outage, badDeploy} {
 				note("healthy-in-trouble:"+cmp.Or(string(trouble), "cut"), len(troubled) > 0 && q.Target.Trouble == trouble)
 			}
+			note("unmatched-deleted", m.discarded() && m.deleted != never)
+			note("unmatched-rejected", m.unmatched() && m.copied != never)
+			note("last-receive-rejected", m.copied != never && len(m.attempts) > 0 && m.attempts[len(m.attempts)-1].outcome == fails)
 			note("rejected", m.copied != never)
 			note("redriven", m.redriven != never)
 			note("expired-while-held", slices.ContainsFunc(m.attempts, func(a *attempt) bool {

@@ -114,10 +114,13 @@ const bodyMark = "confidential"
 func (w *world) send(q *queue, b burst) {
 	for i := range b.Count {
 		m := &message{
-			queue: q, number: len(q.messages), takes: b.Takes, group: fmt.Sprint("g", i%max(b.Groups, 1)),
+			queue: q, number: len(q.messages), takes: b.Takes, sent: time.Since(w.epoch), group: fmt.Sprint("g", i%max(b.Groups, 1)),
 			deleted: never, redriven: never, expired: never, copied: never, voided: map[int]time.Duration{},
 		}
 		m.body = fmt.Sprint(bodyMark, " ", m, strings.Repeat(".", b.Padding))
+		if m.unmatched() {
+			m.body = "unwanted " + m.body
+		}
 		for _, earlier := range q.messages {
 			if q.FIFO && earlier.group == m.group {
 				m.previous = earlier
@@ -164,10 +167,15 @@ func (w *world) start(spec processSpec) *process {
 	}
 	for _, q := range w.queues {
 		route := poller.Route{
-			Queue: q.source.URL(), Concurrency: spec.Concurrency, BatchSize: spec.BatchSize, ParallelCycles: spec.ParallelCycles,
+			Queue: q.source.URL(), Concurrency: spec.Concurrency, ParallelCycles: spec.ParallelCycles,
 			MaxMessages: spec.MaxMessages, MaxDuration: spec.MaxDuration, SingleDeletes: spec.SingleDeletes,
 			Linger: spec.Linger, WaitTime: spec.WaitTime, IdleTimeout: spec.IdleTimeout,
 			HandlerTimeout: spec.HandlerTimeout, RetryDelay: spec.RetryDelay, OutageFailures: spec.OutageFailures,
+			MaxDelay: spec.MaxDelay, RejectLastReceive: spec.RejectLastReceive, Unmatched: q.Unmatched,
+		}
+		route.BatchSize, route.BatchWindow = spec.batching(q)
+		if q.Unmatched != "" {
+			route.Filter = fmt.Sprintf(`{"body": [{"prefix": %q}]}`, bodyMark)
 		}
 		if spec.PerMinute > 0 {
 			route.RateLimit = poller.Rate{Messages: spec.PerMinute, Per: time.Minute}
@@ -220,10 +228,17 @@ func (w *world) run(p *process, spec runSpec) *run {
 		defer end(spec.KillAt, func() { r.killed, p.died = true, w.now() }).Stop()
 	}
 
-	report, err := p.poller.Run(ctx)
+	report, err := p.run(ctx)
 	w.locked(func() { r.end, r.err, p.current = w.now(), err, nil })
 	for i, route := range report.Routes {
 		r.routes[i].report = route
 	}
 	return r
+}
+
+func (p *process) run(ctx context.Context) (poller.Report, error) {
+	if p.Ticks {
+		return p.poller.Invoke(ctx, nil)
+	}
+	return p.poller.Run(ctx)
 }
