@@ -41,7 +41,7 @@ func (d *delivery) spent() bool {
 }
 
 // beyondPromise states the promise's limits. It leaves out a receive if
-//   - a run that held it met a fault of SQS or was cancelled or killed,
+//   - a run that held it met a fault of SQS, was killed, or held it when told to stop,
 //   - its process made no run in time to keep it hidden, as after a cold start,
 //   - the byte budget leaves no room to keep it,
 //   - or a call of it, or of one ahead of it, failed in a way that may be the message's.
@@ -52,7 +52,7 @@ func (h *history) beyondPromise(receive *delivery) bool {
 	}
 	last := receive
 	for d := receive; d != nil; last, d = d, d.resumption {
-		if d.cycle.route.disturbed() || slices.ContainsFunc(d.cycle.brought, func(other *delivery) bool {
+		if d.cycle.route.disturbed() || d.heldAtStop() || slices.ContainsFunc(d.cycle.brought, func(other *delivery) bool {
 			ahead := other == d || slices.Contains(other.followers(), d)
 			return ahead && slices.ContainsFunc(other.calls, (*call).mayBeOwnFault)
 		}) {
@@ -62,8 +62,11 @@ func (h *history) beyondPromise(receive *delivery) bool {
 	return last.parked() && !h.couldRenew(last)
 }
 
-func (r *route) disturbed() bool {
-	return r.killed || r.canceled != forever || r.faulted() || r.err != nil
+func (r *route) disturbed() bool { return r.killed || r.faulted() || r.err != nil }
+
+func (d *delivery) heldAtStop() bool {
+	held, stopped := d.heldChanges(), d.cycle.route.stopped
+	return stopped != forever && (len(held) == 0 || held[len(held)-1].start.at >= stopped || d.resolved() >= stopped)
 }
 
 // couldRenew says that the process was running, undisturbed, when a kept message
@@ -81,7 +84,7 @@ func (h *history) couldRenew(d *delivery) bool {
 		if r.disturbed() {
 			return false
 		}
-		running = running || r.start.at < expiry-10*sec && min(r.end.at, r.cutoff()) > expiry-89*sec
+		running = running || r.start.at < min(expiry-10*sec, r.stopped-3*sec) && min(r.end.at, r.cutoff(), r.stopped-3*sec) > expiry-89*sec
 	}
 	return running
 }
@@ -135,6 +138,7 @@ func (d *delivery) metTrouble() bool {
 
 const (
 	mostInOutage = 40
+	serviceRound = 40 * sec
 	// promptRefusal is how soon a refusal must come for checkOutage to judge. A slow
 	// one cannot be told from work, for which every slot may be filled.
 	promptRefusal = 100 * ms
@@ -149,15 +153,23 @@ func (r *route) inOutage() bool {
 
 // checkOutage wants a run in an outage to receive at most 40 messages, or as many
 // as it has slots or as one call holds, beside the unmatched; to end as unavailable; and once three messages have been
-// refused, to make calls for no more than 15 s.
+// refused, to make calls for no more than 15 s. A service goes on, and may receive
+// that many in each round.
 func (h *history) checkOutage(r *route) {
 	if !r.inOutage() {
 		return
 	}
 	received := len(filter(r.deliveries, func(d *delivery) bool { return !d.resumed() && !d.unmatched() }))
 	size, _ := r.process.batching(r.queue)
-	if most := max(mostInOutage, r.process.Concurrency, size); received > most {
+	most := max(mostInOutage, r.process.Concurrency, size)
+	if r.process.Serves {
+		most *= 1 + int((r.end.at-r.start.at)/serviceRound)
+	}
+	if received > most {
 		h.violate("outage stops receives", "%v received %d messages while nothing succeeded", r, received)
+	}
+	if r.process.Serves {
+		return
 	}
 	heard := filter(r.calls, func(c *call) bool { return !c.late })
 	if reason := r.report.StopReason; len(heard) > 0 && reason != "unavailable" && reason != "canceled" && reason != "error" {

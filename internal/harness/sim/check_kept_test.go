@@ -85,6 +85,9 @@ func (a *attempt) leads() bool {
 // receives left, that a poll which waited brought it, or that it was kept before.
 func (h *history) mayKeep(d *delivery) bool {
 	r, limit := d.cycle.route, d.queue.MaxReceives
+	if d.resolved() > r.stopped || len(d.calls) == 0 && !d.queue.FIFO && d.changes[d.parking()].start.at > r.stopped {
+		return false // the process is about to end
+	}
 	worn := limit > 0 && (d.receiveCount > 1 || limit == 1)
 	return len(d.calls) == 0 && (worn || d.resumed() || h.waited(d.cycle)) || slices.ContainsFunc(d.calls, (*call).cut) || r.sawTrouble(r.end)
 }

@@ -91,12 +91,16 @@ func (h *history) checkCaughtUp(r *route) {
 // standard queue, while there is time for them and the next tick would be too late.
 func (h *history) timely(r *route) []*message {
 	p, delay := r.process, r.process.maxDelay()
-	if !p.Ticks || delay == 0 || delay >= time.Minute || r.deadline == forever || r.queue.FIFO || !h.alone(r) || r.disturbed() || r.sawTrouble(r.end) {
+	stays := p.Serves || p.Ticks && 0 < delay && delay < time.Minute && r.deadline != forever
+	if !stays || r.queue.FIFO || !h.alone(r) || r.disturbed() || r.sawTrouble(r.end) {
 		return nil
 	}
-	until := min(r.cutoff()-h.timeForMore(r), r.start.at+time.Minute)
+	until := r.stopped
+	if p.Ticks {
+		until = min(r.cutoff()-h.timeForMore(r), r.start.at+time.Minute)
+	}
 	return filter(r.queue.messages, func(m *message) bool {
-		return m.visibleAt() > r.start.at && m.visibleAt()+h.longestWait(r, m) < until
+		return m.visibleAt() > r.start.at+h.slack() && m.visibleAt()+h.longestWait(r, m) < until
 	})
 }
 

@@ -25,12 +25,16 @@ func (h *history) checkEnd(run *run) {
 	if run.err != nil && !faulted && !slices.ContainsFunc(run.routes, func(r *route) bool { return r.stuck() || r.tooShortForRate() }) {
 		h.violate("no error without a fault", "run %d: %v", run.number, run.err)
 	}
-	want := 0
-	if run.process.Metrics && (received > 0 || slices.ContainsFunc(run.routes, func(r *route) bool { return r.report.StopReason == "unavailable" })) {
-		want = 1
+	least, most := 0, 0
+	unavailable := slices.ContainsFunc(run.routes, func(r *route) bool { return r.report.StopReason == "unavailable" })
+	if run.process.Metrics && (received > 0 || unavailable) {
+		least, most = 1, 1
+	}
+	if run.process.Metrics && run.process.Serves {
+		most = 1 + int((run.end.at-run.start.at)/time.Minute)
 	}
 	// Faults may leave no time for metrics.
-	if n := len(run.metrics); n > want || n < want && !faulted {
+	if n := len(run.metrics); n > most || n < least && !faulted {
 		h.violate("metrics", "run %d received %d messages and made %d metrics calls", run.number, received, n)
 	}
 }
@@ -120,7 +124,7 @@ func (h *history) checkHandedBack(r *route) {
 		held := d.heldChanges()
 		last := held[len(held)-1]
 		low, high := d.allowedDelay()
-		if d.parked() && last.start.at <= r.canceled && h.mayKeep(d) {
+		if d.parked() && h.mayKeep(d) {
 			low, high = max(low, shortestKeep), max(high, longestBackoff)+shortestKeep
 		}
 		if got := last.result().Visibility; got < low || got > high || last.start.at < d.resolved() {
@@ -166,7 +170,7 @@ func (d *delivery) allowedDelay() (low, high time.Duration) {
 // checkStarts holds each call to the run's bounds.
 func (h *history) checkStarts(r *route) {
 	for _, c := range r.calls {
-		if timeout := r.process.HandlerTimeout; c.start.at > r.cutoff() || c.start.at+timeout > r.deadline-r.process.margin() {
+		if timeout := r.process.HandlerTimeout; c.start.at > min(r.cutoff(), r.stopped) || c.start.at+timeout > r.deadline-r.process.margin() {
 			h.violate("starts in time", "%v started a call at %v, with handlers due to end at %v", r, c.start.at, r.cutoff())
 		} else if timeout > 0 && c.limit > c.start.at+timeout {
 			h.violate("starts in time", "%v gave the call at %v more than its timeout", r, c.start.at)

@@ -21,7 +21,7 @@ func (h *history) checkStopReason(r *route) {
 		"error":        r.err != nil,
 		"unavailable":  r.stuck() || r.showTrouble(r.sinceLastSuccess()),
 	}
-	if !possible[r.report.StopReason] {
+	if served := r.report.StopReason == "canceled" || !r.process.Serves; !served || !possible[r.report.StopReason] {
 		h.violate("stop reason", "%v stopped as %q, with %v left, where more work takes up to %v",
 			r, r.report.StopReason, left, h.timeForMore(r))
 	}

@@ -19,6 +19,11 @@ func (h *history) violate(rule, format string, args ...any) {
 }
 
 func (h *history) check() {
+	for _, run := range h.runs {
+		for _, c := range run.process.calls { // a context that ends in the instant of a return may come first
+			c.late = c.late || c.end.at >= min(c.limit, c.route.cutoff())
+		}
+	}
 	for _, q := range h.queues {
 		for _, m := range q.messages {
 			h.checkDeletedAfterSuccess(m)
@@ -42,6 +47,11 @@ func (h *history) check() {
 			if run.killed {
 				continue
 			}
+			if run.process.Serves && run.err != nil {
+				continue // it stopped itself for a mistake, at a time that does not show
+			}
+			h.checkGrace(r)
+			h.checkNotKeptForEver(r)
 			h.checkDeleteCalls(r)
 			h.checkCommitsDeleted(r)
 			h.checkLinger(r)
@@ -58,6 +68,7 @@ func (h *history) check() {
 		}
 		if !run.killed {
 			h.checkEnd(run)
+			h.checkStopsInTime(run)
 		}
 	}
 }
@@ -228,7 +239,7 @@ func (h *history) checkLinger(r *route) {
 // for it, and no bound, trouble or near end to keep it from receiving.
 func (h *history) wantsWork(r *route, from time.Duration, to moment) bool {
 	p := r.process
-	gathers := p.Ticks || p.maxDelay() > 0 // it may have caught up
+	gathers := p.Ticks || p.maxDelay() > 0 || to.at >= r.stopped // it may have caught up
 	bounded := gathers || p.PerMinute > 0 || p.MaxMessages > 0 || p.MaxHeldBytes > 0 || p.ParallelCycles > 0
 	busy := filter(r.callsBy(to), func(c *call) bool { return c.slotFreed() > from })
 	came := slices.ContainsFunc(r.deliveries, func(d *delivery) bool { return from <= d.cycle.end.at && d.cycle.end.before(to) })

@@ -52,7 +52,9 @@ func (s *scenario) tickOnTroubledTarget(t *rapid.T) {
 		q.Target.For, p.OutageFailures = pick(t, 0, 200*sec), pick(t, 5, 5, 15, 0)
 	}
 	p.Runs = slices.Repeat([]runSpec{{After: pick(t, 5*sec, 40*sec), Deadline: pick(t, 20*sec, 54*sec, 8*sec)}}, pick(t, 4, 8))
-	p.Runs[0].After = 0
+	if p.Runs[0].After = 0; p.Serves {
+		p.Runs = []runSpec{{Deadline: pick(t, 300*sec, 300*sec, 1500*sec)}}
+	}
 }
 
 // tickOnLiveTraffic gives one process, and no fault, messages that keep arriving.
@@ -65,7 +67,7 @@ func (s *scenario) tickOnLiveTraffic(t *rapid.T) {
 		each.At += every
 		q.Bursts = append(q.Bursts, each)
 	}
-	p.Ticks, p.MaxDelay = true, pick(t, 0, 3*sec, sec, 10*sec)
+	p.Ticks, p.MaxDelay = !p.Serves, pick(t, 0, 3*sec, sec, 10*sec)
 	p.MaxMessages, p.MaxHeldBytes, p.ParallelCycles, p.PerMinute = 0, 0, 0, 0
 	p.Runs = []runSpec{{After: pick(t, 0, 2*sec), Deadline: 54 * sec}, {After: 5 * sec, Deadline: 54 * sec}}
 }
@@ -191,6 +193,9 @@ var processes = rapid.Custom(func(t *rapid.T) processSpec {
 		OutageFailures:    rarely(t, 5, 15, -1),
 		MaxDuration:       rarely(t, 7*sec, 20*sec),
 		Runs:              rapid.SliceOfN(runs, 1, 5).Draw(t, "runs"),
+	}
+	if p.Serves = pick(t, false, false, false, false, true); p.Serves {
+		p.Ticks, p.MaxMessages, p.MaxDuration, p.GracePeriod = false, 0, 0, pick(t, 0, 0, 2*sec, 10*sec)
 	}
 	if p.Batch {
 		style := pick(t, "plain", "terse", "atomic")

@@ -112,7 +112,7 @@ func (c client) leave(ctx context.Context, call *call, returned bool) {
 	if !call.turnedAway {
 		call.route.queue.target.done()
 	}
-	call.late = ctx.Err() != nil || call.end.at >= min(call.limit, call.route.cutoff())
+	call.late = ctx.Err() != nil
 	for _, a := range call.attempts {
 		a.committed = returned && a.outcome == succeeds
 	}

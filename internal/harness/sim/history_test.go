@@ -73,7 +73,8 @@ type run struct {
 	process    *process
 	start, end moment
 	deadline   time.Duration // or forever
-	canceled   time.Duration // or forever
+	stopped    time.Duration // when it was told to stop, or forever
+	canceled   time.Duration // and when that cancelled its calls
 	killed     bool
 	routes     []*route // one for each queue
 	metrics    []*request

@@ -85,6 +85,7 @@ type processSpec struct {
 	SingleDeletes     bool
 	Metrics           bool
 	Ticks             bool // through Invoke, where others call Run
+	Serves            bool // or through Serve
 	RejectLastReceive bool
 
 	Concurrency, BatchSize, ParallelCycles int
@@ -93,7 +94,7 @@ type processSpec struct {
 
 	Linger, WaitTime, IdleTimeout, FlushMargin time.Duration
 	HandlerTimeout, RetryDelay, MaxDuration    time.Duration
-	MaxDelay, BatchWindow                      time.Duration
+	MaxDelay, BatchWindow, GracePeriod         time.Duration
 
 	Runs []runSpec
 }
@@ -112,7 +113,20 @@ func (p processSpec) batching(q *queue) (size int, window time.Duration) {
 	return size, p.BatchWindow
 }
 
-func (p processSpec) maxDelay() time.Duration { return p.MaxDelay }
+func (p processSpec) maxDelay() time.Duration {
+	if p.Serves {
+		return cmp.Or(p.MaxDelay, sec)
+	}
+	return p.MaxDelay
+}
+
+// grace is from the order to stop until calls are cancelled.
+func (p processSpec) grace() time.Duration {
+	if p.Serves {
+		return cmp.Or(p.GracePeriod, 25*sec)
+	}
+	return 0
+}
 
 // gap is the rate limit's time for each message, or zero.
 func (p processSpec) gap() time.Duration {
@@ -124,7 +138,7 @@ func (p processSpec) gap() time.Duration {
 
 type runSpec struct {
 	After    time.Duration // the previous run
-	Deadline time.Duration // beyond the flush margin and the handler timeout; zero for none
+	Deadline time.Duration // beyond the flush margin and the handler timeout; zero for none. A service is stopped then.
 	CancelAt time.Duration
 	KillAt   time.Duration
 	Cold     bool

@@ -55,6 +55,8 @@ func (h *history) tally(reached map[string]int) {
 			note("tick-caught-up", r.process.Ticks && h.judgesCatchUp(r) && len(r.deliveries) > 0)
 			note("timely", len(h.timely(r)) > 0)
 			note("call-of-several-cycles", slices.ContainsFunc(r.calls, func(c *call) bool { return len(c.deliveries) > 10 }))
+			note("served-through-grace", r.process.Serves && slices.ContainsFunc(r.calls, func(c *call) bool { return c.accepted() && c.end.at > r.stopped }))
+			note("served-and-resumed", r.process.Serves && r.report.Resumed > 0)
 			note("shuffled", r.queue.Shuffle != 0 && !r.queue.FIFO && len(r.deliveries) > 1)
 			note("abandoned", !run.killed && r.report.Abandoned > 0)
 			note("delete-given-up", !run.killed && r.report.DeleteFailed > 0)

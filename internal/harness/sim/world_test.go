@@ -161,7 +161,10 @@ func (w *world) live(spec processSpec) *process {
 func (w *world) start(spec processSpec) *process {
 	p := &process{processSpec: spec, died: never}
 	c := client{w, p}
-	config := poller.Config{SQS: c, FlushMargin: spec.FlushMargin, MaxHeldBytes: spec.MaxHeldBytes, Logger: slog.New(logs{client: c})}
+	config := poller.Config{
+		SQS: c, FlushMargin: spec.FlushMargin, MaxHeldBytes: spec.MaxHeldBytes,
+		GracePeriod: spec.GracePeriod, Logger: slog.New(logs{client: c}),
+	}
 	if spec.Metrics {
 		config.Metrics.CloudWatch = c
 	}
@@ -199,7 +202,7 @@ func (w *world) start(spec processSpec) *process {
 const patience = 150 * sec
 
 func (w *world) run(p *process, spec runSpec) *run {
-	r := &run{process: p, deadline: forever, canceled: forever}
+	r := &run{process: p, deadline: forever, stopped: forever, canceled: forever}
 	for _, q := range w.queues {
 		r.routes = append(r.routes, &route{run: r, queue: q})
 	}
@@ -207,7 +210,10 @@ func (w *world) run(p *process, spec runSpec) *run {
 
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	if spec.Deadline > 0 {
+	stopAt := cmp.Or(spec.CancelAt, patience)
+	if p.Serves {
+		stopAt = cmp.Or(spec.CancelAt, spec.Deadline, patience)
+	} else if spec.Deadline > 0 {
 		r.deadline = r.start.at + spec.Deadline + p.margin() + p.HandlerTimeout
 		var stop context.CancelFunc
 		ctx, stop = context.WithDeadline(ctx, w.epoch.Add(r.deadline))
@@ -223,7 +229,10 @@ func (w *world) run(p *process, spec runSpec) *run {
 			cancel()
 		})
 	}
-	defer end(cmp.Or(spec.CancelAt, patience), func() { r.canceled = w.now().at }).Stop()
+	defer end(stopAt, func() {
+		r.stopped = w.now().at
+		r.canceled = r.stopped + p.grace()
+	}).Stop()
 	if spec.KillAt > 0 { // from then on the client cuts the process off, and the run only winds down
 		defer end(spec.KillAt, func() { r.killed, p.died = true, w.now() }).Stop()
 	}
@@ -237,7 +246,10 @@ func (w *world) run(p *process, spec runSpec) *run {
 }
 
 func (p *process) run(ctx context.Context) (poller.Report, error) {
-	if p.Ticks {
+	switch {
+	case p.Serves:
+		return p.poller.Serve(ctx)
+	case p.Ticks:
 		return p.poller.Invoke(ctx, nil)
 	}
 	return p.poller.Run(ctx)
