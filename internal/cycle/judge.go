@@ -246,7 +246,7 @@ func (j *judge) abandoned(c *call) {
 	j.assignBlame(c, failures)
 	i := 0
 	for l, outcomes := range c.lanes() {
-		t := terms{spent: failures[i].blame == onMessage && !j.target.Excuses(j.clock.now, l.head().id), wholeRun: true}
+		t := terms{spent: failures[i].blame == onMessage && !j.target.Excuses(j.clock.now, l.head().id), wholeRun: j.cutByRunsEnd(c)}
 		i++
 		// On a FIFO queue, each receive while the call hangs would cost its whole group one.
 		if j.ledger.fifo {

@@ -41,7 +41,7 @@ func (o openPolls) prompt(s *snapshot) (n int) {
 // listenUntil is when the last of them can no longer be given a message.
 func (o openPolls) listenUntil(trip time.Duration) (until time.Time) {
 	for _, p := range o {
-		until = later(until, p.started.Add(p.Wait+trip))
+		until = later(until, p.started.Add(p.Wait+trip+time.Millisecond))
 	}
 	return until
 }

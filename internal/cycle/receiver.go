@@ -166,7 +166,7 @@ func (r *receiver) resumed(lanes []*keptLane, hiddenAt time.Time) {
 	}
 	r.recorder.resumed(c)
 	r.planner.resumed(len(c.messages))
-	r.target.Retried(len(c.messages))
+	r.target.Retried(r.clock.now, len(c.messages))
 	r.admit(c, displaced, hiddenAt, r.info.attrs.Visibility, nil)
 }
 
@@ -294,7 +294,7 @@ func (r *receiver) open(p *poll, raws []types.Message, unmatched map[string]bool
 		r.keeper.shelf.forget(l)
 	}
 	r.recorder.opened(c)
-	r.target.Received(len(c.messages)-len(unmatched), worn)
+	r.target.Received(now, len(c.messages)-len(unmatched), worn)
 	if r.cfg.Logger.Enabled(r.window.caller, slog.LevelDebug) {
 		r.cfg.Logger.Debug("cycle opened", "cycle", c.number, "messages", len(raws), "openCycles", r.ledger.openCycles, "openPolls", len(r.planner.polls))
 	}

@@ -10,7 +10,7 @@ const (
 	maxInOutage = 40
 	// maxRetried of them, once the target is down, are ones that it refused before.
 	maxRetried = 10
-	// firstAnswer is how long a run waits for its first outcome before it takes more than that.
+	// firstAnswer is how long a run that has taken that many waits for its first outcome.
 	firstAnswer = 500 * time.Millisecond
 	// blipTime passes before new messages are received as probes: most refusals end sooner.
 	blipTime = time.Second
@@ -27,18 +27,30 @@ type round struct {
 	succeeded, failed bool
 	// fresh counts the messages received since the last success, and retried those kept from before.
 	fresh, retried int
+	// filledAt is when they first added up to maxInOutage.
+	filledAt time.Time
 	// worn is set once a probe has brought a message with few receives to spare.
 	worn bool
 }
 
 // Received takes messages from SQS. worn says that one had few receives to spare.
-func (t *Target) Received(messages int, worn bool) {
+func (t *Target) Received(now time.Time, messages int, worn bool) {
 	t.round.fresh += messages
 	t.round.worn = t.round.worn || worn
+	t.round.noteFilled(now)
 }
 
 // Retried takes messages that were kept from an earlier round.
-func (t *Target) Retried(messages int) { t.round.retried += messages }
+func (t *Target) Retried(now time.Time, messages int) {
+	t.round.retried += messages
+	t.round.noteFilled(now)
+}
+
+func (r *round) noteFilled(now time.Time) {
+	if r.filledAt.IsZero() && r.fresh+r.retried >= maxInOutage {
+		r.filledAt = now
+	}
+}
 
 // MayReceive is how many more messages may be asked of SQS, and when that will
 // grow with no further outcome (zero for never). A route that starts so many
@@ -63,8 +75,11 @@ func (t *Target) MayReceive(now time.Time, atOnce int) (messages int, grows time
 		return max(maxInOutage-taken, 0), time.Time{}
 	case t.Refusing() && t.TroubleAge(now) < blipTime:
 		return max(maxInOutage-taken, 0), t.streak.since.Add(blipTime)
-	case !r.succeeded && !r.failed && now.Sub(r.began) < firstAnswer:
-		return max(max(maxInOutage, atOnce)-taken, 0), r.began.Add(firstAnswer)
+	case r.succeeded || r.failed:
+	case r.filledAt.IsZero():
+		return max(maxInOutage, atOnce) - taken, time.Time{}
+	case now.Sub(r.filledAt) < firstAnswer:
+		return max(max(maxInOutage, atOnce)-taken, 0), r.filledAt.Add(firstAnswer)
 	}
 	return math.MaxInt32, time.Time{}
 }
