@@ -165,7 +165,7 @@ func (h *history) checkOutage(r *route) {
 	if r.process.Serves {
 		most *= 1 + int((r.end.at-r.start.at)/serviceRound)
 	}
-	if received > most {
+	if received > most && !r.faulted(changes) { // which could bring the same messages again
 		h.violate("outage stops receives", "%v received %d messages while nothing succeeded", r, received)
 	}
 	if r.process.Serves {

@@ -49,9 +49,9 @@ func (h *history) checkNotKeptForEver(r *route) {
 		return
 	}
 	for _, d := range r.deliveries {
-		if renewals := d.renewals(); len(renewals) > 0 {
+		if renewals := filter(d.renewals(), func(e entry) bool { return e.route == r }); len(renewals) > 0 {
 			last := renewals[len(renewals)-1]
-			if kept := last.start.at - d.changes[d.parking()].start.at; last.route == r && kept > max(longestBackoff, d.visibility)+2*time.Minute {
+			if kept := last.start.at - d.changes[d.parking()].start.at; kept > max(longestBackoff, d.visibility)+2*time.Minute {
 				h.violate("kept is resumed", "%v kept %v for %v without a try", r, d.message, kept)
 			}
 		}

@@ -129,11 +129,12 @@ func (h *history) mayBeRejected(m *message) bool {
 	})
 }
 
-// lastDescribed is when the process last read the queue's attributes, before the delivery was resolved.
+// lastDescribed is when the process last read the queue's attributes, before the
+// delivery was resolved. A service's first request only looks for a mistake.
 func (h *history) lastDescribed(d *delivery) (at time.Duration) {
 	for _, r := range h.routesOf(d.cycle.route) {
-		for _, q := range r.requests {
-			if q.call.Action == "GetQueueAttributes" && q.err == nil && q.end.at < d.resolved() {
+		for i, q := range r.requests {
+			if check := i == 0 && r.process.Serves; !check && q.call.Action == "GetQueueAttributes" && q.err == nil && q.end.at < d.resolved() {
 				at = max(at, q.effect)
 			}
 		}

@@ -20,7 +20,7 @@ func (w *world) drain(p *process) {
 			}
 		}
 		time.Sleep(time.Until(next))
-		w.run(p, runSpec{Deadline: 10 * sec})
+		w.run(p, p.drainingRun())
 		before := len(left)
 		if left = w.left(); len(left) < before {
 			stuck = 0
@@ -40,7 +40,7 @@ func (w *world) tickWhileKept(p *process) {
 	since, left := time.Now(), len(w.left())
 	for left > 0 && w.keeps(p, longestKeep) {
 		time.Sleep(45 * sec)
-		w.run(p, runSpec{Deadline: 10 * sec})
+		w.run(p, p.drainingRun())
 		if n := len(w.left()); n < left {
 			since, left = time.Now(), n
 		} else if time.Since(since) > 2*longestKeep {
@@ -63,6 +63,14 @@ func (w *world) keeps(p *process, limit time.Duration) bool {
 		}
 	}
 	return false
+}
+
+// drainingRun is short. A service has no end to hurry for, so it must outlast its batch window.
+func (p *process) drainingRun() runSpec {
+	if p.Serves {
+		return runSpec{Deadline: 10*sec + p.BatchWindow}
+	}
+	return runSpec{Deadline: 10 * sec}
 }
 
 func (w *world) left() []pollertest.Message {

@@ -25,11 +25,13 @@ var scenarios = rapid.Custom(func(t *rapid.T) scenario {
 	if pick(t, false, true, true, true) {
 		s.Faults = rapid.SliceOfN(faults, 1, 6).Draw(t, "faults")
 	}
-	switch pick(t, "", "", "", "", "", "troubled target", "troubled target", "live traffic") {
+	switch pick(t, "", "", "", "", "", "", "troubled target", "troubled target", "troubled target", "live traffic", "steady work", "steady work") {
 	case "troubled target":
 		s.tickOnTroubledTarget(t)
 	case "live traffic":
 		s.tickOnLiveTraffic(t)
+	case "steady work":
+		s.runOnSteadyWork(t)
 	}
 	s.keepTimeoutsApart()
 	return s
@@ -43,7 +45,7 @@ func (s *scenario) tickOnTroubledTarget(t *rapid.T) {
 	q.Bursts[0].Count = pick(t, 12, 3, 60, 60)
 	q.Bursts[0].At, q.Delay, q.InFlightLimit = 0, 0, 0
 	if pick(t, true, true, false) {
-		q.Troubles, s.Faults = nil, nil
+		q.Troubles, s.Faults, s.Processes, p.MaxHeldBytes = nil, nil, s.Processes[:1], 0
 	}
 	if q.Target = targets.Draw(t, "target"); pick(t, false, false, false, false, true) {
 		q.Target, q.Troubles = targetSpec{}, []trouble{{First: 2, Count: 9, Attempts: 100, Takes: pick(t, 6*sec, 15*sec)}} // the runs' ends cut these
@@ -54,6 +56,20 @@ func (s *scenario) tickOnTroubledTarget(t *rapid.T) {
 	p.Runs = slices.Repeat([]runSpec{{After: pick(t, 5*sec, 40*sec), Deadline: pick(t, 20*sec, 54*sec, 8*sec)}}, pick(t, 4, 8))
 	if p.Runs[0].After = 0; p.Serves {
 		p.Runs = []runSpec{{Deadline: pick(t, 300*sec, 300*sec, 1500*sec)}}
+	}
+}
+
+// runOnSteadyWork lines up what promise 5 is about: even calls on a standard queue, and no fault.
+func (s *scenario) runOnSteadyWork(t *rapid.T) {
+	q, takes := &s.Queues[0], pick(t, 200*ms, 700*ms, 1300*ms, 4*sec)
+	s.Faults, q.FIFO, q.Troubles, q.Target = nil, false, nil, targetSpec{}
+	q.Bursts = []burst{{Count: 60, Takes: takes}}
+	if pick(t, false, true) { // the second burst finds a poll waiting, and a delay shows it all at once
+		q.Delay = pick(t, 0, sec)
+		q.Bursts = []burst{{Count: 2, Takes: takes}, {At: 2*takes + pick(t, 500*ms, 900*ms, 4*sec), Count: pick(t, 25, 1, 5), Takes: takes}}
+	}
+	for i := range s.Processes {
+		s.Processes[i].Serves = false
 	}
 }
 
@@ -84,7 +100,7 @@ func (s *scenario) keepTimeoutsApart() {
 
 var targets = rapid.Custom(func(t *rapid.T) targetSpec {
 	spec := targetSpec{
-		Trouble:    pick(t, outage, tokenBucket, fixedWindow, fewAtOnce, atRandom, outage, badDeploy),
+		Trouble:    pick(t, outage, tokenBucket, fixedWindow, fewAtOnce, atRandom, outage, badDeploy, badDeploy),
 		From:       pick(t, 0, 0, 500*ms, 3*sec),
 		For:        pick(t, 0, 300*ms, 20*sec, 200*sec),
 		Takes:      pick(t, 0, 10*ms, 50*ms, 2*sec),
@@ -125,14 +141,7 @@ var queues = rapid.Custom(func(t *rapid.T) queueSpec {
 		q.Troubles = rapid.SliceOfN(troubles, 1, 5).Draw(t, "troubles")
 	}
 	// Independent draws would seldom line up to these.
-	switch rarely(t, "steady backlog", "steady arrivals", "poison heads", "outage") {
-	case "steady backlog":
-		q.FIFO, q.Troubles = false, nil
-		q.Bursts = []burst{{Count: 60, Takes: pick(t, 200*ms, 700*ms, 1300*ms, 4*sec)}}
-	case "steady arrivals": // the second burst finds a poll waiting, and a delay shows it all at once
-		takes := pick(t, 200*ms, 700*ms, 1300*ms, 4*sec)
-		q.FIFO, q.Troubles, q.Delay = false, nil, pick(t, 0, sec)
-		q.Bursts = []burst{{Count: 2, Takes: takes}, {At: 2*takes + pick(t, 500*ms, 900*ms, 4*sec), Count: pick(t, 25, 1, 5), Takes: takes}}
+	switch pick(t, "", "", "", "", "", "", "", "", "poison heads", "outage") {
 	case "poison heads":
 		q.FIFO, q.MaxReceives = true, pick(t, 2, 1, 3)
 		q.Troubles = append(q.Troubles, trouble{Count: 1, Attempts: 100, Outcome: fails}, trouble{First: 1, Count: 8, Attempts: 1, Outcome: fails})

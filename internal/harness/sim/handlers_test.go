@@ -156,7 +156,7 @@ func (w *world) script(c *call, m *message) trouble {
 		return m.queue.target.answer()
 	}
 	if w.healed {
-		return trouble{Takes: min(m.takes, 20*ms)}
+		return trouble{Takes: min(m.takes, 20*ms, 200*ms/time.Duration(len(c.deliveries)))} // within any handler timeout
 	}
 	for _, t := range m.queue.Troubles {
 		if t.covers(m) && len(filter(m.attempts, func(a *attempt) bool { return !a.call.turnedAway })) < t.Attempts {

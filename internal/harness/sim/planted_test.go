@@ -52,6 +52,22 @@ var bugs = []bug{{
 	right: "maxInOutage = 40",
 	wrong: "maxInOutage = 400",
 }, {
+	name: "kept messages are not renewed", breaks: "healthy not dead-lettered", file: "internal/cycle/run.go",
+	right: "r.keeper.renew()\n",
+	wrong: "",
+}, {
+	name: "a refused handle is resumed", breaks: "kept is confirmed", file: "internal/cycle/keeper.go",
+	right: "if i < 0 {\n",
+	wrong: "if i < 0 || !queue.Retryable(errs[i]) {\n",
+}, {
+	name: "a tick ends at any answer", breaks: "catches up", file: "internal/cycle/catchup.go",
+	right: "case !nothingOlder, ",
+	wrong: "case false && !nothingOlder, ",
+}, {
+	name: "no grace period", breaks: "calls get their time", file: "internal/cycle/window.go",
+	right: "w.cancelCallsAt = now.Add(w.stopGrace)\n",
+	wrong: "w.cancelCallsAt = now\n",
+}, {
 	name: "failed entries ignored", breaks: "deletes are retried", file: "internal/queue/batch.go",
 	right: "return entryErrors(actDelete, q.Name, len(handles), len(out.Successful), out.Failed)",
 	wrong: "_ = out\nreturn make([]error, len(handles))",

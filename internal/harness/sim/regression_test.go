@@ -132,3 +132,27 @@ func TestPollThatWaitedKeepsWhatItCannotFinish(t *testing.T) {
 		t.Errorf("want all that was not finished kept: %+v", got)
 	}
 }
+
+func TestOutageBoundsWhatGathersBeforeTheFirstCall(t *testing.T) {
+	mustHold(t, scenario{
+		Queues:    []queueSpec{{Bursts: []burst{{Count: 2}, {At: 700 * ms, Count: 100}}, Target: targetSpec{Trouble: outage, Takes: 50 * ms}}},
+		Processes: []processSpec{{Batch: true, BatchSize: 25, Runs: []runSpec{{Deadline: 54 * sec}}}},
+	})
+}
+
+func TestServiceResumesWhatItAbandoned(t *testing.T) {
+	h := mustHold(t, scenario{
+		Queues:    []queueSpec{{Bursts: []burst{{Count: 2}}, Troubles: []trouble{{Count: 1, Attempts: 1, Takes: 12 * sec, Deaf: true}}, Target: targetSpec{Trouble: badDeploy, For: ms}}},
+		Processes: []processSpec{{Serves: true, HandlerTimeout: sec, OutageFailures: 1, Runs: []runSpec{{Deadline: 1500 * sec}}}},
+	})
+	if got := h.runs[0].routes[0].report; got.Abandoned != 1 || got.Deleted != 2 {
+		t.Errorf("want one call abandoned, and both messages deleted: %+v", got)
+	}
+}
+
+func TestKeptBytesDoNotKeepARouteFromResuming(t *testing.T) {
+	mustHold(t, scenario{
+		Queues:    []queueSpec{{Bursts: []burst{{Count: 12}}, Target: targetSpec{Trouble: outage}}},
+		Processes: []processSpec{{MaxHeldBytes: 1, Runs: []runSpec{{Deadline: 20 * sec}}}},
+	})
+}

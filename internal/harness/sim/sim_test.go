@@ -12,9 +12,10 @@ import (
 const usualHistories = 500
 
 var (
-	histories = flag.Int("histories", usualHistories, "how many histories to play")
-	firstSeed = flag.Int("seed", 1, "the first history's seed, from 1; the others count up from it")
-	shrinking = flag.Bool("shrink", true, "stop at the first violation and shrink it; if false, list them all")
+	histories     = flag.Int("histories", usualHistories, "how many histories to play")
+	firstSeed     = flag.Int("seed", 1, "the first history's seed, from 1; the others count up from it")
+	shrinking     = flag.Bool("shrink", true, "stop at the first violation and shrink it; if false, list them all")
+	timelineLines = flag.Int("lines", 150, "how many lines of a timeline to print")
 )
 
 func TestPromisesHoldInEveryHistory(t *testing.T) {

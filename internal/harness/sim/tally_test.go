@@ -13,6 +13,8 @@ var floors = map[string]int{
 	"steady-work":             150,
 	"steady-work-out-of-time": 25,
 	"steady-work-waited-for":  4,
+	"tick-caught-up":          100,
+	"timely":                  10,
 	"outage":                  30,
 	"healthy-in-trouble":      400,
 	"healthy-kept-twice":      100,

@@ -44,7 +44,7 @@ func (h *history) timeline() string {
 	}
 	slices.SortStableFunc(lines, func(a, b line) int { return a.order - b.order })
 	var text strings.Builder
-	for _, l := range lines[:min(len(lines), 150)] {
+	for _, l := range lines[:min(len(lines), *timelineLines)] {
 		fmt.Fprintf(&text, "%10v %s\n", l.at, l.text)
 	}
 	return text.String()
