@@ -45,7 +45,9 @@ func (s *scenario) tickOnTroubledTarget(t *rapid.T) {
 	q.Bursts[0].Count = pick(t, 12, 3, 60, 60)
 	q.Bursts[0].At, q.Delay, q.InFlightLimit = 0, 0, 0
 	if pick(t, true, true, false) {
-		q.Troubles, s.Faults, s.Processes, p.MaxHeldBytes = nil, nil, s.Processes[:1], 0
+		q.Troubles, s.Faults, s.Processes = nil, nil, s.Processes[:1]
+		p.MaxHeldBytes, p.MaxMessages, p.PerMinute, p.HandlerTimeout = 0, 0, 0, 0
+		q.Bursts[0].Takes = pick(t, 30*ms, 200*ms, 5*ms)
 	}
 	if q.Target = targets.Draw(t, "target"); pick(t, false, false, false, false, true) {
 		q.Target, q.Troubles = targetSpec{}, []trouble{{First: 2, Count: 9, Attempts: 100, Takes: pick(t, 6*sec, 15*sec)}} // the runs' ends cut these
@@ -100,9 +102,9 @@ func (s *scenario) keepTimeoutsApart() {
 
 var targets = rapid.Custom(func(t *rapid.T) targetSpec {
 	spec := targetSpec{
-		Trouble:    pick(t, outage, tokenBucket, fixedWindow, fewAtOnce, atRandom, outage, badDeploy, badDeploy),
-		From:       pick(t, 0, 0, 500*ms, 3*sec),
-		For:        pick(t, 0, 300*ms, 20*sec, 200*sec),
+		Trouble:    pick(t, outage, tokenBucket, fixedWindow, fewAtOnce, atRandom, outage, tokenBucket, badDeploy),
+		From:       pick(t, 0, 0, 0, 100*ms, 3*sec),
+		For:        pick(t, 0, 0, 300*ms, 20*sec, 200*sec),
 		Takes:      pick(t, 0, 10*ms, 50*ms, 2*sec),
 		RetryAfter: pick(t, 0, 0, 0, sec, 7*sec, 90*sec),
 	}
