@@ -43,7 +43,7 @@ func (b *bench) coldStart(ctx context.Context) error {
 	}
 	b.endTable()
 	for i := 0; i < len(cases); i += 2 {
-		b.judge(fmt.Sprintf("Cold start, %v added: time to the first receive, over the empty function's", cases[i].latency),
+		b.verdicts.judge(fmt.Sprintf("Cold start, %v added: time to the first receive, over the empty function's", cases[i].latency),
 			median(runs[i+1], coldStart.total)/median(runs[i], coldStart.total), atMost, 1.2, 2)
 	}
 	b.paragraph("Without GetQueueAttributes, the poller takes %s times as long as the empty function.",

@@ -22,7 +22,7 @@ func (b *bench) fifoLimit(ctx context.Context) error {
 	b.row(ours.title, fixed(rate, 0), fixed(median(runs[0], drain.requestsEach), 3),
 		fixed(worst(runs[0], func(d drain) float64 { return float64(d.refused) }), 0))
 	b.endTable()
-	b.judge("FIFO call limit: messages a second", rate, atLeast, 2800, 0)
+	b.verdicts.judge("FIFO call limit: messages a second", rate, atLeast, 2800, 0)
 	return err
 }
 
@@ -40,7 +40,7 @@ func (b *bench) scaling(ctx context.Context) error {
 		b.row(fmt.Sprint(w.messages), fixed(median(runs[i], drain.seconds), 2), fixed(median(runs[i], drain.peakMiB), 1))
 	}
 	b.endTable()
-	b.judge("Ten times the backlog: time ratio", median(runs[1], drain.seconds)/median(runs[0], drain.seconds), atMost, 10.5, 2)
-	b.judge("Ten times the backlog: memory ratio", median(runs[1], drain.peakMiB)/median(runs[0], drain.peakMiB), atMost, 1.2, 2)
+	b.verdicts.judge("Ten times the backlog: time ratio", median(runs[1], drain.seconds)/median(runs[0], drain.seconds), atMost, 10.5, 2)
+	b.verdicts.judge("Ten times the backlog: memory ratio", median(runs[1], drain.peakMiB)/median(runs[0], drain.peakMiB), atMost, 1.2, 2)
 	return err
 }

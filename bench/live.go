@@ -14,12 +14,12 @@ var maxDelays = []time.Duration{30 * time.Second, 20 * time.Second, targetDelay}
 const targetDelay = 10 * time.Second
 
 // scaledTime shortens a time of the live suite, to whole seconds.
-func (b *bench) scaledTime(d, least time.Duration) time.Duration {
-	return max(time.Duration(float64(d)*b.scale).Round(time.Second), least)
+func scaledTime(scale float64, d, least time.Duration) time.Duration {
+	return max(time.Duration(float64(d)*scale).Round(time.Second), least)
 }
 
 func (b *bench) delayed(delay time.Duration) consumer {
-	value := b.scaledTime(delay, time.Second).String()
+	value := scaledTime(b.scale, delay, time.Second).String()
 	return consumer{
 		name: "delay-" + delay.String(), title: "poller, max delay " + value,
 		maxDelay: value, settings: []string{"POLLER_MAX_DELAY=" + value},
@@ -39,7 +39,7 @@ func (b *bench) liveConsumers() (all []consumer) {
 }
 
 func (b *bench) live(ctx context.Context) error {
-	interval := b.scaledTime(scheduleInterval, shortestTick*time.Second)
+	interval := scaledTime(b.scale, scheduleInterval, shortestTick*time.Second)
 	all, err := compareAtOnce(ctx, b, b.chosen("live"), b.liveConsumers(), func(c consumer, w workload) (window, error) {
 		return b.serve(ctx, c, w, interval)
 	})
@@ -62,18 +62,18 @@ func (b *bench) live(ctx context.Context) error {
 		b.endTable()
 		b.judgeLive(c)
 	}
-	return errors.Join(err, b.writeDoc(costChartFile, costChart(all)))
+	return errors.Join(err, b.docs.write(costChartFile, costChart(all)))
 }
 
 func (b *bench) judgeLive(c comparison[window]) {
 	runs, delayed := c.of(pollerName), b.delayed(targetDelay)
-	b.judge(c.title+": requests a message", median(runs, window.requestsEach), atMost, c.maxRequests, 4)
-	b.judge(c.title+": 99th percentile wait (s)", median(runs, window.longWait), atMost, 75, 1)
-	b.judge(c.title+": order violations and duplicates", worst(slices.Concat(runs, c.of(delayed.name)), window.faultCount), atMost, 0, 0)
+	b.verdicts.judge(c.title+": requests a message", median(runs, window.requestsEach), atMost, c.maxRequests, 4)
+	b.verdicts.judge(c.title+": 99th percentile wait (s)", median(runs, window.longWait), atMost, 75, 1)
+	b.verdicts.judge(c.title+": order violations and duplicates", worst(slices.Concat(runs, c.of(delayed.name)), window.faultCount), atMost, 0, 0)
 	if c.groups == 0 {
 		what := c.title + ", " + delayed.title
-		b.judge(what+": requests a message", median(c.of(delayed.name), window.requestsEach), atMost, 0.22, 4)
-		b.judge(what+": 99th percentile wait (s)", median(c.of(delayed.name), window.longWait), atMost, targetDelay.Seconds(), 1)
+		b.verdicts.judge(what+": requests a message", median(c.of(delayed.name), window.requestsEach), atMost, 0.22, 4)
+		b.verdicts.judge(what+": 99th percentile wait (s)", median(c.of(delayed.name), window.longWait), atMost, targetDelay.Seconds(), 1)
 	}
 	noteChange(b, c.title+": requests a message", c.of(baselineName), runs, window.requestsEach, 3)
 	noteChange(b, c.title+": 99th percentile wait (s)", c.of(baselineName), runs, window.longWait, 1)

@@ -32,7 +32,7 @@ type bench struct {
 	runs      int
 	cpuRuns   int // of the cases whose CPU times are compared
 	scale     float64
-	docs      string
+	docs      docs
 	profile   string
 	baseline  string // a git revision
 	sweep     bool
@@ -41,7 +41,7 @@ type bench struct {
 	bin    string // where the programs are built
 	tuning tuning
 	markdown
-	verdicts []verdict
+	verdicts verdicts
 	changes  []change
 }
 
@@ -81,7 +81,7 @@ func parseFlags() *bench {
 	flag.IntVar(&b.runs, "runs", 3, "runs of each case")
 	flag.IntVar(&b.cpuRuns, "cpu-runs", 0, "runs of the cases whose CPU times are compared, if more than -runs")
 	flag.Float64Var(&b.scale, "scale", 1, "multiply each backlog, and the times of live traffic, by this; the targets are for 1")
-	flag.StringVar(&b.docs, "docs", "", "rewrite the tables of "+pageFile+", and its charts, in this `directory`")
+	flag.StringVar((*string)(&b.docs), "docs", "", "rewrite the tables of "+pageFile+", and its charts, in this `directory`")
 	flag.StringVar(&b.baseline, "baseline", "", "run the poller of this git `revision` too, and compare")
 	flag.BoolVar(&b.sweep, "sweep", false, "in place of the suites, find each tuned peer's best number of loops and write it to "+tuningFile)
 	flag.StringVar(&b.profile, "profile", "", "write the poller's CPU profiles of peers and instant to this `directory`")
@@ -133,7 +133,7 @@ func (b *bench) run(ctx context.Context) error {
 		return b.sweepAll(ctx)
 	}
 	b.printConditions(ctx)
-	if err := b.publish("conditions"); err != nil {
+	if err := b.docs.update("conditions", b.flush()); err != nil {
 		return err
 	}
 	var errs []error
@@ -146,11 +146,11 @@ func (b *bench) run(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		errs = append(errs, b.publish(s.name))
+		errs = append(errs, b.docs.update(s.name, b.flush()))
 		log.Printf("%s took %v", s.name, time.Since(start).Round(time.Second))
 	}
 	b.printChanges()
-	b.printVerdicts()
+	b.verdicts.print(&b.markdown)
 	b.flush()
 	return errors.Join(errs...)
 }

@@ -18,7 +18,7 @@ func (b *bench) memory(ctx context.Context) error {
 	b.row(ours.title, fixed(median(runs, drain.peakMiB), 1), fixed(worst(runs, drain.peakMiB), 1), fixed(median(runs, drain.seconds), 1),
 		fixed(median(runs, func(d drain) float64 { return float64(mostAtOnce(d.calls)) }), 0), fixed(worst(runs, drain.duplicates), 0))
 	b.endTable()
-	b.judge("Large messages: highest peak memory (MiB)", worst(runs, drain.peakMiB), under, 220, 1)
+	b.verdicts.judge("Large messages: highest peak memory (MiB)", worst(runs, drain.peakMiB), under, 220, 1)
 	return err
 }
 

@@ -12,13 +12,15 @@ const (
 	blockEnd = "<!-- /bench -->"
 )
 
-// publish prints the finished section and, with -docs, puts it in the page.
-func (b *bench) publish(name string) error {
-	section := b.flush()
-	if b.docs == "" {
+// docs is the directory whose page and charts are rewritten, or empty for none.
+type docs string
+
+// update puts a suite's section in the page.
+func (d docs) update(name, section string) error {
+	if d == "" {
 		return nil
 	}
-	page, err := os.ReadFile(filepath.Join(b.docs, pageFile))
+	page, err := os.ReadFile(filepath.Join(string(d), pageFile))
 	if err != nil {
 		return err
 	}
@@ -26,15 +28,14 @@ func (b *bench) publish(name string) error {
 	if err != nil {
 		return err
 	}
-	return b.writeDoc(pageFile, []byte(updated))
+	return d.write(pageFile, []byte(updated))
 }
 
-// writeDoc does nothing without -docs.
-func (b *bench) writeDoc(name string, content []byte) error {
-	if b.docs == "" {
+func (d docs) write(name string, content []byte) error {
+	if d == "" {
 		return nil
 	}
-	return os.WriteFile(filepath.Join(b.docs, name), content, 0o644)
+	return os.WriteFile(filepath.Join(string(d), name), content, 0o644)
 }
 
 // replaceBlock swaps what stands between the named block's markers.

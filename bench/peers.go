@@ -26,11 +26,11 @@ func (b *bench) peers(ctx context.Context) error {
 			return ctx.Err()
 		}
 		all, errs = append(all, c), append(errs, err)
-		b.printPeers(c)
+		printPeers(&b.markdown, c)
 		b.judgeDrain(c)
 		b.judgeCPU(c)
 	}
-	return errors.Join(append(errs, b.writeDoc(barChartFile, barChart(all)))...)
+	return errors.Join(append(errs, b.docs.write(barChartFile, barChart(all)))...)
 }
 
 // drainLabel marks a consumer that was stopped.
@@ -41,28 +41,28 @@ func drainLabel(c consumer, runs []drain) string {
 	return c.label()
 }
 
-func (b *bench) printPeers(c comparison[drain]) {
-	b.paragraph("### %v", c.workload)
-	b.header("Consumer", "Utilisation", "Requests a message", "Of which receives",
+func printPeers(m *markdown, c comparison[drain]) {
+	m.paragraph("### %v", c.workload)
+	m.header("Consumer", "Utilisation", "Requests a message", "Of which receives",
 		"CPU a message (µs)", "Peak memory (MiB)", "Order violations", "Duplicates")
 	for consumer, runs := range c.shown() {
 		violations := math.NaN()
 		if c.groups > 0 {
 			violations = worst(runs, drain.violations)
 		}
-		b.row(drainLabel(consumer, runs), fixed(median(runs, drain.utilisation), 3), fixed(median(runs, drain.requestsEach), 3),
+		m.row(drainLabel(consumer, runs), fixed(median(runs, drain.utilisation), 3), fixed(median(runs, drain.requestsEach), 3),
 			fixed(median(runs, drain.receivesEach), 3), fixed(median(runs, drain.cpuEach), 0), fixed(median(runs, drain.peakMiB), 1),
 			fixed(violations, 0), fixed(worst(runs, drain.duplicates), 0))
 	}
-	b.endTable()
+	m.endTable()
 }
 
 func (b *bench) judgeDrain(c comparison[drain]) {
 	runs := c.of(pollerName)
-	b.judge(c.title+": utilisation", median(runs, drain.utilisation), atLeast, c.minUtilisation, 3)
-	b.judge(c.title+": requests a message", median(runs, drain.requestsEach), atMost, c.maxRequests, 4)
+	b.verdicts.judge(c.title+": utilisation", median(runs, drain.utilisation), atLeast, c.minUtilisation, 3)
+	b.verdicts.judge(c.title+": requests a message", median(runs, drain.requestsEach), atMost, c.maxRequests, 4)
 	faults := func(d drain) float64 { return d.violations() + d.duplicates() }
-	b.judge(c.title+": order violations and duplicates", worst(runs, faults), atMost, 0, 0)
+	b.verdicts.judge(c.title+": order violations and duplicates", worst(runs, faults), atMost, 0, 0)
 	noteChange(b, c.title+": utilisation", c.of(baselineName), runs, drain.utilisation, 3)
 	noteChange(b, c.title+": requests a message", c.of(baselineName), runs, drain.requestsEach, 3)
 }
@@ -70,9 +70,9 @@ func (b *bench) judgeDrain(c comparison[drain]) {
 func (b *bench) judgeCPU(c comparison[drain]) {
 	runs := c.of(pollerName)
 	cpu := median(runs, drain.cpuEach) / c.best(math.Min, drain.cpuEach, loopName, tunedName)
-	b.judge(c.title+": CPU a message, over the cheaper bare loop's", cpu, atMost, 1.25, 2)
+	b.verdicts.judge(c.title+": CPU a message, over the cheaper bare loop's", cpu, atMost, 1.25, 2)
 	if !c.instant() {
-		b.judge(c.title+": the same, as a further aim", cpu, under, 1, 2)
+		b.verdicts.judge(c.title+": the same, as a further aim", cpu, under, 1, 2)
 	}
 	noteChange(b, c.title+": CPU a message (µs)", c.of(baselineName), runs, drain.cpuEach, 0)
 }
@@ -118,7 +118,7 @@ func (b *bench) instant(ctx context.Context) error {
 			}
 		}
 		b.endTable()
-		b.judge(c.title+": messages a second, over the fastest peer's",
+		b.verdicts.judge(c.title+": messages a second, over the fastest peer's",
 			median(c.of(pollerName), drain.rate)/c.best(math.Max, drain.rate, rivals...), atLeast, 1, 2)
 		noteChange(b, c.title+": messages a second", c.of(baselineName), c.of(pollerName), drain.rate, 0)
 		b.judgeCPU(c)

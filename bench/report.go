@@ -36,17 +36,20 @@ func (v verdict) outcome() string {
 	return fmt.Sprintf("**missed** by %.*f", v.decimals, math.Abs(v.figure-v.bound))
 }
 
-func (b *bench) judge(what string, figure float64, r relation, bound float64, decimals int) {
-	b.verdicts = append(b.verdicts, verdict{what, figure, r, bound, decimals})
+// verdicts are those of the suites so far.
+type verdicts []verdict
+
+func (all *verdicts) judge(what string, figure float64, r relation, bound float64, decimals int) {
+	*all = append(*all, verdict{what, figure, r, bound, decimals})
 }
 
-func (b *bench) printVerdicts() {
-	b.heading("Targets")
-	b.header("Target", "Bound", "Measured", "Result")
-	for _, v := range b.verdicts {
-		b.row(v.what, fmt.Sprintf("%s %g", v.relation, v.bound), fixed(v.figure, v.decimals), v.outcome())
+func (all *verdicts) print(m *markdown) {
+	m.heading("Targets")
+	m.header("Target", "Bound", "Measured", "Result")
+	for _, v := range *all {
+		m.row(v.what, fmt.Sprintf("%s %g", v.relation, v.bound), fixed(v.figure, v.decimals), v.outcome())
 	}
-	b.endTable()
+	m.endTable()
 }
 
 // markdown gathers the section that is being written.

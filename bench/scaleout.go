@@ -47,8 +47,8 @@ func (b *bench) scaleOut(ctx context.Context) error {
 			fixed(worst(runs[i], tick.duplicates), 0))
 	}
 	b.endTable()
-	b.judge("Scale out: work of four invocations, over one's", median(runs[1], tick.work)/median(runs[0], tick.work), atLeast, 3.5, 2)
-	b.judge("Scale out: duplicates", worst(runs[1], tick.duplicates), atMost, 0, 0)
+	b.verdicts.judge("Scale out: work of four invocations, over one's", median(runs[1], tick.work)/median(runs[0], tick.work), atLeast, 3.5, 2)
+	b.verdicts.judge("Scale out: duplicates", worst(runs[1], tick.duplicates), atMost, 0, 0)
 	return err
 }
 

@@ -82,8 +82,8 @@ func (b *bench) printConditions(ctx context.Context) {
 	versions := []string{
 		"poller " + output(ctx, "git", "describe", "--always", "--dirty"),
 		runtime.Version(),
-		"Go SDK sqs " + b.moduleVersion("poller", "github.com/aws/aws-sdk-go-v2/service/sqs"),
-		"gocloud.dev " + b.moduleVersion("gocdk", "gocloud.dev"),
+		"Go SDK sqs " + moduleVersion(b.program("poller"), "github.com/aws/aws-sdk-go-v2/service/sqs"),
+		"gocloud.dev " + moduleVersion(b.program("gocdk"), "gocloud.dev"),
 	}
 	if b.usesNode() {
 		versions = append(versions, "Node "+output(ctx, "node", "--version"), npmVersion("sqs-consumer"), npmVersion("@aws-sdk/client-sqs"))
@@ -109,8 +109,8 @@ func (b *bench) printConditions(ctx context.Context) {
 
 const unknown = "(unknown)"
 
-func (b *bench) moduleVersion(program, module string) string {
-	if info, err := buildinfo.ReadFile(b.program(program)); err == nil {
+func moduleVersion(program, module string) string {
+	if info, err := buildinfo.ReadFile(program); err == nil {
 		for _, dep := range info.Deps {
 			if dep.Path == module {
 				return dep.Version

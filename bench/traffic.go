@@ -143,7 +143,7 @@ func (r liveRun) measure(ctx context.Context, arrivals []time.Duration) (window,
 // pass lets an interval go by. It starts with a function's tick, whose time it returns.
 func (r liveRun) pass(ctx context.Context, end time.Time) (took time.Duration, err error) {
 	if r.api != nil {
-		r.api.invoke(r.interval / (scheduleInterval / time.Second) * (functionTimeout / time.Second))
+		r.api.invoke(time.Duration(float64(r.interval) * functionTimeout.Seconds() / scheduleInterval.Seconds()))
 		if err := await(r.process, r.api.answered, "its answer"); err != nil {
 			return 0, err
 		}
