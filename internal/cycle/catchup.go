@@ -7,9 +7,6 @@ import (
 )
 
 const (
-	// freshProof is how many messages in a row, all sent since a sweep began, show
-	// that it has caught up, in whatever order and batches SQS hands them out.
-	freshProof = 20
 	// manyMessages in a tick are several a second.
 	manyMessages = 100
 	// lastSweepMargin is what a run's last sweep should leave of its time.
@@ -44,14 +41,14 @@ type catchUp struct {
 	// nextTick, if set, is when another run takes over, and cutoff when this one must end.
 	nextTick, cutoff time.Time
 
-	clock      sqsClock
-	began      time.Time     // of the sweep
-	gathered   time.Duration // before it
-	freshInRow int
+	clock    sqsClock
+	began    time.Time     // of the sweep
+	gathered time.Duration // before it
+	order    order
 	// lastShort is the start of a poll that gave a short answer, until another answer
 	// tests it. Groups that have unlocked since do not count against it.
-	lastShort time.Time
-	unlocked  map[string]bool
+	lastShort, lastShortEnded time.Time
+	unlocked                  map[string]bool
 	// behind are held FIFO lanes whose groups may have more from before the sweep.
 	behind            map[*lane]bool
 	behindEnded       time.Time // when one last unlocked
@@ -73,37 +70,20 @@ func newCatchUp(t *traffic, now time.Time, delay time.Duration, nextTick, cutoff
 func (c *catchUp) found(a answer, opened *cycle) {
 	c.clock.observe(a.started, opened)
 	c.testLastShort(a, opened)
-	trusted := a.short && !c.traffic.shortsMislead
-	fresh, justSent := 0, 0
-	for i := range opened.messages {
-		m := &opened.messages[i]
-		sent := c.clock.earliestSent(m.raw)
-		isFresh := sent.After(c.began)
-		if c.freshInRow++; isFresh {
-			fresh++
-		} else {
-			c.freshInRow = 0
-		}
-		if sent.After(a.started) {
-			justSent++
-		}
-		// SQS takes all that it can of one group before the next.
-		whole := !c.traffic.shortsMislead && (a.short || m.lane != opened.lanes[len(opened.lanes)-1])
-		if isFresh || whole && c.delay > 0 {
-			delete(c.behind, m.lane)
-		} else if m.lane.group != "" {
-			c.behind[m.lane] = true
-		}
+	c.received, c.empties = c.received+len(opened.messages), 0
+	if a.started.Before(c.began) {
+		return // a poll of the last sweep has only now answered
 	}
-	c.received += len(opened.messages)
-	if c.empties = 0; fresh > 0 {
+	fresh, justSent := c.sortOut(a, opened)
+	if fresh > 0 {
 		c.traffic.live = true
 	}
 	if a.short && a.alone {
-		c.lastShort = a.started
+		c.lastShort, c.lastShortEnded = a.started, a.now
 	}
 	// A run that stays can afford to trust a short answer: a mistake costs one pause.
-	nothingOlder := trusted && (fresh > 0 || c.delay > 0) || a.short && c.freshInRow >= freshProof || a.waited && justSent == len(opened.messages)
+	trusted := !c.traffic.shortsMislead && (fresh > 0 || c.delay > 0)
+	nothingOlder := a.short && (trusted || c.order.isPast(c.began)) || a.waited && justSent == len(opened.messages)
 	switch {
 	case !nothingOlder, c.behindEnded.After(a.started):
 	case len(c.behind) == 0:
@@ -115,8 +95,32 @@ func (c *catchUp) found(a answer, opened *cycle) {
 	}
 }
 
+// sortOut counts the messages sent since the sweep began, and since their poll did.
+// It notes the FIFO lanes that may have older ones behind them.
+func (c *catchUp) sortOut(a answer, opened *cycle) (fresh, justSent int) {
+	for i := range opened.messages {
+		m := &opened.messages[i]
+		sent := c.clock.earliestSent(m.raw)
+		c.order.add(sent, c.began)
+		if sent.After(c.began) {
+			fresh++
+		}
+		if sent.After(a.started) {
+			justSent++
+		}
+		// SQS takes all that it can of one group before the next.
+		whole := !c.traffic.shortsMislead && (a.short || m.lane != opened.lanes[len(opened.lanes)-1])
+		if sent.After(c.began) || whole && c.delay > 0 {
+			delete(c.behind, m.lane)
+		} else if m.lane.group != "" {
+			c.behind[m.lane] = true
+		}
+	}
+	return fresh, justSent
+}
+
 func (c *catchUp) testLastShort(a answer, opened *cycle) {
-	if c.lastShort.IsZero() || !a.started.After(c.lastShort) {
+	if c.lastShort.IsZero() || a.started.Before(c.lastShortEnded) {
 		return
 	}
 	for i := range opened.messages {
@@ -136,7 +140,7 @@ func (c *catchUp) doubtsEmpty() bool {
 	switch {
 	case !c.traffic.live, !c.lastShort.IsZero() && !c.traffic.shortsMislead:
 		return false
-	case c.received > manyMessages && c.freshInRow < freshProof:
+	case c.received > manyMessages && !c.order.isPast(c.began):
 		return c.empties < 3 // such traffic is unlikely to have stopped just before the sweep
 	}
 	return c.empties < 2
@@ -144,7 +148,9 @@ func (c *catchUp) doubtsEmpty() bool {
 
 // idle takes an empty answer that is believed. The next poll may wait as long as it likes.
 func (c *catchUp) idle(now time.Time) {
-	c.began, c.gathered = now, 0
+	if now.After(c.began) {
+		c.began, c.gathered, c.order = now, 0, order{}
+	}
 	c.ended = c.ended || c.delay > 0 && c.nextTickIsInTime(now)
 }
 
@@ -166,9 +172,6 @@ func (c *catchUp) nextTickIsInTime(at time.Time) bool {
 
 // caughtUp ends a sweep: nothing sent before the given time is left.
 func (c *catchUp) caughtUp(at time.Time) {
-	if at.Before(c.began) {
-		return // a poll of the last sweep has only now answered
-	}
 	if c.awaitsGroup = false; c.nextTickIsInTime(at) {
 		c.ended = true
 		return
@@ -183,7 +186,7 @@ func (c *catchUp) caughtUp(at time.Time) {
 	if !c.cutoff.IsZero() { // the last sweep must end in time
 		gather = min(gather, max(time.Duration(float64(c.cutoff.Sub(at)-lastSweepMargin)/(1+busy)), min(gatherTime, gather)))
 	}
-	c.pauseUntil, c.began, c.gathered, c.freshInRow = at.Add(gather), at.Add(gather), gather, 0
+	c.pauseUntil, c.began, c.gathered, c.order = at.Add(gather), at.Add(gather), gather, order{}
 }
 
 // pausing reports whether messages are being left to gather.
