@@ -5,6 +5,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/poller/poller/internal/queue"
 )
 
 var t0 = time.Unix(1e9, 0)
@@ -49,4 +51,26 @@ func TestLingeredFlushCarriesWholeParcelsThatFit(t *testing.T) {
 
 	b.FlushAll(t0)
 	wantFlush(t, &b, t0, Final, append(slices.Repeat([]string{"2"}, 9), "4")...)
+}
+
+func TestRetriesCountFromTheFirstFailure(t *testing.T) {
+	// A FIFO group of ten calls of 40 s ends after its first commit is five minutes old.
+	var b Buffer[int]
+	fill(&b, 1, 1)
+	firstFailure := t0.Add(400 * time.Second)
+	b.EndCycle(firstFailure, 1)
+
+	now, tries, gaveUp := firstFailure, 0, time.Time{}
+	for gaveUp.IsZero() && now.Before(firstFailure.Add(time.Hour)) {
+		f, next := b.Take(now)
+		if f == nil {
+			now = next
+			continue
+		}
+		tries++
+		b.Done(now, time.Time{}, f, []error{&queue.Error{Kind: queue.Transient}}, func(int, error) { gaveUp = now })
+	}
+	if lasted := gaveUp.Sub(firstFailure); tries < 10 || lasted < maxOutage*9/10 || lasted > maxOutage {
+		t.Errorf("gave up after %d tries in %v, want many in about %v", tries, lasted, maxOutage)
+	}
 }
