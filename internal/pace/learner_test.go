@@ -117,15 +117,17 @@ func drive(p *Pacer, from time.Time, length time.Duration, accepts func(time.Tim
 }
 
 func TestPacerFindsALimitAndSeesItLifted(t *testing.T) {
-	for _, limit := range []float64{5, 20, 100} {
+	for _, limit := range []float64{2, 5, 20, 100} {
 		p, bucket := begun(Config{ReceiveSize: 10, CallSize: 1}), rate.NewLimiter(rate.Limit(limit), int(limit))
-		accepted, refused := drive(p, t0, 10*time.Minute, func(now time.Time) bool { return bucket.AllowN(now, 1) })
-		if used := accepted / 600 / limit; used < 0.9 || refused > accepted/10 || !p.Limited() {
+		limited := func(now time.Time) bool { return bucket.AllowN(now, 1) }
+		drive(p, t0.Add(-10*time.Minute), 10*time.Minute, limited) // to settle
+		accepted, refused := drive(p, t0, 10*time.Minute, limited)
+		if used := accepted / 600 / limit; used < 0.9 || refused > accepted/25 || !p.Limited() {
 			t.Errorf("at %v a second: used %.2f of it, with %v refusals for %v successes", limit, used, refused, accepted)
 		}
-		drive(p, t0.Add(10*time.Minute), time.Minute, func(time.Time) bool { return true })
+		drive(p, t0.Add(10*time.Minute), 2*time.Minute, func(time.Time) bool { return true })
 		if p.Limited() || p.Learned(50*ms) != 0 {
-			t.Errorf("a minute after a limit of %v was lifted, it is still %v", limit, p.Learned(50*ms))
+			t.Errorf("two minutes after a limit of %v was lifted, it is still %v", limit, p.Learned(50*ms))
 		}
 	}
 }

@@ -115,8 +115,11 @@ func (p *Pacer) Share(sharers int) (spacing time.Duration) {
 	if spacing == 0 {
 		return 0
 	}
-	p.recent = nil
-	p.callSize, p.gap = largestCall(spacing, p.cfg.CallSize)
+	// At the same rate the last run's calls still count, as this one may follow it at once.
+	before := p.gap
+	if p.callSize, p.gap = largestCall(spacing, p.cfg.CallSize); p.gap != before {
+		p.recent = nil
+	}
 	if p.cfg.CallSize <= p.receiveSize { // a cycle then divides into whole calls
 		p.receiveSize = p.receiveSize / p.callSize * p.callSize
 	}
