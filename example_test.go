@@ -18,6 +18,14 @@ func ExampleStart() {
 	})
 }
 
+func ExampleServe() {
+	// As Start, but it stays on the queue until SIGTERM.
+	poller.Serve(func(_ context.Context, msg poller.Message) error {
+		log.Println("shipping", msg.ID)
+		return nil
+	})
+}
+
 func ExampleNew() {
 	server := pollertest.New(pollertest.Config{}) // in production: sqs.NewFromConfig(cfg)
 	orders := server.AddQueue(pollertest.QueueConfig{Name: "orders.fifo"})

@@ -67,15 +67,19 @@ type Result struct {
 	batchEntries, batchCalls int
 }
 
-// Add takes in the figures of a later stretch of time.
+// Add takes in the figures of a later stretch of time, but for the samples.
 func (r *Result) Add(next *Result) {
 	for i, n := range next.counts() {
 		*r.counts()[i] += *n
 	}
+	r.LastError, r.Health, r.LearnedRate = cmp.Or(next.LastError, r.LastError), next.Health, next.LearnedRate
+}
+
+// AddSamples takes in another result's samples.
+func (r *Result) AddSamples(next *Result) {
 	for i, samples := range next.samples() {
 		r.samples()[i].merge(*samples)
 	}
-	r.LastError, r.Health, r.LearnedRate = cmp.Or(next.LastError, r.LastError), next.Health, next.LearnedRate
 }
 
 func (r *Result) counts() []*int {

@@ -63,6 +63,7 @@ func (m *meter) add(r cycle.Result) {
 		r.Health = cycle.Healthy
 	}
 	m.recent.Add(&r)
+	m.recent.AddSamples(&r)
 	m.total.Add(&r)
 	m.observe(m.named(r))
 }
