@@ -44,8 +44,12 @@ func (h *history) steadyWork(r *route) []*delivery {
 		}
 	}
 	finishedNone := !slices.ContainsFunc(r.calls, func(c *call) bool { return !c.late })
+	var firstMatched *delivery
+	if i := slices.IndexFunc(r.deliveries, func(d *delivery) bool { return !d.unmatched() }); i >= 0 {
+		firstMatched = r.deliveries[i]
+	}
 	return filter(r.deliveries, func(d *delivery) bool {
-		probe := d == r.deliveries[0] && d.cycle.call.Max == 1 && finishedNone
+		probe := d == firstMatched && d.cycle.call.Max == 1 && finishedNone
 		return !d.resumed() && timed < d.cycle.start.at && !h.cameAtTheEnd(d) && !probe && !d.expired.before(r.end) && len(d.twins()) == 1
 	})
 }
