@@ -41,6 +41,9 @@ func (j *judge) returned(c *call, failures []failedMessage) {
 	if c.accepted {
 		j.pacer.Accepted(j.paced(c), j.target.Accepted(j.clock.now, c.started))
 		j.target.SetNoisy(j.pacer.Noisy())
+		j.target.TookAtOnce(j.clock.now, j.scheduler.passedAtOnce(c))
+	} else {
+		j.scheduler.discount(c)
 	}
 	for i := range failures {
 		o := &failures[i].outcome
@@ -93,7 +96,8 @@ func (j *judge) assignBlame(c *call, failures []failedMessage) {
 		case cutShort && !j.hadWholeRun(c):
 			f.blame = onRunsEnd
 		case cutShort || f.outcome.Verdict == Unavailable:
-			standing := j.target.Judge(now, c.started, m.id, &m.record, c.accepted || len(c.messages) == 1)
+			alone := c.accepted || len(c.messages) == 1 && !j.target.Crowded(&m.record, c.level-c.failedBeside)
+			standing := j.target.Judge(now, c.started, m.id, &m.record, alone)
 			if f.blame, f.suspect = blameFor(standing, cutShort), standing != health.Innocent; standing <= health.Doubtful {
 				innocent, retryAfter = append(innocent, m.id), max(retryAfter, f.outcome.Delay)
 			}
@@ -206,7 +210,7 @@ func (j *judge) remedy(c *call, failedMsg failedMessage) {
 		if f.blame == onTarget {
 			t.probeAt = j.clock.now.Add(keptRest)
 		}
-		j.keeper.keep(l, t, 0)
+		j.keeper.keep(l, t, j.cfg.RetryDelay)
 	case backOff:
 		l.next++
 		j.settler.backOff(m, cause, delay)

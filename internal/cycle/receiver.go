@@ -282,7 +282,7 @@ func (r *receiver) open(p *poll, raws []types.Message, unmatched map[string]bool
 	took := now.Sub(p.started)
 	result := pollResult{
 		full: len(raws) == p.Max, ample: 2*len(raws) > p.Max, waited: r.trip.known() && took > slow,
-		hiddenAt: now.Add(-min(took, slow)), // a long poll's messages are hidden from about when it answers
+		hiddenAt: now.Add(-min(took, slow, p.Visibility/2)), // a long poll's messages are hidden from about when it answers
 	}
 	c, displaced := r.ledger.open(now, raws)
 	c.full, c.waited = result.full, result.waited

@@ -8,10 +8,11 @@ import (
 
 // A call is one use of the handler.
 type call struct {
-	messages []*message // each lane's together, in order
-	outcomes []Outcome  // the handler's to write, until it returns
-	started  time.Time
-	level    int // calls under way once it had started
+	messages     []*message // each lane's together, in order
+	outcomes     []Outcome  // the handler's to write, until it returns
+	started      time.Time
+	level        int // calls under way once it had started
+	failedBeside int // of those
 
 	returned, abandoned       bool
 	accepted, failed, refused bool    // for at least one message
@@ -189,6 +190,18 @@ func (s *scheduler) returned(c *call) {
 func (s *scheduler) finish(c *call) {
 	i := slices.Index(s.calls, c)
 	s.calls = slices.Delete(s.calls, i, i+1)
+}
+
+// discount takes a call in which nothing succeeded out of the company of those that started during it.
+func (s *scheduler) discount(c *call) {
+	for _, later := range s.calls[slices.Index(s.calls, c)+1:] {
+		later.failedBeside++
+	}
+}
+
+// passedAtOnce counts a call that succeeded, and those under way at its start that are known to have.
+func (s *scheduler) passedAtOnce(c *call) int {
+	return max(c.level-c.failedBeside-slices.Index(s.calls, c), 1)
 }
 
 // abandon stops waiting for a call. It keeps its slot until it returns.

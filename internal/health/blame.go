@@ -21,7 +21,8 @@ type Record struct {
 	// Witnessed counts those after which another message passed.
 	Witnessed int
 
-	lastStart time.Time // of its last refused call
+	firstStart, lastStart time.Time // of its refused calls
+	balance               int       // the evidence's, after its first refusal
 }
 
 // evidence is what a route has seen of refusals in general.
@@ -30,6 +31,8 @@ type evidence struct {
 	// Moving means: the share of first tries that are refused, and the share of
 	// retries that pass, after a refusal which others escaped.
 	refusedShare, clearedShare float64
+	// balance is first tries that were refused, less messages that passed.
+	balance int
 	// convictions counts the messages blamed since a refused one last passed.
 	convictions int
 	// convicts were refused too often, and failers failed before another passed.
@@ -60,19 +63,27 @@ func (e *evidence) refusalsClear() bool { return e.clearedShare > 0.05 }
 // witnessesNeeded is how often a message must be refused while others pass. It
 // takes fewer on a route where what is refused has never passed later, since the
 // queue may run out of others.
-func (e *evidence) witnessesNeeded() int {
+func (e *evidence) witnessesNeeded(r *Record) int {
 	switch {
+	case e.balance > r.balance: // since its first refusal, more others were refused than passed
+		return witnessesAt(max(e.refusedShare, 0.5))
 	case e.refusalsClear() || e.refusedShare >= 0.5:
-		return int(min(math.Ceil(convictionBits/-math.Log2(min(max(e.refusedShare, leastChance), 0.99))), 1000))
+		return witnessesAt(e.refusedShare)
 	case e.convictions >= 3:
 		return 1
 	}
 	return 2
 }
 
+// witnessesAt is how many refusals are too many for a chance of each.
+func witnessesAt(chance float64) int {
+	return int(min(math.Ceil(convictionBits/-math.Log2(min(max(chance, leastChance), 0.99))), 1000))
+}
+
 // Passed takes a message that succeeded.
 func (t *Target) Passed(r *Record) {
-	if e := &t.evidence; r.Refusals == 0 {
+	e := &t.evidence
+	if e.balance--; r.Refusals == 0 {
 		e.refusedShare -= e.refusedShare / 32
 	} else {
 		e.clearedShare += (1 - e.clearedShare) / 8
@@ -98,9 +109,14 @@ func (t *Target) Judge(now, started time.Time, id string, r *Record, alone bool)
 	switch {
 	case r.Refusals == 0 && !e.convicts.has(id):
 		e.refusedShare += (1 - e.refusedShare) / 32
+		e.balance++
+		r.balance = e.balance
 	case r.Refusals > 0 && !e.lastPassed.Before(r.lastStart):
 		r.Witnessed, r.Alone = r.Witnessed+1, 0
 		e.clearedShare -= e.clearedShare / 8
+	}
+	if r.Refusals == 0 {
+		r.firstStart = started
 	}
 	r.Refusals, r.Alone, r.lastStart = r.Refusals+1, r.Alone+1, started
 
@@ -109,7 +125,7 @@ func (t *Target) Judge(now, started time.Time, id string, r *Record, alone bool)
 	if t.streak.refused[id] {
 		others--
 	}
-	proven := r.Witnessed >= e.witnessesNeeded() || e.convicts.has(id)
+	proven := r.Witnessed >= e.witnessesNeeded(r) || e.convicts.has(id)
 	switch {
 	case proven && alone && r.Refusals >= minRefusals && others < pauseAfter && !t.failing(now):
 		e.convicts.add(id)

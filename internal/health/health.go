@@ -41,6 +41,7 @@ type Target struct {
 
 	streak   streak
 	evidence evidence
+	company  company
 	round    round
 }
 

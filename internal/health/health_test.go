@@ -189,7 +189,7 @@ func TestAnyTroubleEndsWithOneSuccess(t *testing.T) {
 			"wait":    func(t *rapid.T) { r.wait(time.Duration(rapid.IntRange(0, 20_000).Draw(t, "ms")) * ms) },
 			"refuse":  func(t *rapid.T) { r.refuse(4, time.Duration(rapid.IntRange(0, 60).Draw(t, "s"))*time.Second) },
 			"fail":    func(*rapid.T) { r.fail(2) },
-			"receive": func(*rapid.T) { r.Received(10, false) },
+			"receive": func(*rapid.T) { r.Received(r.now, 10, false) },
 			"run":     func(*rapid.T) { r.BeginRun(r.now) },
 			"pass": func(t *rapid.T) {
 				r.pass()

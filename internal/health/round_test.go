@@ -17,18 +17,20 @@ func TestRoundsAllowance(t *testing.T) {
 		receive, retry int
 		grows          time.Duration // from t0; 0 for never
 	}{
-		"before the first outcome": {func(r *trial) { r.Received(10, false) }, 30, all, firstAnswer},
-		"slow first calls":         {func(r *trial) { r.wait(firstAnswer) }, all, all, 0},
+		"before the first outcome": {func(r *trial) { r.Received(r.now, 10, false) }, 30, all, 0},
+		"a call that gathers":      {func(r *trial) { r.Received(r.now, 10, false); r.wait(firstAnswer) }, 30, all, 0},
+		"all taken, no outcome":    {func(r *trial) { r.Received(r.now, 40, false) }, 0, all, firstAnswer},
+		"slow first calls":         {func(r *trial) { r.Received(r.now, 40, false); r.wait(firstAnswer) }, all, all, 0},
 		"after a success":          {func(r *trial) { r.pass() }, all, all, 0},
-		"one refusal":              {func(r *trial) { r.Received(10, false); r.refuse(1, 0) }, 30, all, blipTime},
+		"one refusal":              {func(r *trial) { r.Received(r.now, 10, false); r.refuse(1, 0) }, 30, all, blipTime},
 		"a pause just begun":       {func(r *trial) { r.refuse(3, 0) }, 0, maxRetried, blipTime},
-		"a pause that lasts":       {func(r *trial) { r.Received(10, false); r.refuse(3, 0); r.wait(blipTime) }, 30, maxRetried, 0},
+		"a pause that lasts":       {func(r *trial) { r.Received(r.now, 10, false); r.refuse(3, 0); r.wait(blipTime) }, 30, maxRetried, 0},
 		"an asked pause":           {func(r *trial) { r.refuse(3, 5*time.Second) }, 0, 0, 5 * time.Second},
-		"an outage":                {func(r *trial) { r.goDown(); r.Received(5, false); r.Retried(4) }, 31, 6, 0},
-		"an outage, all spent":     {func(r *trial) { r.goDown(); r.Received(40, false) }, 0, 0, 0},
+		"an outage":                {func(r *trial) { r.goDown(); r.Received(r.now, 5, false); r.Retried(r.now, 4) }, 31, 6, 0},
+		"an outage, all spent":     {func(r *trial) { r.goDown(); r.Received(r.now, 40, false) }, 0, 0, 0},
 		"one half-life on":         {func(r *trial) { r.goDown(); nextRun(r, probeHalfLife) }, 20, maxRetried, 0},
 		"a day on":                 {func(r *trial) { r.goDown(); nextRun(r, 24*time.Hour) }, 1, maxRetried, 0},
-		"after a worn message":     {func(r *trial) { r.goDown(); r.Received(1, true); nextRun(r, time.Minute) }, 1, maxRetried, 0},
+		"after a worn message":     {func(r *trial) { r.goDown(); r.Received(r.now, 1, true); nextRun(r, time.Minute) }, 1, maxRetried, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newTrial(0)
@@ -74,7 +76,7 @@ func TestEndlessRunProbesInRounds(t *testing.T) {
 	r := newTrial(0)
 	equal(t, "a healthy target's next round", r.NextRound(t0), time.Time{})
 	r.goDown()
-	r.Received(maxInOutage, false)
+	r.Received(r.now, maxInOutage, false)
 	for _, step := range []struct {
 		at, next time.Duration
 		receive  int
