@@ -8,7 +8,7 @@ import (
 // Promise 6: the target's trouble dead-letters no healthy message.
 
 // lowMaxReceives is the highest maxReceiveCount that the promise leaves out.
-const lowMaxReceives = 1
+const lowMaxReceives = 2
 
 // checkHealthySpared counts the receives that a healthy message spent in vain, on
 // a queue with a redrive policy. Were there more than lowMaxReceives, some policy

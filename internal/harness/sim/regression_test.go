@@ -17,6 +17,17 @@ func mustHold(t *testing.T, s scenario) *history {
 	return h
 }
 
+// mustSpendNoReceive wants more than promise 6 does: each message received only once.
+func mustSpendNoReceive(t *testing.T, s scenario) {
+	t.Helper()
+	h := mustHold(t, s)
+	for _, m := range h.queues[0].messages {
+		if slices.ContainsFunc(h.covered(m), (*delivery).spent) {
+			t.Fatalf("%v spent a receive\n%s", m, h.timeline())
+		}
+	}
+}
+
 func TestLongPollsWaitIsNotTakenForARoundTrip(t *testing.T) {
 	h := mustHold(t, scenario{
 		Queues:    []queueSpec{{Visibility: 3 * sec, Delay: 5 * sec, Bursts: []burst{{Count: 1}}}},
@@ -154,5 +165,38 @@ func TestKeptBytesDoNotKeepARouteFromResuming(t *testing.T) {
 	mustHold(t, scenario{
 		Queues:    []queueSpec{{Bursts: []burst{{Count: 12}}, Target: targetSpec{Trouble: outage}}},
 		Processes: []processSpec{{MaxHeldBytes: 1, Runs: []runSpec{{Deadline: 20 * sec}}}},
+	})
+}
+
+func TestGroupsThatOneBusyGroupCrowdsOutAreNotBlamed(t *testing.T) {
+	mustSpendNoReceive(t, scenario{
+		Latency: 4 * ms,
+		Queues: []queueSpec{{
+			FIFO: true, MaxReceives: 3, Bursts: []burst{{Count: 60, Groups: 3, Takes: 30 * ms}, {Count: 10, Groups: 1, Takes: 4 * sec}},
+			Target: targetSpec{Trouble: fewAtOnce, Limit: 1, Takes: 50 * ms},
+		}},
+		Processes: []processSpec{{Concurrency: 3, Runs: slices.Repeat([]runSpec{{After: 40 * sec, Deadline: 8 * sec}}, 4)}},
+	})
+}
+
+func TestFirstMessagesThatALowLimitRefusesAreNotBlamed(t *testing.T) {
+	mustSpendNoReceive(t, scenario{
+		Latency: 4 * ms,
+		Queues: []queueSpec{{
+			FIFO: true, MaxReceives: 3, Bursts: []burst{{Count: 60, Groups: 40, Takes: 5 * ms}, {At: 1500 * ms, Count: 12, Groups: 5, Takes: 700 * ms}},
+			Target: targetSpec{Trouble: tokenBucket, Limit: 2, Per: 10 * sec, From: 100 * ms},
+		}},
+		Processes: []processSpec{{Concurrency: 3, IdleTimeout: 40 * sec, Runs: []runSpec{{Deadline: 20 * sec}}}},
+	})
+}
+
+func TestLeaseIsNotTakenToHaveEndedBeforeItsPollAnswered(t *testing.T) {
+	mustSpendNoReceive(t, scenario{
+		Latency: 100 * ms,
+		Queues: []queueSpec{{
+			FIFO: true, Visibility: sec, MaxReceives: 3, Bursts: []burst{{Count: 60, Groups: 2, Takes: 30 * ms}},
+			Target: targetSpec{Trouble: atRandom, Limit: 10, From: 100 * ms, RetryAfter: sec},
+		}},
+		Processes: []processSpec{{Ticks: true, Concurrency: 25, BatchSize: 1, MaxDuration: 7 * sec, Runs: []runSpec{{Deadline: 54 * sec}}}},
 	})
 }
