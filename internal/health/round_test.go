@@ -17,9 +17,8 @@ func TestRoundsAllowance(t *testing.T) {
 		receive, retry int
 		grows          time.Duration // from t0; 0 for never
 	}{
-		"before the first outcome": {func(r *trial) { r.Received(r.now, 10, false) }, 30, all, 0},
-		"a call that gathers":      {func(r *trial) { r.Received(r.now, 10, false); r.wait(firstAnswer) }, 30, all, 0},
-		"all taken, no outcome":    {func(r *trial) { r.Received(r.now, 40, false) }, 0, all, firstAnswer},
+		"before the first outcome": {func(r *trial) { r.Received(r.now, 10, false); r.wait(time.Minute) }, 30, all, 0},
+		"awaiting it":              {func(r *trial) { r.wait(time.Second); r.Received(r.now, 40, false) }, 0, all, time.Second + firstAnswer},
 		"slow first calls":         {func(r *trial) { r.Received(r.now, 40, false); r.wait(firstAnswer) }, all, all, 0},
 		"after a success":          {func(r *trial) { r.pass() }, all, all, 0},
 		"one refusal":              {func(r *trial) { r.Received(r.now, 10, false); r.refuse(1, 0) }, 30, all, blipTime},

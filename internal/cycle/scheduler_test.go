@@ -1,0 +1,166 @@
+package cycle
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/poller/poller/internal/harness/seeded"
+)
+
+func (s *scheduler) addAll(c *cycle) *scheduler {
+	for _, l := range c.lanes {
+		s.add(l)
+	}
+	return s
+}
+
+func (s *scheduler) nextNames(full int) string {
+	if c, _ := s.next(t0, full); c != nil {
+		return names(c.messages)
+	}
+	return ""
+}
+
+func TestSlotsAndGroupsBoundTheCalls(t *testing.T) {
+	seeded.Check(t, func(t *rapid.T) {
+		slots, size := rapid.IntRange(1, 5).Draw(t, "slots"), rapid.IntRange(1, 10).Draw(t, "size")
+		g, s := newLedger(rapid.Bool().Draw(t, "fifo")), newScheduler(slots, false)
+		var inHandler []*call // the abandoned too
+		pick := func(t *rapid.T) *call {
+			if len(inHandler) == 0 {
+				t.Skip()
+			}
+			return inHandler[rapid.IntRange(0, len(inHandler)-1).Draw(t, "call")]
+		}
+		t.Repeat(map[string]func(*rapid.T){
+			"receive": func(t *rapid.T) {
+				c, _ := g.open(t0, raws(drawIDs(t, g.opened)))
+				s.addAll(c)
+			},
+			"start": func(t *rapid.T) {
+				for c, _ := s.next(t0, size); c != nil; c, _ = s.next(t0, size) {
+					inHandler = append(inHandler, c)
+					for _, m := range c.messages {
+						g.start(m) // panics on a second start
+					}
+				}
+				if len(inHandler) < slots && slices.ContainsFunc(s.ready, func(l *lane) bool { return s.busy[l.group] == nil }) {
+					t.Fatal("a slot is idle while a lane could run")
+				}
+			},
+			"return": func(t *rapid.T) {
+				c := pick(t)
+				inHandler = slices.DeleteFunc(inHandler, func(other *call) bool { return other == c })
+				if s.returned(c); c.abandoned {
+					return
+				}
+				s.finish(c)
+				for l, outcomes := range c.lanes() {
+					if l.next += len(outcomes); len(l.rest()) > 0 {
+						s.resume(t0, l)
+					}
+				}
+			},
+			"abandon": func(t *rapid.T) {
+				if c := pick(t); !c.abandoned {
+					s.abandon(t0, c)
+				}
+			},
+			"": func(t *rapid.T) {
+				holders := map[string]*call{}
+				for _, c := range inHandler {
+					for _, m := range c.messages {
+						if other := holders[m.lane.group]; m.lane.group != "" && other != nil && other != c || len(c.messages) > size {
+							t.Fatalf("a call of %s, beside %v", names(c.messages), other)
+						}
+						holders[m.lane.group] = c
+					}
+				}
+				if len(inHandler) > slots || s.freeSlots() != slots-len(inHandler) {
+					t.Fatalf("%d calls in %d slots, of which %d are free", len(inHandler), slots, s.freeSlots())
+				}
+			},
+		})
+	})
+}
+
+func TestOnlyAGatheringCallSpansCycles(t *testing.T) {
+	for gathers, want := range map[bool]string{false: "A1 A2", true: "A1 A2 B1"} {
+		s := newScheduler(1, gathers).addAll(cycleOf(false, raws("A1 A2"))).addAll(cycleOf(false, raws("B1 B2")))
+		equal(t, "call", s.nextNames(3), want)
+	}
+}
+
+func TestGatheringCallStopsAtItsBytes(t *testing.T) {
+	c := cycleOf(false, raws("A1 A2 A3"))
+	for i := range c.messages {
+		c.messages[i].size = maxCallBytes / 2
+	}
+	equal(t, "call", newScheduler(1, true).addAll(c).nextNames(10), "A1 A2")
+}
+
+func TestRefusedBatchIsHalved(t *testing.T) {
+	for refusals, want := range []string{"A1 A2 A3 A4", "A1 A2 A3 A4", "A1 A2", "A1", "A1"} {
+		c := cycleOf(false, raws("A1 A2 A3 A4"))
+		c.messages[0].record.Refusals = refusals
+		equal(t, "call", newScheduler(1, false).addAll(c).nextNames(4), want)
+	}
+}
+
+func TestRestedLaneGoesFirstUnlessProbing(t *testing.T) {
+	for probing, want := range map[bool]string{false: "A1", true: "B1"} {
+		s, l := newScheduler(1, false).addAll(cycleOf(false, raws("B1"))), cycleOf(false, raws("A1")).lanes[0]
+		l.restUntil = at(time.Second)
+		s.resume(t0, l)
+		sameTime(t, "the rest ends", s.endRests(t0, probing), time.Second)
+		sameTime(t, "the next ends", s.endRests(at(time.Second), probing), never)
+		equal(t, "call", s.nextNames(1), want)
+	}
+}
+
+func TestRemovedLaneNeverRuns(t *testing.T) {
+	c := cycleOf(false, raws("A1 B1 C1"))
+	s := newScheduler(3, false).addAll(c)
+	equal(t, "removed", s.remove(c.lanes[0]), true)
+	equal(t, "removed again", s.remove(c.lanes[0]), false)
+	equal(t, "lanes that match", len(s.removeIf(func(l *lane) bool { return l.head().id == "C1" })), 1)
+	equal(t, "has an untried lane", s.hasUntried(), true)
+	equal(t, "call", s.nextNames(10), "B1")
+	equal(t, "has one still", s.hasUntried(), false)
+}
+
+func TestAbandonedCallBlocksItsGroup(t *testing.T) {
+	s := newScheduler(2, false).addAll(cycleOf(true, raws("A1")))
+	hung, _ := s.next(t0, 1)
+	equal(t, "oldest running", s.oldestRunning(), hung)
+	equal(t, "started since", s.startedSince(t0) && !s.startedSince(at(ms)), true)
+	s.abandon(t0, hung)
+	equal(t, "oldest running, once abandoned", s.oldestRunning(), nil)
+
+	c, blocked := s.addAll(cycleOf(true, raws("A2 B1"))).next(t0, 1)
+	equal(t, "call", names(c.messages), "B1")
+	equal(t, "blocked", names(blocked[0].messages), "A2")
+}
+
+func TestGatheringCallStartsInTime(t *testing.T) {
+	for name, tc := range map[string]struct {
+		change func(*gathering)
+		want   time.Duration
+	}{
+		"at the window's end":        {func(*gathering) {}, time.Minute},
+		"from its oldest message":    {func(g *gathering) { g.ready[1].cycle = &cycle{openedAt: at(-time.Second)} }, 59 * time.Second},
+		"at once if full":            {func(g *gathering) { g.size = 2 }, never},
+		"at once if full of bytes":   {func(g *gathering) { g.ready[1].head().size = maxCallBytes }, never},
+		"at once if a retry":         {func(g *gathering) { g.ready[0].head().fate = failed }, never},
+		"untimed, by half the run":   {func(g *gathering) { g.cutoff = at(50 * time.Second) }, 24_900 * ms},
+		"timed, with twice its time": {func(g *gathering) { g.cutoff, g.callTime = at(50*time.Second), steady(time.Second) }, 47_800 * ms},
+		"with room for its timeout":  {func(g *gathering) { g.cutoff, g.handlerTimeout = at(50*time.Second), 40*time.Second }, 9_900 * ms},
+	} {
+		g := gathering{ready: cycleOf(false, raws("A1 A2")).lanes, size: 100, window: time.Minute, started: t0}
+		tc.change(&g)
+		sameTime(t, name, g.startBy(), tc.want)
+	}
+}
