@@ -24,66 +24,87 @@ func (s *scheduler) nextNames(full int) string {
 	return ""
 }
 
+// A scheduling is a scheduler, and the calls that are in the handler: the abandoned too.
+type scheduling struct {
+	*scheduler
+	ledger    *ledger
+	size      int
+	inHandler []*call
+}
+
+func (s *scheduling) receive(t *rapid.T) {
+	c, _ := s.ledger.open(t0, raws(drawIDs(t, s.ledger.opened)))
+	s.addAll(c)
+}
+
+func (s *scheduling) start(t *rapid.T) {
+	for {
+		c, blocked := s.next(t0, s.size)
+		if slices.ContainsFunc(blocked, func(l *lane) bool { return !s.busy[l.group].abandoned }) {
+			t.Fatal("a lane left the queue, though its group's call may yet return")
+		}
+		if c == nil {
+			break
+		}
+		s.inHandler = append(s.inHandler, c)
+		for _, m := range c.messages {
+			s.ledger.start(m) // panics on a second start
+		}
+	}
+	if len(s.inHandler) < s.concurrency && slices.ContainsFunc(s.ready, func(l *lane) bool { return s.busy[l.group] == nil }) {
+		t.Fatal("a slot is idle while a lane could run")
+	}
+}
+
+func (s *scheduling) pick(t *rapid.T) *call {
+	if len(s.inHandler) == 0 {
+		t.Skip()
+	}
+	return s.inHandler[rapid.IntRange(0, len(s.inHandler)-1).Draw(t, "call")]
+}
+
+func (s *scheduling) returnOne(t *rapid.T) {
+	c := s.pick(t)
+	s.inHandler = slices.DeleteFunc(s.inHandler, func(other *call) bool { return other == c })
+	if s.returned(c); c.abandoned {
+		return
+	}
+	s.finish(c)
+	for l, outcomes := range c.lanes() {
+		if l.next += len(outcomes); len(l.rest()) > 0 {
+			s.resume(t0, l)
+		}
+	}
+}
+
+func (s *scheduling) abandonOne(t *rapid.T) {
+	if c := s.pick(t); !c.abandoned {
+		s.abandon(t0, c)
+	}
+}
+
+func (s *scheduling) check(t *rapid.T) {
+	holders := map[string]*call{}
+	for _, c := range s.inHandler {
+		for _, m := range c.messages {
+			if other := holders[m.lane.group]; m.lane.group != "" && other != nil && other != c || len(c.messages) > s.size {
+				t.Fatalf("a call of %s, beside %v", names(c.messages), other)
+			}
+			holders[m.lane.group] = c
+		}
+	}
+	if free := s.concurrency - len(s.inHandler); free < 0 || s.freeSlots() != free {
+		t.Fatalf("%d calls in %d slots, of which %d are free", len(s.inHandler), s.concurrency, s.freeSlots())
+	}
+}
+
 func TestSlotsAndGroupsBoundTheCalls(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
-		slots, size := rapid.IntRange(1, 5).Draw(t, "slots"), rapid.IntRange(1, 10).Draw(t, "size")
-		g, s := newLedger(rapid.Bool().Draw(t, "fifo")), newScheduler(slots, false)
-		var inHandler []*call // the abandoned too
-		pick := func(t *rapid.T) *call {
-			if len(inHandler) == 0 {
-				t.Skip()
-			}
-			return inHandler[rapid.IntRange(0, len(inHandler)-1).Draw(t, "call")]
+		s := &scheduling{
+			scheduler: newScheduler(rapid.IntRange(1, 5).Draw(t, "slots"), false),
+			ledger:    newLedger(rapid.Bool().Draw(t, "fifo")), size: rapid.IntRange(1, 10).Draw(t, "size"),
 		}
-		t.Repeat(map[string]func(*rapid.T){
-			"receive": func(t *rapid.T) {
-				c, _ := g.open(t0, raws(drawIDs(t, g.opened)))
-				s.addAll(c)
-			},
-			"start": func(t *rapid.T) {
-				for c, _ := s.next(t0, size); c != nil; c, _ = s.next(t0, size) {
-					inHandler = append(inHandler, c)
-					for _, m := range c.messages {
-						g.start(m) // panics on a second start
-					}
-				}
-				if len(inHandler) < slots && slices.ContainsFunc(s.ready, func(l *lane) bool { return s.busy[l.group] == nil }) {
-					t.Fatal("a slot is idle while a lane could run")
-				}
-			},
-			"return": func(t *rapid.T) {
-				c := pick(t)
-				inHandler = slices.DeleteFunc(inHandler, func(other *call) bool { return other == c })
-				if s.returned(c); c.abandoned {
-					return
-				}
-				s.finish(c)
-				for l, outcomes := range c.lanes() {
-					if l.next += len(outcomes); len(l.rest()) > 0 {
-						s.resume(t0, l)
-					}
-				}
-			},
-			"abandon": func(t *rapid.T) {
-				if c := pick(t); !c.abandoned {
-					s.abandon(t0, c)
-				}
-			},
-			"": func(t *rapid.T) {
-				holders := map[string]*call{}
-				for _, c := range inHandler {
-					for _, m := range c.messages {
-						if other := holders[m.lane.group]; m.lane.group != "" && other != nil && other != c || len(c.messages) > size {
-							t.Fatalf("a call of %s, beside %v", names(c.messages), other)
-						}
-						holders[m.lane.group] = c
-					}
-				}
-				if len(inHandler) > slots || s.freeSlots() != slots-len(inHandler) {
-					t.Fatalf("%d calls in %d slots, of which %d are free", len(inHandler), slots, s.freeSlots())
-				}
-			},
-		})
+		t.Repeat(map[string]func(*rapid.T){"receive": s.receive, "start": s.start, "return": s.returnOne, "abandon": s.abandonOne, "": s.check})
 	})
 }
 

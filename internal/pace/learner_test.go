@@ -145,12 +145,12 @@ func TestPacerFindsABoundOnCallsAtOnce(t *testing.T) {
 	rounds := func(n int) {
 		for range n {
 			for level := 1; level <= p.AtOnce(10); level++ {
-				if c := (Call{Started: t0, Level: level, Slots: 10, Takes: 50 * ms}); level > bound {
+				c := Call{Started: t0, Level: level, Slots: 10, Takes: 50 * ms}
+				if level > bound {
 					p.Refused(t0, c)
 					break
-				} else {
-					p.Accepted(c, 0)
 				}
+				p.Accepted(c, 0)
 			}
 		}
 	}

@@ -48,9 +48,10 @@ func ticksFor(perDay float64) int {
 	return max(int(2e7/perDay), 4)
 }
 
-func (s *schedule) wait(percentile int) time.Duration {
+// wait99 is the 99th percentile.
+func (s *schedule) wait99() time.Duration {
 	slices.Sort(s.waits)
-	return s.waits[(len(s.waits)-1)*percentile/100]
+	return s.waits[(len(s.waits)-1)*99/100]
 }
 
 func (s *schedule) meanTick() (mean time.Duration) {
@@ -125,7 +126,7 @@ func TestLiveTrafficFillsItsBatches(t *testing.T) {
 				measured(s, "requests a message", s.requestsAMessage(), 0.2, tc.requests)
 				// The bill is for the traffic asked for, not for what chance sent.
 				measured(s, "dollars a month", s.bill(), 1, tc.bill*max(1, s.daily(s.succeeded())/tc.perDay))
-				measured(s, "99th percentile wait", s.wait(99), 0, 75*time.Second)
+				measured(s, "99th percentile wait", s.wait99(), 0, 75*time.Second)
 				s.checkEstimate(poller.Route{})
 			})
 		})
@@ -153,7 +154,7 @@ func TestMaxDelayBoundsTheWait(t *testing.T) {
 				s.start(poller.Route{MaxDelay: tc.delay, Handler: takes(callTime)})
 				s.live(tc.perDay, ticksFor(tc.perDay))
 				measured(s, "requests a message", s.requestsAMessage(), 0.2, tc.requests)
-				measured(s, "99th percentile wait", s.wait(99), 0, tc.delay)
+				measured(s, "99th percentile wait", s.wait99(), 0, tc.delay)
 				s.checkEstimate(poller.Route{MaxDelay: tc.delay})
 			})
 		})
@@ -170,7 +171,7 @@ func TestShuffledHeavyTrafficWaitsLonger(t *testing.T) {
 			onSchedule(t, []queueKind{shuffled}, 3, func(s *schedule) {
 				s.start(poller.Route{MaxDelay: delay, Handler: takes(callTime)})
 				s.live(10_000_000, ticksFor(10_000_000))
-				measured(s, "99th percentile wait", s.wait(99), 0, longest)
+				measured(s, "99th percentile wait", s.wait99(), 0, longest)
 			})
 		})
 	}
@@ -233,7 +234,7 @@ func TestShortAndEmptyAnswersDoNotMeanCaughtUp(t *testing.T) {
 		}
 		s.start(poller.Route{Handler: takes(callTime)})
 		s.live(1_000_000, 2*ticksFor(1_000_000))
-		measured(s, "99th percentile wait", s.wait(99), 0, 75*time.Second)
+		measured(s, "99th percentile wait", s.wait99(), 0, 75*time.Second)
 		measured(s, "mean tick", s.meanTick(), 0, 10*time.Second)
 
 		s.fault = nil

@@ -32,6 +32,6 @@ func TestMaxDelayFillsBatchesThoughShortAnswersMislead(t *testing.T) {
 		s.start(poller.Route{MaxDelay: 10 * time.Second, Handler: takes(callTime)})
 		s.live(1_000_000, 10)
 		measured(s, "requests a message", s.requestsAMessage(), 0.2, 0.23) // the short answers themselves cost 0.01
-		measured(s, "99th percentile wait", s.wait(99), 0, 10*time.Second)
+		measured(s, "99th percentile wait", s.wait99(), 0, 10*time.Second)
 	})
 }
