@@ -19,8 +19,8 @@ generate: ## Rewrite what follows from the table of settings, in template.yaml a
 test: ## Run the tests that need only Go
 	$(OFFLINE) go test ./...
 
-race: ## Run them under the race detector
-	$(OFFLINE) go test -race -timeout 30m ./...
+race: ## Run them under the race detector, but for the hours of virtual time
+	$(OFFLINE) go test -race -short -timeout 30m ./...
 
 vet: ## Vet every module, with and without the integration tests
 	for module in $(MODULES); do go vet -C $$module ./... && go vet -C $$module -tags integration ./... || exit; done

@@ -58,9 +58,20 @@ var (
 	allKinds      = []queueKind{oldestFirst, shuffled, fifoWide, fifoOf20}
 )
 
+// unlessLong is the kinds of queue that a slow test runs on, unless -long asks for all.
+func unlessLong(kinds ...queueKind) []queueKind {
+	if *long {
+		return allKinds
+	}
+	return kinds
+}
+
 // onSchedule runs test in virtual time, once for each kind of queue.
 func onSchedule(t *testing.T, kinds []queueKind, maxReceives int, test func(*schedule)) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("it measures a long schedule")
+	}
 	for _, kind := range kinds {
 		t.Run(kind.name, func(t *testing.T) {
 			t.Parallel()

@@ -132,13 +132,10 @@ func TestRouteLearnsTheTargetsLimit(t *testing.T) {
 
 // kindsFor leaves the slowest cases to -long.
 func kindsFor(perSecond float64) []queueKind {
-	switch {
-	case *long || perSecond < 20:
-		return allKinds
-	case perSecond > 20:
-		return []queueKind{fifoOf20}
+	if perSecond > 20 {
+		return unlessLong(fifoOf20)
 	}
-	return []queueKind{shuffled, fifoWide}
+	return unlessLong(shuffled, fifoOf20)
 }
 
 func TestRouteFollowsALimitThatChanges(t *testing.T) {

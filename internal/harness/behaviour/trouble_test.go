@@ -44,7 +44,7 @@ func TestEightHoursOfOutageDeadLetterNothing(t *testing.T) {
 	for _, waiting := range []int{1, 50, 1000} {
 		t.Run(fmt.Sprint(waiting, " waiting"), func(t *testing.T) {
 			t.Parallel()
-			onSchedule(t, allKinds, 5, func(s *schedule) {
+			onSchedule(t, unlessLong(shuffled, fifoOf20), 5, func(s *schedule) {
 				s.send(waiting)
 				s.start(poller.Route{Handler: s.failsUntil(8*time.Hour, errRefused)})
 				s.ticks(8 * 60)
@@ -65,7 +65,7 @@ func TestEightHoursOfOutageDeadLetterNothing(t *testing.T) {
 
 func TestOutageOutlastsAFewColdStarts(t *testing.T) {
 	t.Parallel()
-	onSchedule(t, allKinds, 5, func(s *schedule) {
+	onSchedule(t, unlessLong(oldestFirst, fifoOf20), 5, func(s *schedule) {
 		s.send(200)
 		for range 4 {
 			s.start(poller.Route{Handler: s.failsUntil(8*time.Hour, errRefused)})
