@@ -21,6 +21,23 @@ func (h *history) checkHealthySpared(m *message) {
 	}
 }
 
+// checkKeptHidden wants a healthy message that was kept never to be delivered again.
+// After four receives, a backoff is long enough to pass for keeping.
+func (h *history) checkKeptHidden(m *message) {
+	for _, d := range h.covered(m) {
+		if last := d.lastResumption(); d.receiveCount <= 4 && last.parked() && d.spent() {
+			h.violate("kept stays hidden", "%v kept %v, and let it become visible at %v", last.cycle.route, m, last.expiry(forever))
+		}
+	}
+}
+
+func (d *delivery) lastResumption() *delivery {
+	if d.resumption == nil {
+		return d
+	}
+	return d.resumption.lastResumption()
+}
+
 // covered is the receives of a message that promise 6 covers.
 func (h *history) covered(m *message) []*delivery {
 	if m.queue.MaxReceives == 0 || m.unmatched() || !m.healthy() {
@@ -50,8 +67,7 @@ func (h *history) beyondPromise(receive *delivery) bool {
 	if p.MaxHeldBytes > 0 && p.MaxHeldBytes < 1<<20 {
 		return true
 	}
-	last := receive
-	for d := receive; d != nil; last, d = d, d.resumption {
+	for d := receive; d != nil; d = d.resumption {
 		if d.cycle.route.disturbed() || d.heldAtStop() || slices.ContainsFunc(d.cycle.brought, func(other *delivery) bool {
 			ahead := other == d || slices.Contains(other.followers(), d)
 			return ahead && slices.ContainsFunc(other.calls, (*call).mayBeOwnFault)
@@ -59,6 +75,7 @@ func (h *history) beyondPromise(receive *delivery) bool {
 			return true
 		}
 	}
+	last := receive.lastResumption()
 	return last.parked() && !h.couldRenew(last)
 }
 

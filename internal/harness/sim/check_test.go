@@ -29,6 +29,7 @@ func (h *history) check() {
 			h.checkDeletedAfterSuccess(m)
 			h.checkOrder(m)
 			h.checkHealthySpared(m)
+			h.checkKeptHidden(m)
 		}
 	}
 	for _, run := range h.runs {

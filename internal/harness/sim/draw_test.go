@@ -55,6 +55,9 @@ func (s *scenario) tickOnTroubledTarget(t *rapid.T) {
 	if q.Target.Trouble == outage || q.Target.Trouble == badDeploy {
 		q.Target.For, p.OutageFailures = pick(t, 0, 200*sec), pick(t, 5, 5, 15, 0)
 	}
+	if q.Target.Trouble == outage && pick(t, false, true) { // more than a run may take, for a route that could take it all
+		q.Target.From, q.Bursts[0].Count, q.Bursts[0].Groups, p.Batch = 0, 100, 40, true
+	}
 	p.Runs = slices.Repeat([]runSpec{{After: pick(t, 5*sec, 40*sec), Deadline: pick(t, 20*sec, 54*sec, 8*sec)}}, pick(t, 4, 8))
 	if p.Runs[0].After = 0; p.Serves {
 		p.Runs = []runSpec{{Deadline: pick(t, 300*sec, 300*sec, 1500*sec)}}

@@ -37,8 +37,8 @@ var bugs = []bug{{
 	wrong: "s.resume(m.lane)\n",
 }, {
 	name: "receives ignore the forecast", breaks: "receives what it can finish", file: "internal/cycle/planner.go",
-	right: "plan.Max = min(plan.Max, s.forecast(",
-	wrong: "_ = min(plan.Max, s.forecast(",
+	right: "plan.Max = min(plan.Max, fits())",
+	wrong: "_ = fits()",
 }, {
 	name: "no extension", breaks: "held stays hidden", file: "internal/lease/lease.go",
 	right: "return !outlastsRun && ",
@@ -52,7 +52,7 @@ var bugs = []bug{{
 	right: "maxInOutage = 40",
 	wrong: "maxInOutage = 400",
 }, {
-	name: "kept messages are not renewed", breaks: "healthy not dead-lettered", file: "internal/cycle/run.go",
+	name: "kept messages are not renewed", breaks: "kept stays hidden", file: "internal/cycle/run.go",
 	right: "r.keeper.renew()\n",
 	wrong: "",
 }, {
