@@ -66,12 +66,12 @@ type Route struct {
 	MaxDuration time.Duration
 
 	// MaxDelay is the longest that a message should wait to be received; until
-	// then, messages gather into full batches. By default a tick returns once it has
-	// caught up, and a service lets them gather for 1s.
+	// then, messages gather into full batches. By default [Poller.Invoke] returns
+	// once it has caught up, and [Poller.Serve] lets them gather for 1s.
 	MaxDelay time.Duration
 
 	// HandlerTimeout bounds one call, and no call starts unless all of it
-	// remains. By default a call may last until the run ends, or 15m in a service.
+	// remains. By default a call may last until the run ends, or 15m under [Poller.Serve].
 	HandlerTimeout time.Duration
 	// RetryDelay is a failed message's first backoff, from 1s. It doubles with
 	// each receive, up to 15 minutes. The default is 10s.
@@ -87,9 +87,12 @@ type Route struct {
 	// attributes. Other messages pass unchanged.
 	UnwrapSNS bool
 
-	// Filter is a JSON pattern, as in Lambda's event filters. The handler gets only
-	// what matches, and Unmatched must say what becomes of the rest: "delete" or "reject".
-	Filter, Unmatched string
+	// Filter is a JSON pattern as in Lambda's event filters, or a JSON list of
+	// them. The handler gets only the messages that match.
+	Filter string
+	// Unmatched says what becomes of the others: "delete", or "reject" to copy them
+	// to the dead-letter queue. A Filter needs it, and it has no default.
+	Unmatched string
 
 	// BatchSize is the most messages in one receive, and in one call of a
 	// BatchHandler. The default is 10; such a call on a standard queue may have up to 10,000.

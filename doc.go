@@ -10,8 +10,9 @@
 //
 //	func main() { poller.Start(ship) }
 //
-// For several queues, or to supply the clients, use [New]. Package target has
-// ready handlers, and package pollertest an in-memory SQS to test yours with.
+// In a container, call [Serve] in its place. For several queues, or to supply the
+// clients, use [New]. Package target has ready handlers, package s3payload reads
+// large bodies from S3, and package pollertest is an in-memory SQS for your tests.
 //
 // Delivery is at least once: a handler must tolerate a repeat.
 package poller

@@ -10,7 +10,7 @@ import (
 
 // The values of [RouteReport.StopReason].
 const (
-	StopIdle        = "idle"         // nothing can be received now
+	StopIdle        = "idle"         // it has caught up, or nothing can be received now
 	StopDeadline    = "deadline"     // the context's deadline was near
 	StopMaxMessages = "max-messages" // the route's bound, or the event's
 	StopMaxDuration = "max-duration" // the route's bound, or the event's
@@ -30,7 +30,7 @@ type Report struct {
 type RouteReport struct {
 	Name  string `json:"name"`
 	Queue string `json:"queue"`
-	// StopReason says why the run received no more: [StopIdle] or one of its kin.
+	// StopReason says why the run received no more: [StopIdle] or another Stop constant.
 	StopReason string `json:"stopReason"`
 	// Cycles counts the receives that brought messages.
 	Cycles    int `json:"cycles"`

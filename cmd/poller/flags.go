@@ -18,8 +18,14 @@ type flagSet struct {
 	about    string
 	settings []*settings.Setting
 	given    map[string]string // by variable name
-	// twoQueues is a mistake: were the last to win, as with other flags, the first would be left full.
-	twoQueues bool
+	repeated string            // the complaint about a flag of onlyOnce that came twice
+}
+
+// onlyOnce has the flags of which the last must not win, as it does with others: the
+// first queue would be left full, and what the first filter matches would be deleted.
+var onlyOnce = map[*settings.Setting]string{
+	settings.Queue.Setting:  "--queue takes one queue; to drain several, list them in a routes file: poller run --config routes.yaml",
+	settings.Filter.Setting: "a route has one --filter; to match any of several patterns, give a JSON list: --filter '[{...}, {...}]'",
 }
 
 func newFlagSet(command, about string, reads []*settings.Setting) *flagSet {
@@ -32,8 +38,8 @@ func newFlagSet(command, about string, reads []*settings.Setting) *flagSet {
 			case earlier == "":
 			case s.Form == settings.Headers:
 				text = earlier + "\n" + text
-			case s == settings.Queue.Setting && text != earlier:
-				f.twoQueues = true
+			case onlyOnce[s] != "" && text != earlier:
+				f.repeated = onlyOnce[s]
 			}
 			f.given[s.Name] = text
 			return nil
@@ -67,8 +73,8 @@ func (f *flagSet) parse(t terminal, args []string) (source, error) {
 		return source{}, err
 	case err != nil:
 		return source{}, usageErrorf("%s\nsee poller %s --help", f.reword(err), f.Name())
-	case f.twoQueues:
-		return source{}, usageErrorf("--queue takes one queue; to drain several, list them in a routes file: poller run --config routes.yaml")
+	case f.repeated != "":
+		return source{}, usageErrorf("%s", f.repeated)
 	case f.NArg() > 0:
 		// The argument is not quoted: it may be half of an unquoted secret.
 		return source{}, usageErrorf("argument %d after %q is not a flag; quote a value that has spaces, and turn a switch off with --name=false\nsee poller %s --help",
@@ -100,7 +106,7 @@ func (f *flagSet) printHelp(w io.Writer) {
 		}
 	})
 	if len(f.settings) > 0 {
-		fmt.Fprint(w, "\nSettings (each is also a variable: --batch-size is POLLER_BATCH_SIZE):\n")
+		fmt.Fprint(w, "\nSettings (each is also a variable: --rate-limit is POLLER_RATE_LIMIT):\n")
 	}
 	for _, s := range f.settings {
 		value := s.Value

@@ -109,7 +109,7 @@ func (t terminal) dispatch(ctx context.Context, args []string) error {
 		if strings.HasPrefix(command, "-") {
 			return usageErrorf("flags come after a command, as in: poller run --queue orders")
 		}
-		return usageErrorf("unknown command %.40q; the nearest is %q", command, suggest.Nearest(command, []string{"run", "serve", "check", "template", "cost", "demo", "help", "version"}))
+		return usageErrorf("unknown command %.40q; the nearest is %q", command, suggest.Nearest(command, []string{"run", "serve", "check", "template", "peek", "redrive", "cost", "demo", "help", "version"}))
 	}
 }
 

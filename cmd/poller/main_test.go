@@ -143,10 +143,22 @@ func TestASecondQueueIsRefusedWhileOtherFlagsTakeTheLast(t *testing.T) {
 	}
 }
 
+// peek and redrive take two filters to mean "or". Were the last to win here, what the first matches would be deleted.
+func TestASecondFilterOfARouteIsRefused(t *testing.T) {
+	_, queue := serveSQS(t, 3)
+	execute(t, nil, "run", "--queue", "orders", "--target", "print-and-delete", "--unmatched", "delete",
+		"--filter", `{"messageId": [{"exists": true}]}`, "--filter", `{"body": ["none"]}`).expect(t, exitUsage, "", "give a JSON list")
+	if queue.Len() != 3 {
+		t.Errorf("%d of 3 messages are left", queue.Len())
+	}
+}
+
 func TestMisuseSaysWhatToType(t *testing.T) {
 	for args, want := range map[string]string{
 		"":                        "no command given",
 		"chekc":                   `the nearest is "check"`,
+		"peak":                    `the nearest is "peek"`,
+		"re-drive":                `the nearest is "redrive"`,
 		"--queue orders":          "flags come after a command",
 		"run --rate 1/s":          "unknown flag --rate; the nearest is --rate-limit",
 		"run --queue":             "flag needs an argument: --queue",

@@ -26,7 +26,7 @@ Those that do not match --filter stay, and are released when it ends.
 
 Examples:
   poller redrive --queue orders-dlq --rate-limit 50/s
-  poller redrive --queue orders-dlq --filter '{"failure": {"error": [{"suffix": "503"}]}}' --dry-run
+  poller redrive --queue orders-dlq --filter '{"failure": {"error": [{"wildcard": "*404*"}]}}' --dry-run
   poller redrive --queue orders-dlq --filter '{"body": {"type": ["refund"]}}' --target refunds
 
 Exit codes: 0 done, 1 an error, 2 a bad flag, 3 some messages could not be moved,
@@ -50,7 +50,7 @@ func (t terminal) redrive(ctx context.Context, args []string) error {
 		return nil
 	})
 	flags.BoolVar(&cfg.DryRun, "dry-run", false, "count what would move, and move nothing")
-	flags.BoolVar(&cfg.Overtake, "overtake", false, "on a FIFO queue, move a message although an earlier one of its group stays")
+	flags.BoolVar(&cfg.Overtake, "overtake", false, "on a FIFO queue, move a message although an earlier one of its group does not match")
 	src, err := flags.parse(t, args)
 	if err != nil {
 		return err

@@ -75,19 +75,25 @@ func (t terminal) printReport(report poller.Report) error {
 func judge(report poller.Report) error {
 	var unavailable, failed []error
 	for _, r := range report.Routes {
-		cause := ""
+		details := ""
+		if r.Kept > 0 {
+			// Otherwise a second run, which finds none of them, looks like a loss.
+			details = fmt.Sprintf("; %d messages stay hidden for a few minutes", r.Kept)
+		}
 		if r.LastError != "" {
-			cause = "; last error: " + r.LastError
+			details += "; last error: " + r.LastError
 		}
 		switch n := r.Failed + r.Rejected + r.Abandoned; {
 		case r.StopReason == poller.StopUnavailable:
-			unavailable = append(unavailable, exitError{exitUnavailable, fmt.Errorf("%s: the target is unavailable%s", r.Name, cause)})
+			unavailable = append(unavailable, exitError{exitUnavailable, fmt.Errorf("%s: the target is unavailable%s", r.Name, details)})
+		case n > 0 && n == r.Unmatched && n == r.Rejected && r.LastError == "":
+			failed = append(failed, exitError{exitMessages, fmt.Errorf("%s: %d of %d messages did not match the filter, and were rejected", r.Name, n, r.Received)})
 		case n > 0 && r.StopReason == poller.StopCanceled:
 			failed = append(failed, exitError{exitMessages, fmt.Errorf("%s: %d of %d deliveries failed or were cut short, and will be made again", r.Name, n, r.Received)})
 		case n > 0:
-			failed = append(failed, exitError{exitMessages, fmt.Errorf("%s: %d of %d deliveries failed%s", r.Name, n, r.Received, cause)})
+			failed = append(failed, exitError{exitMessages, fmt.Errorf("%s: %d of %d deliveries failed%s", r.Name, n, r.Received, details)})
 		case r.DeleteFailed > 0:
-			failed = append(failed, exitError{exitMessages, fmt.Errorf("%s: %d deletes failed, so those messages may come again%s", r.Name, r.DeleteFailed, cause)})
+			failed = append(failed, exitError{exitMessages, fmt.Errorf("%s: %d deletes failed, so those messages may come again%s", r.Name, r.DeleteFailed, details)})
 		}
 	}
 	return errors.Join(append(unavailable, failed...)...)

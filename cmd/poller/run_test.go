@@ -47,7 +47,7 @@ func TestExitCodeSaysHowTheRunEnded(t *testing.T) {
 	}{
 		{"missing", http.StatusOK, exitFailure, "poller: route missing: "},
 		{"orders", http.StatusInternalServerError, exitMessages, "poller: orders: 20 of 20 deliveries failed; last error: "},
-		{"orders", http.StatusServiceUnavailable, exitUnavailable, "poller: orders: the target is unavailable"},
+		{"orders", http.StatusServiceUnavailable, exitUnavailable, "poller: orders: the target is unavailable; 20 messages stay hidden for a few minutes; last error: "},
 	} {
 		_, queue := serveSQS(t, 20)
 		execute(t, nil, "run", "--json", "--queue", c.queue, "--target", serveHook(t, answering(c.status)), "--run-max-messages", "20").
@@ -65,6 +65,17 @@ func TestWorstRouteGivesTheExitCode(t *testing.T) {
 	} {
 		if err := judge(poller.Report{Routes: routes}); exitCode(errors.Join(nil, err)) != want {
 			t.Errorf("%+v: got %v with code %d, want %d", routes, err, exitCode(err), want)
+		}
+	}
+}
+
+func TestUnmatchedMessagesAreNotCalledFailedDeliveries(t *testing.T) {
+	for want, route := range map[string]poller.RouteReport{
+		"2 of 3 messages did not match the filter": {Received: 3, Succeeded: 1, Rejected: 2, Unmatched: 2},
+		"2 of 4 deliveries failed":                 {Received: 4, Succeeded: 2, Rejected: 2, Unmatched: 2, LastError: "422"},
+	} {
+		if err := judge(poller.Report{Routes: []poller.RouteReport{route}}); exitCode(err) != exitMessages || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: got %v, want %q", route, err, want)
 		}
 	}
 }
