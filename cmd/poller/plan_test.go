@@ -48,12 +48,12 @@ func TestBadSettingIsNamedAsItWasWritten(t *testing.T) {
 		{name: "a flag", args: good + "--linger 5", want: []string{`--linger: "5" needs a unit`}},
 		{name: "a variable", args: good, env: map[string]string{"POLLER_LINGER": "5"}, want: []string{"POLLER_LINGER: "}},
 		{name: "not set", want: []string{"--queue or POLLER_QUEUE: not set", "--target or POLLER_TARGET: not set"}},
-		{name: "of three kinds", args: good + "--batch-size 11 --http-worker-headers=maybe --log-level loud", want: []string{"--batch-size: ", "--log-level: ", "--http-worker-headers: "}},
+		{name: "of three kinds", args: good + "--batch-size 10001 --http-worker-headers=maybe --log-level loud", want: []string{"--batch-size: ", "--log-level: ", "--http-worker-headers: "}},
 		{name: "a missing file", args: "--config nowhere.yaml", want: []string{"--config: open nowhere.yaml: "}},
 		{name: "inline", env: map[string]string{"POLLER_CONFIG": `{"routes":[{"queue":"a b","target":"print-and-delete"}]}`}, want: []string{"POLLER_CONFIG:1: queue: "}},
 		{
 			name: "in a file", args: "--config routes.yaml --retry-delay x",
-			file: "defaults:\n  rateLimit: fast\nroutes:\n- queue: orders\n  target: print-and-delete\n  BATCH_SIZE: 11\n- queue: b\n",
+			file: "defaults:\n  rateLimit: fast\nroutes:\n- queue: orders\n  target: print-and-delete\n  BATCH_SIZE: 10001\n- queue: b\n",
 			want: []string{"routes.yaml:2: rateLimit: ", "--retry-delay: ", "routes.yaml:6: BATCH_SIZE: ", "routes.yaml:7: target: not set"},
 		},
 		{
