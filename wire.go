@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/poller/poller/internal/cycle"
-	"github.com/poller/poller/internal/host"
+	"github.com/poller/poller/internal/host/collector"
 	"github.com/poller/poller/internal/memory"
 	"github.com/poller/poller/internal/queue"
 	"github.com/poller/poller/internal/runner"
@@ -16,7 +16,7 @@ import (
 func (c Config) withDefaults() Config {
 	settings.SetDefaults(&c)
 	// A quarter leaves room for the copies that decoding and handlers make.
-	c.MaxHeldBytes = cmp.Or(c.MaxHeldBytes, host.FunctionMemory()/4, 512<<20)
+	c.MaxHeldBytes = cmp.Or(c.MaxHeldBytes, collector.FunctionMemory()/4, 512<<20)
 	c.Logger = cmp.Or(c.Logger, slog.Default())
 	return c
 }

@@ -36,7 +36,7 @@ func (b *bench) setUp(ctx context.Context) (err error) {
 		return err
 	}
 	steps := [][]string{
-		{"go", "build", "-C", "..", "-o", b.bin + "/", "./cmd/poller"},
+		{"go", "build", "-C", "..", "-tags", "poller.noprometheus", "-o", b.bin + "/", "./cmd/poller"}, // as sam build makes it
 		{"go", "build", "-o", b.bin + "/", "./consumers/..."},
 	}
 	if b.baseline != "" {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/poller/poller/internal/host"
+	_ "github.com/poller/poller/internal/host/collector/atinit" // for the cold start
 	"github.com/poller/poller/internal/suggest"
 )
 

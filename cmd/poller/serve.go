@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/poller/poller"
-	"github.com/poller/poller/internal/cli/exporter"
 	"github.com/poller/poller/internal/host"
 	"github.com/poller/poller/internal/settings"
 )
@@ -49,7 +48,7 @@ func (t terminal) serve(ctx context.Context, args []string) error {
 	plan.warnOfIdleFlags(t.stderr)
 
 	if address != "" {
-		monitor, handler := exporter.New()
+		monitor, handler := newMonitor()
 		stop, err := host.Listen(address, handler, logger)
 		if err != nil {
 			return errors.Join(src.explain(settings.Listen.Wrong(err))...)

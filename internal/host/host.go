@@ -9,8 +9,6 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
-	"runtime/debug"
-	"strconv"
 	"time"
 
 	"github.com/aws/aws-lambda-go/lambda"
@@ -19,6 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/lmittmann/tint"
 
+	"github.com/poller/poller/internal/host/collector"
 	"github.com/poller/poller/internal/settings"
 )
 
@@ -29,18 +28,10 @@ const idleConnections = 256
 // OnLambda reports whether Lambda, or its emulator, started the process.
 func OnLambda() bool { return os.Getenv("AWS_LAMBDA_RUNTIME_API") != "" }
 
-// FunctionMemory is the function's memory size in bytes, or 0 outside Lambda.
-func FunctionMemory() int {
-	megabytes, _ := strconv.Atoi(os.Getenv("AWS_LAMBDA_FUNCTION_MEMORY_SIZE"))
-	return max(megabytes, 0) << 20
-}
-
 // LoadAWS loads the SDK's usual configuration. In a function it also fits the
 // garbage collector to the function's memory.
 func LoadAWS(ctx context.Context) (aws.Config, error) {
-	if memory := FunctionMemory(); memory > 0 {
-		fitCollector(memory)
-	}
+	collector.Fit()
 	client := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
 		t.MaxIdleConns, t.MaxIdleConnsPerHost = idleConnections, idleConnections
 	})
@@ -49,19 +40,6 @@ func LoadAWS(ctx context.Context) (aws.Config, error) {
 		return aws.Config{}, fmt.Errorf("load the AWS configuration: %w", err)
 	}
 	return cfg, nil
-}
-
-// fitCollector leaves alone what the user has set.
-func fitCollector(memory int) {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(int64(memory) * 7 / 10) // the rest is for the binary and bursts
-	}
-	// A function pays for its memory, used or not. At Go's default, the first
-	// collection would also fall within the cold start.
-	const goDefault, roomy = 100, 400
-	if chosen := debug.SetGCPercent(roomy); chosen != goDefault {
-		debug.SetGCPercent(chosen)
-	}
 }
 
 // Logger returns a logger that by default writes JSON on Lambda and readable lines

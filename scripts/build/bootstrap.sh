@@ -20,4 +20,4 @@ for file in "$root"/routes*.yaml "$root"/routes*.yml "$root"/routes*.json; do
 	install -m 644 "$file" "$ARTIFACTS_DIR"
 done
 
-CGO_ENABLED=0 GOOS=linux GOARCH=$1 go build -trimpath -tags lambda.norpc -ldflags '-s -w' -o "$ARTIFACTS_DIR/bootstrap" .
+CGO_ENABLED=0 GOOS=linux GOARCH=$1 go build -trimpath -tags lambda.norpc,poller.noprometheus -ldflags '-s -w' -o "$ARTIFACTS_DIR/bootstrap" .

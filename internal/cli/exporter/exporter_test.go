@@ -87,11 +87,14 @@ func get(t *testing.T, handler http.Handler, path string) (code int, body string
 	return answer.Code, answer.Body.String()
 }
 
-func TestTheLibraryDoesNotImportPrometheus(t *testing.T) {
-	for dir, want := range map[string]bool{".": true, "../../..": false, "../../../target": false} {
-		out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", dir).Output()
+func TestOnlyTheCommandLineImportsPrometheus(t *testing.T) {
+	for args, want := range map[string]bool{
+		"../../../cmd/poller": true, "../../..": false, "../../../target": false,
+		"-tags poller.noprometheus ../../../cmd/poller": false, // the build for Lambda
+	} {
+		out, err := exec.CommandContext(t.Context(), "go", strings.Fields("list -deps "+args)...).Output()
 		if got := strings.Contains(string(out), "github.com/prometheus/"); err != nil || got != want {
-			t.Errorf("%s: imports Prometheus is %v (%v)", dir, got, err)
+			t.Errorf("%s: imports Prometheus is %v (%v)", args, got, err)
 		}
 	}
 }

@@ -66,6 +66,42 @@ func TestAnIdleServiceMakesOnePollIn20Seconds(t *testing.T) {
 	})
 }
 
+func TestMaxDelayTradesAServicesWaitForFullerBatches(t *testing.T) {
+	for _, tc := range []struct {
+		maxDelay, longestWait time.Duration
+		mostRequests          float64
+	}{{0, 1100 * time.Millisecond, 1.1}, {20 * time.Second, 20 * time.Second, 0.25}} {
+		inBubble(t, standard, func(f *fixture) {
+			s := f.serve(f.config(poller.Route{MaxDelay: tc.maxDelay, Handler: func(_ context.Context, m poller.Message) error {
+				between(f, "the wait", time.Since(m.SentAt), 0, tc.longestWait)
+				return nil
+			}}))
+			for range 1000 {
+				f.send("A")
+				time.Sleep(300 * time.Millisecond)
+			}
+			time.Sleep(time.Minute)
+			r := f.stop(s)
+
+			perMessage := float64(r.Requests.Receive+r.Requests.Delete+r.Requests.Visibility) / 1000
+			t.Logf("MaxDelay %v: %.3f requests a message", tc.maxDelay, perMessage)
+			equal(f, "deleted", r.Deleted, 1000)
+			between(f, "requests a message", perMessage, 0.2, tc.mostRequests)
+		})
+	}
+}
+
+func TestAServiceKeepsASlowRate(t *testing.T) {
+	inBubble(t, redriveAfter(1, standard), func(f *fixture) {
+		f.send(numbered("A", 20)...)
+		s := f.serve(f.config(poller.Route{RateLimit: poller.Rate{Messages: 1, Per: time.Hour}}))
+		time.Sleep(9*time.Hour + 30*time.Minute)
+		equal(f, "health", s.Check(), nil)
+		r := f.stop(s)
+		equal(f, "received and deleted", []int{r.Received, r.Deleted}, []int{10, 10})
+	})
+}
+
 func TestAStoppedServiceLetsCallsFinishAndReceivesNothingAgain(t *testing.T) {
 	inBubble(t, standard, func(f *fixture) {
 		f.send(numbered("A", 15)...)
@@ -271,7 +307,7 @@ func TestHealthFailsWhileHungCallsHoldEverySlot(t *testing.T) {
 	})
 }
 
-// A blockedLog is a pipe that nobody reads, from the first warning until it is closed.
+// A blockedLog is a pipe that nobody reads until it is closed.
 type blockedLog chan struct{}
 
 func (b blockedLog) Write(p []byte) (int, error) {
