@@ -20,6 +20,9 @@ const (
 	// maxPacedHold is how far ahead of its start a message may be received.
 	// Holding one costs less than waiting to find that there is none.
 	maxPacedHold = time.Hour
+	// endlessPacedHold replaces it in a run that need not find out early whether the
+	// queue is empty. A message that is held costs extensions, and a receive at a stop.
+	endlessPacedHold = 5 * time.Second
 )
 
 // A pollResult is how a poll that brought messages went.
@@ -37,6 +40,7 @@ type planner struct {
 	waitTime    time.Duration
 	idleTimeout time.Duration
 	maxMessages int // 0 for no bound
+	pacedHold   time.Duration
 	received    int
 	cycles      int
 
@@ -69,7 +73,7 @@ type planner struct {
 func newPlanner(cfg *Config, now time.Time, limits Limits, t *traffic) *planner {
 	p := &planner{
 		cfg: cfg, waitTime: cfg.WaitTime, idleTimeout: cfg.IdleTimeout, maxMessages: limits.MaxMessages,
-		width: 1, laneLength: 1, lastActive: now,
+		pacedHold: maxPacedHold, width: 1, laneLength: 1, lastActive: now,
 		recheck:   recheck{groups: map[string]bool{}},
 		callLimit: rate.NewLimiter(fifoCallRate, fifoCallBurst),
 	}
@@ -81,6 +85,7 @@ func newPlanner(cfg *Config, now time.Time, limits Limits, t *traffic) *planner 
 	switch {
 	case limits.Endless:
 		stay()
+		p.pacedHold = endlessPacedHold
 		p.catchUp = newCatchUp(t, now, cmp.Or(cfg.MaxDelay, gatherTime), time.Time{}, limits.Cutoff)
 	case tick && limits.Sharers == 0 && 0 < cfg.MaxDelay && cfg.MaxDelay < limits.Interval && !limits.Cutoff.IsZero():
 		stay()
@@ -228,7 +233,7 @@ func (p *planner) earliestPoll(s *snapshot) time.Time {
 		at = later(at, s.now.Add(time.Duration(short/fifoCallRate*float64(time.Second))+time.Microsecond))
 	}
 	if s.cutoff.IsZero() || s.nextStart.Before(s.cutoff) {
-		at = later(at, s.nextStart.Add(-maxPacedHold))
+		at = later(at, s.nextStart.Add(-p.pacedHold))
 	}
 	return at
 }

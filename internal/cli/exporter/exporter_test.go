@@ -24,7 +24,7 @@ func TestAScrapeShowsEachFigureOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := pollertest.New(pollertest.Config{Latency: 10 * time.Millisecond})
 		orders, mail := server.AddQueue(pollertest.QueueConfig{Name: "orders.fifo"}), server.AddQueue(pollertest.QueueConfig{Name: "mail"})
-		for _, body := range strings.Fields("a b c bad") {
+		for _, body := range []string{"a", "b", "c", "bad"} {
 			orders.SendGroup(body, body)
 		}
 		for range 30 {

@@ -70,7 +70,7 @@ func TestMaxDelayTradesAServicesWaitForFullerBatches(t *testing.T) {
 	for _, tc := range []struct {
 		maxDelay, longestWait time.Duration
 		mostRequests          float64
-	}{{0, 1100 * time.Millisecond, 1.1}, {20 * time.Second, 20 * time.Second, 0.25}} {
+	}{{0, 1100 * time.Millisecond, 0.7}, {20 * time.Second, 20 * time.Second, 0.35}} {
 		inBubble(t, standard, func(f *fixture) {
 			s := f.serve(f.config(poller.Route{MaxDelay: tc.maxDelay, Handler: func(_ context.Context, m poller.Message) error {
 				between(f, "the wait", time.Since(m.SentAt), 0, tc.longestWait)
@@ -98,7 +98,7 @@ func TestAServiceKeepsASlowRate(t *testing.T) {
 		time.Sleep(9*time.Hour + 30*time.Minute)
 		equal(f, "health", s.Check(), nil)
 		r := f.stop(s)
-		equal(f, "received and deleted", []int{r.Received, r.Deleted}, []int{10, 10})
+		equal(f, "received, deleted and extensions", []int{r.Received, r.Deleted, r.Requests.Visibility}, []int{10, 10, 0})
 	})
 }
 
