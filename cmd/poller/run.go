@@ -78,7 +78,7 @@ func judge(report poller.Report) error {
 		details := ""
 		if r.Kept > 0 {
 			// Otherwise a second run, which finds none of them, looks like a loss.
-			details = fmt.Sprintf("; %d messages stay hidden for a few minutes", r.Kept)
+			details = fmt.Sprintf("; %d of its messages will stay hidden for a few minutes", r.Kept)
 		}
 		if r.LastError != "" {
 			details += "; last error: " + r.LastError
