@@ -191,6 +191,9 @@ func (t *Target) Refusing() bool { return t.streak.calls > 0 }
 
 // Pausing reports whether only one call at a time should be made.
 func (t *Target) Pausing(now time.Time) bool {
+	if t.streak.calls > 1 && len(t.streak.refused) >= maxInOutage && !t.round.succeeded {
+		return true // two large batches were all that the run may take
+	}
 	return t.streak.calls >= t.pauseAfter() && len(t.streak.refused) >= pauseAfter || t.failing(now)
 }
 

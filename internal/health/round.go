@@ -10,7 +10,7 @@ const (
 	maxInOutage = 40
 	// maxRetried of them, once the target is down, are ones that it refused before.
 	maxRetried = 10
-	// firstAnswer is how long a run that has taken that many waits for its first outcome.
+	// firstAnswer is how long a run that has taken that many waits for an outcome of them.
 	firstAnswer = 500 * time.Millisecond
 	// blipTime passes before new messages are received as probes: most refusals end sooner.
 	blipTime = time.Second
@@ -75,7 +75,7 @@ func (t *Target) MayReceive(now time.Time, atOnce int) (messages int, grows time
 		return max(maxInOutage-taken, 0), time.Time{}
 	case t.Refusing() && t.TroubleAge(now) < blipTime:
 		return max(maxInOutage-taken, 0), t.streak.since.Add(blipTime)
-	case r.succeeded || r.failed:
+	case r.succeeded, r.failed && !t.Refusing():
 	case r.filledAt.IsZero():
 		return max(maxInOutage, atOnce) - taken, time.Time{}
 	case now.Sub(r.filledAt) < firstAnswer:
