@@ -101,9 +101,21 @@ func (h *history) couldRenew(d *delivery) bool {
 		if r.disturbed() {
 			return false
 		}
-		running = running || r.start.at < min(expiry-10*sec, r.stopped-3*sec) && min(r.end.at, r.cutoff(), r.stopped-3*sec) > expiry-89*sec
+		running = running || r.start.at < min(expiry-10*sec, r.stopped-3*sec) && min(r.lastActive(), r.cutoff(), r.stopped-3*sec) > expiry-89*sec
 	}
 	return running
+}
+
+// lastActive is when the route last showed that it was running. Another may keep its run going.
+func (r *route) lastActive() time.Duration {
+	if len(r.routes) == 1 || r.process.Serves {
+		return r.end.at
+	}
+	at := r.start.at
+	for _, q := range r.requests {
+		at = max(at, q.end.at)
+	}
+	return at
 }
 
 // mayBeOwnFault says that the call
@@ -169,7 +181,7 @@ func (r *route) inOutage() bool {
 }
 
 // checkOutage wants a run in an outage to receive at most 40 messages, or as many
-// as it has slots or as one call holds, beside the unmatched; to end as unavailable; and once three messages have been
+// as it has slots or as two large calls hold, beside the unmatched; to end as unavailable; and once three messages have been
 // refused, to make calls for no more than 15 s. A service goes on, and may receive
 // that many in each round.
 func (h *history) checkOutage(r *route) {
@@ -178,7 +190,10 @@ func (h *history) checkOutage(r *route) {
 	}
 	received := len(filter(r.deliveries, func(d *delivery) bool { return !d.resumed() && !d.unmatched() }))
 	size, _ := r.process.batching(r.queue)
-	most := max(mostInOutage, r.process.Concurrency, size)
+	most := max(mostInOutage, r.process.Concurrency)
+	if size > mostInOutage {
+		most = 2 * size
+	}
 	if r.process.Serves {
 		most *= 1 + int((r.end.at-r.start.at)/serviceRound)
 	}

@@ -43,6 +43,7 @@ func (h *history) checkStopsInTime(run *run) {
 
 // checkNotKeptForEver wants a service to try a kept message again, since no later
 // run will. A message rests for at most the longest backoff, or its own timeout.
+// While calls fail, it may wait longer for its turn as a probe.
 func (h *history) checkNotKeptForEver(r *route) {
 	if !r.process.Serves || r.faulted() {
 		return
@@ -50,7 +51,8 @@ func (h *history) checkNotKeptForEver(r *route) {
 	for _, d := range r.deliveries {
 		if renewals := filter(d.renewals(), func(e entry) bool { return e.route == r }); len(renewals) > 0 {
 			last := renewals[len(renewals)-1]
-			if kept := last.start.at - d.changes[d.parking()].start.at; kept > max(longestBackoff, d.visibility)+2*time.Minute {
+			troubled := slices.ContainsFunc(r.calls, func(c *call) bool { return !c.accepted() && d.changes[d.parking()].start.before(c.start) })
+			if kept := last.start.at - d.changes[d.parking()].start.at; !troubled && kept > max(longestBackoff, d.visibility)+2*time.Minute {
 				h.violate("kept is resumed", "%v kept %v for %v without a try", r, d.message, kept)
 			}
 		}

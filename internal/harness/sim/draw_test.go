@@ -211,6 +211,9 @@ var processes = rapid.Custom(func(t *rapid.T) processSpec {
 	if p.Serves = pick(t, false, false, false, false, true); p.Serves {
 		p.Ticks, p.MaxMessages, p.MaxDuration, p.GracePeriod = false, 0, 0, pick(t, 0, 0, 2*sec, 10*sec)
 	}
+	if p.Ticks && p.gap() > sec && p.HandlerTimeout > sec {
+		p.MaxDuration = 0 // or every run would be too short for the rate
+	}
 	if p.Batch {
 		style := pick(t, "plain", "terse", "atomic")
 		p.Terse, p.Atomic = style == "terse", style == "atomic"

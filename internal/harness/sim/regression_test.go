@@ -200,3 +200,11 @@ func TestLeaseIsNotTakenToHaveEndedBeforeItsPollAnswered(t *testing.T) {
 		Processes: []processSpec{{Ticks: true, Concurrency: 25, BatchSize: 1, MaxDuration: 7 * sec, Runs: []runSpec{{Deadline: 54 * sec}}}},
 	})
 }
+
+func TestTwoRefusedBatchesAreAllThatAnOutageGets(t *testing.T) {
+	mustHold(t, scenario{
+		Latency:   20 * ms,
+		Queues:    []queueSpec{{Bursts: []burst{{Count: 100}}, Target: targetSpec{Trouble: outage, Takes: 10 * ms, RetryAfter: 90 * sec}}},
+		Processes: []processSpec{{Batch: true, Concurrency: 1, BatchSize: 25, Runs: []runSpec{{Deadline: 20 * sec}}}},
+	})
+}
