@@ -204,6 +204,18 @@ func (s *scheduler) passedAtOnce(c *call) int {
 	return max(c.level-c.failedBeside-slices.Index(s.calls, c), 1)
 }
 
+// refusedAs counts a call that was refused, and those under way at its start that
+// may have held a place: not retries that began just before it, and may be refused too.
+func (s *scheduler) refusedAs(now time.Time, c *call) int {
+	calls := c.level - c.failedBeside
+	for _, other := range s.calls[:max(slices.Index(s.calls, c), 0)] {
+		if other.messages[0].record.Refusals > 0 && c.started.Sub(other.started) <= now.Sub(c.started) {
+			calls--
+		}
+	}
+	return calls
+}
+
 // abandon stops waiting for a call. It keeps its slot until it returns.
 func (s *scheduler) abandon(now time.Time, c *call) {
 	s.finish(c)
