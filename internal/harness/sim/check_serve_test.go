@@ -22,7 +22,8 @@ func (h *history) checkGrace(r *route) {
 	}
 	for _, d := range r.deliveries {
 		i := slices.IndexFunc(d.changes, func(e entry) bool { return e.hide == 0 && e.start.at > r.stopped })
-		if i >= 0 && !r.faulted() && slices.ContainsFunc(d.twins(), func(twin *delivery) bool { return d.changes[i].start.before(twin.cycle.end) }) {
+		abandoned := slices.ContainsFunc(d.laneMates(), (*delivery).overran) // its group comes back when that expires
+		if i >= 0 && !abandoned && !r.faulted() && slices.ContainsFunc(d.twins(), func(twin *delivery) bool { return d.changes[i].start.before(twin.cycle.end) }) {
 			h.violate("stops receiving", "%v released %v as it stopped, and received it again", r, d.message)
 		}
 	}

@@ -147,7 +147,9 @@ func (c client) resume(r *request, handles []claim) {
 	for i, kept := range r.deliveries {
 		whole := true
 		for j, other := range r.deliveries {
-			whole = whole && !(failed(j) && (j == i || kept.queue.FIFO && other.group == kept.group))
+			if failed(j) && (j == i || kept.queue.FIFO && other.group == kept.group) {
+				whole = false
+			}
 		}
 		if whole && c.process.died == never && kept.parked() && handles[i].hide == kept.visibility {
 			d := &delivery{message: kept.message, cycle: r, receiveCount: kept.receiveCount, visibility: kept.visibility, kept: kept}

@@ -41,57 +41,65 @@ func (h *history) tally(reached map[string]int) {
 	}
 	for _, run := range h.runs {
 		for _, r := range run.routes {
-			for _, reason := range []string{"idle", "deadline", "max-messages", "max-duration", "unavailable", "canceled", "error"} {
-				note("stop:"+reason, !run.killed && r.report.StopReason == reason)
-			}
-			for _, q := range r.requests {
-				note("receive-replayed", q.call.Replayed)
-			}
-			steady := h.steadyWork(r)
-			outOfTime := r.report.StopReason == "deadline" || r.report.StopReason == "max-duration"
-			note("steady-work", len(steady) > 0)
-			note("steady-work-out-of-time", len(steady) > 0 && outOfTime)
-			note("steady-work-waited-for", slices.ContainsFunc(steady, func(d *delivery) bool { return h.waited(d.cycle) }))
-			note("outage", !run.killed && r.inOutage() && len(r.deliveries) >= 10)
-			note("stuck", !run.killed && r.stuck())
-			note("tick-caught-up", r.process.Ticks && h.judgesCatchUp(r) && len(r.deliveries) > 0)
-			note("timely", len(h.timely(r)) > 0)
-			note("call-of-several-cycles", slices.ContainsFunc(r.calls, func(c *call) bool { return len(c.deliveries) > 10 }))
-			note("served-through-grace", r.process.Serves && slices.ContainsFunc(r.calls, func(c *call) bool { return c.accepted() && c.end.at > r.stopped }))
-			note("served-and-resumed", r.process.Serves && r.report.Resumed > 0)
-			note("shuffled", r.queue.Shuffle != 0 && !r.queue.FIFO && len(r.deliveries) > 1)
-			note("abandoned", !run.killed && r.report.Abandoned > 0)
-			note("delete-given-up", !run.killed && r.report.DeleteFailed > 0)
-			for _, d := range r.deliveries {
-				note("killed-in-a-call", run.killed && len(d.calls) > 0 && run.process.died.before(d.calls[0].end))
-				note("delete-retried", len(d.deletes) > 1)
-				note("extended", len(d.heldChanges()) > 1)
-				note("resumed", d.resumed())
-				note("kept-renewed", len(d.renewals()) > 1)
-				note("kept-refused", slices.ContainsFunc(d.renewals(), entry.refused))
-				note("lease-lost", slices.ContainsFunc(d.changes, entry.refused) && len(d.calls) == 0)
-				note("retried-in-place", len(d.attempts) > 1)
-				note("head-skipped", slices.ContainsFunc(d.attempts, (*attempt).failedForGood) && slices.ContainsFunc(d.followers(), (*delivery).committed))
-			}
+			h.tallyRoute(r, note)
 		}
 	}
 	for _, q := range h.queues {
 		for _, m := range q.messages {
-			troubled := filter(h.covered(m), (*delivery).metTrouble)
-			note("healthy-in-trouble", len(troubled) > 0)
-			note("healthy-kept-twice", slices.ContainsFunc(troubled, func(d *delivery) bool { return d.resumption != nil && d.resumption.parked() }))
-			for _, trouble := range []targetTrouble{"", tokenBucket, fixedWindow, fewAtOnce, atRandom, outage, badDeploy} {
-				note("healthy-in-trouble:"+cmp.Or(string(trouble), "cut"), len(troubled) > 0 && q.Target.Trouble == trouble)
-			}
-			note("unmatched-deleted", m.discarded() && m.deleted != never)
-			note("unmatched-rejected", m.unmatched() && m.copied != never)
-			note("last-receive-rejected", m.copied != never && len(m.attempts) > 0 && m.attempts[len(m.attempts)-1].outcome == fails)
-			note("rejected", m.copied != never)
-			note("redriven", m.redriven != never)
-			note("expired-while-held", slices.ContainsFunc(m.attempts, func(a *attempt) bool {
-				return a.start.before(m.expired) && m.expired.before(a.end)
-			}))
-			note("duplicate", len(filter(m.attempts, func(a *attempt) bool { return a.committed })) > 1)
+			h.tallyMessage(m, note)
 		}
 	}
+}
+
+func (h *history) tallyRoute(r *route, note func(string, bool)) {
+	for _, reason := range []string{"idle", "deadline", "max-messages", "max-duration", "unavailable", "canceled", "error"} {
+		note("stop:"+reason, !r.killed && r.report.StopReason == reason)
+	}
+	for _, q := range r.requests {
+		note("receive-replayed", q.call.Replayed)
+	}
+	steady := h.steadyWork(r)
+	outOfTime := r.report.StopReason == "deadline" || r.report.StopReason == "max-duration"
+	note("steady-work", len(steady) > 0)
+	note("steady-work-out-of-time", len(steady) > 0 && outOfTime)
+	note("steady-work-waited-for", slices.ContainsFunc(steady, func(d *delivery) bool { return h.waited(d.cycle) }))
+	note("outage", !r.killed && r.inOutage() && len(r.deliveries) >= 10)
+	note("stuck", !r.killed && r.stuck())
+	note("tick-caught-up", r.process.Ticks && h.judgesCatchUp(r) && len(r.deliveries) > 0)
+	note("timely", len(h.timely(r)) > 0)
+	note("call-of-several-cycles", slices.ContainsFunc(r.calls, func(c *call) bool { return len(c.deliveries) > 10 }))
+	note("served-through-grace", r.process.Serves && slices.ContainsFunc(r.calls, func(c *call) bool { return c.accepted() && c.end.at > r.stopped }))
+	note("served-and-resumed", r.process.Serves && r.report.Resumed > 0)
+	note("shuffled", r.queue.Shuffle != 0 && !r.queue.FIFO && len(r.deliveries) > 1)
+	note("abandoned", !r.killed && r.report.Abandoned > 0)
+	note("delete-given-up", !r.killed && r.report.DeleteFailed > 0)
+	for _, d := range r.deliveries {
+		note("killed-in-a-call", r.killed && len(d.calls) > 0 && r.process.died.before(d.calls[0].end))
+		note("delete-retried", len(d.deletes) > 1)
+		note("extended", len(d.heldChanges()) > 1)
+		note("resumed", d.resumed())
+		note("kept-renewed", len(d.renewals()) > 1)
+		note("kept-refused", slices.ContainsFunc(d.renewals(), entry.refused))
+		note("lease-lost", slices.ContainsFunc(d.changes, entry.refused) && len(d.calls) == 0)
+		note("retried-in-place", len(d.attempts) > 1)
+		note("head-skipped", slices.ContainsFunc(d.attempts, (*attempt).failedForGood) && slices.ContainsFunc(d.followers(), (*delivery).committed))
+	}
+}
+
+func (h *history) tallyMessage(m *message, note func(string, bool)) {
+	troubled := filter(h.covered(m), (*delivery).metTrouble)
+	note("healthy-in-trouble", len(troubled) > 0)
+	note("healthy-kept-twice", slices.ContainsFunc(troubled, func(d *delivery) bool { return d.resumption != nil && d.resumption.parked() }))
+	for _, trouble := range []targetTrouble{"", tokenBucket, fixedWindow, fewAtOnce, atRandom, outage, badDeploy} {
+		note("healthy-in-trouble:"+cmp.Or(string(trouble), "cut"), len(troubled) > 0 && m.queue.Target.Trouble == trouble)
+	}
+	note("unmatched-deleted", m.discarded() && m.deleted != never)
+	note("unmatched-rejected", m.unmatched() && m.copied != never)
+	note("last-receive-rejected", m.copied != never && len(m.attempts) > 0 && m.attempts[len(m.attempts)-1].outcome == fails)
+	note("rejected", m.copied != never)
+	note("redriven", m.redriven != never)
+	note("expired-while-held", slices.ContainsFunc(m.attempts, func(a *attempt) bool {
+		return a.start.before(m.expired) && m.expired.before(a.end)
+	}))
+	note("duplicate", len(filter(m.attempts, func(a *attempt) bool { return a.committed })) > 1)
 }
