@@ -98,6 +98,9 @@ func (s summary) String() string {
 	for i, r := range s {
 		parts[i] = fmt.Sprintf("%s: %s, %d received, %d succeeded, %d failed, %d rejected, %d released, %d abandoned, %d deleted",
 			r.Name, r.StopReason, r.Received, r.Succeeded, r.Failed, r.Rejected, r.Released, r.Abandoned, r.Deleted)
+		if r.Resumed > 0 {
+			parts[i] += fmt.Sprintf(", %d resumed", r.Resumed)
+		}
 		if r.Unmatched > 0 {
 			parts[i] += fmt.Sprintf(", %d unmatched", r.Unmatched)
 		}

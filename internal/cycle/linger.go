@@ -1,7 +1,6 @@
 package cycle
 
 import (
-	"iter"
 	"slices"
 	"time"
 
@@ -59,22 +58,22 @@ func (g *linger) finished(l *lane) time.Time {
 
 func (g *linger) locksGroups() bool { return len(g.locked) > 0 }
 
-// hurry yields, if slots are starved, each locked group and when it must unlock.
-func (g *linger) hurry(starved bool) iter.Seq2[*lane, time.Time] {
-	return func(yield func(*lane, time.Time) bool) {
-		g.locked = slices.DeleteFunc(g.locked, func(group lockedGroup) bool {
-			if l := group.lane; l.cycle.unresolved == 0 || l.unsettled == 0 {
-				return true
-			}
-			at := group.since.Add(unlockLinger)
-			if at.After(g.clock.now) {
-				g.clock.wakeAt(at)
-				return false
-			}
-			if !starved { // a poll that seems prompt may turn out to wait, which is no event
-				g.clock.wakeAt(g.clock.now.Add(unlockLinger))
-			}
-			return starved && yield(group.lane, at)
-		})
-	}
+// hurry returns, if slots are starved, the finished lanes whose groups must unlock now.
+func (g *linger) hurry(starved bool) (unlock []*lane) {
+	g.locked = slices.DeleteFunc(g.locked, func(group lockedGroup) bool {
+		l, at := group.lane, group.since.Add(unlockLinger)
+		switch {
+		case l.cycle.unresolved == 0 || l.unsettled == 0:
+			return true
+		case at.After(g.clock.now):
+			g.clock.wakeAt(at)
+		case starved:
+			unlock = append(unlock, l)
+			return true
+		default: // a poll that seems prompt may turn out to wait, which is no event
+			g.clock.wakeAt(g.clock.now.Add(unlockLinger))
+		}
+		return false
+	})
+	return unlock
 }

@@ -1,7 +1,7 @@
 package cycle
 
 import (
-	"maps"
+	"slices"
 	"testing"
 	"time"
 
@@ -42,13 +42,13 @@ func TestLingerEndsWithTheGrace(t *testing.T) {
 func TestFinishedGroupIsHurriedOnlyForStarvedSlots(t *testing.T) {
 	g, l := lingerAt(0), cycleOf(true, raws("A1 B1")).lanes[0]
 	g.finished(l)
-	equal(t, "hurried at once", len(maps.Collect(g.hurry(true))), 0)
+	equal(t, "hurried at once", len(g.hurry(true)), 0)
 	sameTime(t, "wake", g.clock.ringsAt, unlockLinger)
 
 	g.clock.now, g.clock.ringsAt = at(unlockLinger), time.Time{}
-	equal(t, "hurried while slots have work", len(maps.Collect(g.hurry(false))), 0)
+	equal(t, "hurried while slots have work", len(g.hurry(false)), 0)
 	sameTime(t, "wake to look again", g.clock.ringsAt, 2*unlockLinger)
-	sameTime(t, "unlock by", maps.Collect(g.hurry(true))[l], unlockLinger)
+	equal(t, "hurried once slots are starved", slices.Equal(g.hurry(true), []*lane{l}), true)
 	equal(t, "still locks a group", g.locksGroups(), false)
 }
 
@@ -61,6 +61,6 @@ func TestNothingElseIsHurried(t *testing.T) {
 		g := lingerAt(0)
 		finish(g)
 		g.clock.now = at(time.Second)
-		equal(t, "groups hurried, of "+name, len(maps.Collect(g.hurry(true))), 0)
+		equal(t, "groups hurried, of "+name, len(g.hurry(true)), 0)
 	}
 }

@@ -169,9 +169,9 @@ func (s *settler) finalFlush() {
 // flush sends the deletes that are due. starved says that slots would take more
 // messages than SQS is giving.
 func (s *settler) flush(starved bool) {
-	for l, until := range s.linger.hurry(starved) {
+	for _, l := range s.linger.hurry(starved) {
 		if s.deletes.Holds(l.cycle.number, func(m *message) bool { return m.lane == l }) { // or it left with another group
-			s.deletes.Linger(l.cycle.number, until)
+			s.deletes.Linger(l.cycle.number, s.clock.now)
 		}
 	}
 	for s.deleting < max(maxDeleteCalls, s.cfg.Concurrency) {
