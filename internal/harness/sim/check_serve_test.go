@@ -22,8 +22,11 @@ func (h *history) checkGrace(r *route) {
 	}
 	for _, d := range r.deliveries {
 		i := slices.IndexFunc(d.changes, func(e entry) bool { return e.hide == 0 && e.start.at > r.stopped })
-		abandoned := slices.ContainsFunc(d.laneMates(), (*delivery).overran) // its group comes back when that expires
-		if i >= 0 && !abandoned && !r.faulted() && slices.ContainsFunc(d.twins(), func(twin *delivery) bool { return d.changes[i].start.before(twin.cycle.end) }) {
+		// A group is out of the route's hands once a call of it is abandoned, or a lease is lost.
+		lost := slices.ContainsFunc(d.laneMates(), func(mate *delivery) bool {
+			return mate.overran() || slices.ContainsFunc(mate.changes, entry.refused)
+		})
+		if i >= 0 && !lost && !r.faulted() && slices.ContainsFunc(d.twins(), func(twin *delivery) bool { return d.changes[i].start.before(twin.cycle.end) }) {
 			h.violate("stops receiving", "%v released %v as it stopped, and received it again", r, d.message)
 		}
 	}
