@@ -2,6 +2,7 @@ package cycle
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -36,6 +37,7 @@ type keeper struct {
 	recorder *recorder
 	settler  *settler
 	cover    time.Duration
+	endless  bool
 
 	resuming, renewing bool
 }
@@ -70,7 +72,8 @@ func (k *keeper) leftOver(l *lane) {
 	switch {
 	case head.record.Refusals > 0:
 		k.keep(l, terms{dueAt: l.restUntil}, k.cfg.RetryDelay)
-	case k.window.err == nil && (troubled || worn || l.cycle.waited || l.received.Before(k.window.started)):
+	case k.endless && errors.Is(k.window.err, ErrStuck), // the service goes on, and would receive it again
+		k.window.err == nil && (troubled || worn || l.cycle.waited || l.received.Before(k.window.started)):
 		k.keep(l, terms{}, 0)
 	default:
 		k.settler.endLane(l, 0)

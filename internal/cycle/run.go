@@ -53,7 +53,7 @@ func newRun(ctx context.Context, rt *Route, limits Limits) *run {
 	r.rejecter = &rejecter{settler: r.settler}
 	r.keeper = &keeper{
 		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, pacer: rt.pacer, target: rt.target,
-		shelf: rt.shelf, recorder: rt.recorder, settler: r.settler, cover: coverFor(limits.Interval),
+		shelf: rt.shelf, recorder: rt.recorder, settler: r.settler, cover: coverFor(limits.Interval), endless: limits.Endless,
 	}
 	judge := &judge{
 		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, callTime: &rt.callTime,

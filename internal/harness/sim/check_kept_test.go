@@ -88,6 +88,9 @@ func (h *history) mayKeep(d *delivery) bool {
 	if d.resolved() > r.stopped || len(d.calls) == 0 && !d.queue.FIFO && d.changes[d.parking()].start.at > r.stopped {
 		return false // the process is about to end
 	}
+	if r.process.Serves && r.hungInEverySlot() {
+		return true
+	}
 	worn := limit > 0 && (d.receiveCount > 1 || limit == 1)
 	return len(d.calls) == 0 && (worn || d.resumed() || h.waited(d.cycle)) || slices.ContainsFunc(d.calls, (*call).cut) || r.sawTrouble(r.end)
 }

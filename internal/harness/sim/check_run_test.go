@@ -40,9 +40,11 @@ func (h *history) checkEnd(run *run) {
 }
 
 // stuck says that calls which ignore their context held every slot at some time in the run.
-func (r *route) stuck() bool {
+func (r *route) stuck() bool { return r.hungInEverySlot() && r.report.StopReason == "unavailable" }
+
+func (r *route) hungInEverySlot() bool {
 	hung := filter(r.callsBy(r.end), func(c *call) bool { return c.overran() && c.end.at > r.start.at })
-	return len(hung) >= cmp.Or(r.process.Concurrency, 10) && r.report.StopReason == "unavailable"
+	return len(hung) >= cmp.Or(r.process.Concurrency, 10)
 }
 
 // checkCommitsDeleted wants a delete for every commit, and more tries after a

@@ -208,3 +208,13 @@ func TestTwoRefusedBatchesAreAllThatAnOutageGets(t *testing.T) {
 		Processes: []processSpec{{Batch: true, Concurrency: 1, BatchSize: 25, Runs: []runSpec{{Deadline: 20 * sec}}}},
 	})
 }
+
+func TestServiceKeepsWhatHungCallsLeaveNoSlotFor(t *testing.T) {
+	mustSpendNoReceive(t, scenario{
+		Queues: []queueSpec{{
+			MaxReceives: 3, Bursts: []burst{{Count: 5}},
+			Troubles: []trouble{{Count: 1, Attempts: 1, Outcome: fails, Takes: 12 * sec, Deaf: true}},
+		}},
+		Processes: []processSpec{{Serves: true, Concurrency: 1, HandlerTimeout: sec, Runs: []runSpec{{Deadline: 60 * sec}}}},
+	})
+}
