@@ -113,7 +113,7 @@ func (f failure) decideOwnFault(asked time.Duration) (remedy, time.Duration) {
 		// Its receives were spent while it waited behind another message.
 		rest := min(cmp.Or(asked, backoff(f.retryDelay, f.tries, f.id)), maxRestInPlace)
 		return retryInPlace, min(rest, cmp.Or(f.timeLeft/(2*maxTriesInPlace), rest))
-	case f.rejectLastReceive && f.deadLetters && f.receives >= f.maxReceives && !(f.fifo && f.unfinished):
+	case f.rejectLastReceive && f.deadLetters && f.receives >= f.maxReceives && (!f.fifo || !f.unfinished):
 		return reject, usual
 	case lastChance:
 		return skipIfDoomed, cmp.Or(asked, usual)

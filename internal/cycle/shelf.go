@@ -96,7 +96,7 @@ func (o occasion) suits(k *keptLane) bool {
 	if k.wholeRun {
 		at = o.runStarted
 	}
-	return !k.waitsForCall() && !k.spent && !k.dueAt.After(at) && !(o.targetDown && k.probeAt.After(o.now))
+	return !k.waitsForCall() && !k.spent && !k.dueAt.After(at) && (!o.targetDown || !k.probeAt.After(o.now))
 }
 
 // A shelf holds the lanes that a route has kept, so that they can run again with

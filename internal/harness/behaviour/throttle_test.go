@@ -116,7 +116,7 @@ func TestRouteLearnsTheTargetsLimit(t *testing.T) {
 		{"bucket of 10 a second with no burst", 10, tokenBucket(10, 1)},
 		{"window of 30 in 5 s", 6, fixedWindow(30, 5*time.Second, 2*time.Second)},
 	} {
-		for name, retryAfter := range map[string]bool{"": false, " with Retry-After": true} {
+		for retryAfter, name := range map[bool]string{false: "", true: " with Retry-After"} {
 			t.Run(tc.name+name, func(t *testing.T) {
 				t.Parallel()
 				onSchedule(t, kindsFor(tc.perSecond), 3, func(s *schedule) {
