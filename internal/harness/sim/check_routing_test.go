@@ -89,6 +89,7 @@ func (h *history) checkCaughtUp(r *route) {
 
 // timely are the arrivals that the route must receive within MaxDelay: those on a
 // standard queue, while there is time for them and the next tick would be too late.
+// It leaves out a message whose retention ends sooner.
 func (h *history) timely(r *route) []*message {
 	p, delay := r.process, r.process.maxDelay()
 	stays := p.Serves || p.Ticks && 0 < delay && delay < time.Minute && r.deadline != forever
@@ -100,7 +101,7 @@ func (h *history) timely(r *route) []*message {
 		until = min(r.cutoff()-h.timeForMore(r), r.start.at+time.Minute)
 	}
 	return filter(r.queue.messages, func(m *message) bool {
-		return m.visibleAt() > r.start.at+h.slack() && m.visibleAt()+h.longestWait(r, m) < until
+		return m.visibleAt() > r.start.at+h.slack() && m.visibleAt()+h.longestWait(r, m) < min(until, m.sent+cmp.Or(r.queue.Retention, forever))
 	})
 }
 
