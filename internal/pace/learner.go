@@ -40,6 +40,9 @@ type learner struct {
 	sample              sample
 	top                 float64 // the rate that refusals have driven it down from
 	trial               trial
+	// proven is a rate that a trial showed to be safe. Refusals drive the rate no
+	// lower, until samples at that rate show that things have changed.
+	proven float64
 }
 
 // A sample is the outcomes of a stretch of calls, and the time that the pace and
@@ -96,10 +99,11 @@ func (l *learner) refused(now, started time.Time, unpaced float64) {
 
 // floor keeps chance refusals from driving the rate so low that a sample would take minutes.
 func (l *learner) floor(rate float64) float64 {
-	if l.sample.farBelow(rate) {
-		return minRate
+	floor := l.proven
+	if !l.sample.farBelow(rate) {
+		floor = max(floor, l.top/(3*trialFactor))
 	}
-	return max(min(l.top/(3*trialFactor), rate), minRate)
+	return max(min(floor, rate), minRate)
 }
 
 // accepted takes a success. paused is for how long the target had refused every
@@ -115,7 +119,7 @@ func (l *learner) accepted(paused time.Duration, unpaced float64) {
 	l.count(rate, 1, 0)
 	l.mayCut, l.refusedInRow = true, 0
 	if l.clean++; l.clean == cleanCalls {
-		l.top, l.trial = 0, trial{}
+		l.top, l.trial, l.proven = 0, trial{}, 0
 	}
 	l.speedUp(unpaced)
 }
@@ -165,11 +169,14 @@ func (l *learner) endSample() {
 	switch t := &l.trial; {
 	case t.samplesLeft > 0 && s.throughput() < trialGain*t.throughput:
 		l.rate, l.ceiling, l.top, *t = t.rate, t.rate, t.rate, trial{}
+		l.proven /= 2
 	case t.samplesLeft > 0:
-		t.samplesLeft--
-	case l.rate == 0 || l.rate*trialFactor > l.top && l.rate > minRate:
+		if t.samplesLeft--; t.samplesLeft < trialSamples-1 { // a full bucket may have paid for the first
+			l.proven += (s.throughput()/3 - l.proven) / 4
+		}
+	case l.rate == 0 || l.rate*trialFactor > l.top && l.rate > max(minRate, 1.2*l.proven):
 	case s.farBelow(l.rate):
-		l.top = l.rate // it is still far too fast
+		l.top, l.proven = l.rate, l.proven/2 // it is still far too fast
 	default:
 		*t = trial{samplesLeft: trialSamples, rate: l.rate, throughput: s.throughput()}
 		l.rate = max(l.top, 2*trialFactor*float64(s.accepted+s.refused)/s.seconds)
