@@ -15,6 +15,10 @@ import (
 	"github.com/poller/poller/internal/queue"
 )
 
+// firstLaneLength is the FIFO messages for each slot that a run may take before its first
+// outcome: at the default concurrency, an outage's 40. A whole batch may fill only one slot.
+const firstLaneLength = 4
+
 // pollRetryPause follows a receive that has used up its retries, in an endless run.
 const pollRetryPause = 10 * time.Second
 
@@ -60,7 +64,11 @@ func (r *receiver) snapshot() *snapshot {
 	s := &r.view
 	s.keptBytes, s.byteLimit, s.gathers = r.keeper.shelf.bytes, r.byteLimit, r.scheduler.gathers
 	s.heldBytes += s.keptBytes
-	s.allowance, s.allowanceGrows = r.target.MayReceive(s.now, max(s.slots, s.callSize))
+	atOnce := max(s.slots, s.callSize)
+	if s.fifo {
+		atOnce = firstLaneLength * s.slots
+	}
+	s.allowance, s.allowanceGrows = r.target.MayReceive(s.now, atOnce)
 	if s.probing {
 		s.untried = r.scheduler.hasUntried()
 		// A probe that cannot be kept would spend its receives.

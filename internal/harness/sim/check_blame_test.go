@@ -181,9 +181,10 @@ func (r *route) inOutage() bool {
 }
 
 // checkOutage wants a run in an outage to receive at most 40 messages, or as many
-// as it has slots or as two large calls hold, beside the unmatched; to end as unavailable; and once three messages have been
-// refused, to make calls for no more than 15 s. A service goes on, and may receive
-// that many in each round.
+// as it has slots (on FIFO, four for each) or as two large calls hold, beside the
+// unmatched; to end as unavailable; and once three messages have been refused, to
+// make calls for no more than 15 s. A service goes on, and may receive that many
+// in each round.
 func (h *history) checkOutage(r *route) {
 	if !r.inOutage() {
 		return
@@ -191,6 +192,9 @@ func (h *history) checkOutage(r *route) {
 	received := len(filter(r.deliveries, func(d *delivery) bool { return !d.resumed() && !d.unmatched() }))
 	size, _ := r.process.batching(r.queue)
 	most := max(mostInOutage, r.process.Concurrency)
+	if r.queue.FIFO {
+		most = max(most, 4*r.process.Concurrency)
+	}
 	if size > mostInOutage {
 		most = 2 * size
 	}
