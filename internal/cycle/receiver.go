@@ -58,7 +58,7 @@ func (r *receiver) snapshot() *snapshot {
 		waiting: r.ledger.counts[waiting], unresolved: r.ledger.unresolved(), openCycles: r.ledger.openCycles,
 		heldGroups: len(r.ledger.groups), heldBytes: r.ledger.bytes, retryingDeletes: r.settler.deletes.Retrying(),
 		callTime: *r.callTime, trip: *r.trip, probing: r.target.Pausing(r.clock.now),
-		callSize: r.pacer.CallSize(), receiveSize: r.pacer.ReceiveSize(), gap: r.pacer.Gap(), nextStart: r.pacer.Next(),
+		callSize: r.pacer.CallSize(), receiveSize: r.pacer.ReceiveSize(), gap: r.pacer.Gap(), nextStart: r.pacer.NextToPlanFor(r.clock.now),
 		handlerTimeout: r.cfg.HandlerTimeout,
 	}
 	s := &r.view
@@ -194,11 +194,14 @@ func (r *receiver) admit(c *cycle, displaced []*lane, hiddenAt time.Time, timeou
 // giveUpIfDown ends a run in an outage, once it has nothing left to probe with or has waited long enough.
 func (r *receiver) giveUpIfDown() {
 	now := r.clock.now
-	if r.window.phase >= halted || !r.target.Down(now) || !r.target.Pausing(now) || len(r.scheduler.calls) > 0 { // a call may yet succeed
+	if r.window.phase >= halted || !r.target.Pausing(now) || len(r.scheduler.calls) > 0 { // a call may yet succeed
 		return
 	}
 	_, grows := r.target.MayReceive(now, 0)
 	spent := r.ledger.counts[waiting] == 0 && r.requests.open == 0 && grows.IsZero() && r.ledger.opened > 0
+	if !r.target.Down(now) && (!spent || !r.quiet()) {
+		return
+	}
 	if at := r.target.GiveUpAt(now); at.After(now) && !spent {
 		r.clock.wakeAt(at)
 		return

@@ -132,10 +132,14 @@ func (s *scheduler) startedSince(t time.Time) bool {
 func (s *scheduler) next(now time.Time, full int) (c *call, blocked []*lane) {
 	var messages []*message
 	size, bytes := full, 0
+	var ids map[string]bool // SQS may deliver a message twice, and a handler reports failures by id
+	if s.gathers {
+		ids = map[string]bool{}
+	}
 	for i := 0; i < len(s.ready) && len(messages) < size && s.freeSlots() > 0; {
 		l := s.ready[i]
 		holder := s.busy[l.group]
-		if holder != nil && !holder.abandoned || len(messages) > 0 && !s.mayJoin(l, messages, full) {
+		if holder != nil && !holder.abandoned || len(messages) > 0 && !s.mayJoin(l, messages, full) || ids[l.head().id] {
 			i++
 			continue
 		}
@@ -147,7 +151,9 @@ func (s *scheduler) next(now time.Time, full int) (c *call, blocked []*lane) {
 			blocked = append(blocked, l)
 			continue
 		}
-		size = min(size, l.callSize(full))
+		if size = min(size, l.callSize(full)); s.gathers {
+			ids[l.head().id] = true
+		}
 		rest := l.rest()
 		messages = append(messages, rest[:min(len(rest), size-len(messages))]...)
 	}

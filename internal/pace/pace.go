@@ -222,6 +222,15 @@ func (p *Pacer) Next() time.Time {
 	return later(p.next, p.lastSlot.Add(p.learnedGap()))
 }
 
+// NextToPlanFor is [Pacer.Next] for a forecast. On the wall clock's grid, a late
+// start uses up the next multiple, so it is as good as waiting for it.
+func (p *Pacer) NextToPlanFor(now time.Time) time.Time {
+	if p.grid {
+		return later(p.Next(), roundUp(now, p.gap))
+	}
+	return p.Next()
+}
+
 // StartAt is the earliest that a call of so many messages may start.
 func (p *Pacer) StartAt(now time.Time, messages int) time.Time {
 	at := later(now, p.Next())

@@ -208,7 +208,13 @@ func (h *history) checkOutage(r *route) {
 		return
 	}
 	heard := filter(r.calls, func(c *call) bool { return !c.late })
-	if reason := r.report.StopReason; len(heard) > 0 && reason != "unavailable" && reason != "canceled" && reason != "error" {
+	// A message that was refused in an earlier run may be taken for the one at fault.
+	telling := slices.ContainsFunc(heard, func(c *call) bool {
+		return !slices.ContainsFunc(c.deliveries[0].message.attempts, func(a *attempt) bool {
+			return a.start.before(r.start) && a.call.route.process == r.process && a.outcome == unavailable
+		})
+	})
+	if reason := r.report.StopReason; (telling || !r.process.hasSucceeded(r.queue)) && len(heard) > 0 && reason != "unavailable" && reason != "canceled" && reason != "error" {
 		h.violate("outage ends the run", "%v had every call refused, and stopped as %q", r, reason)
 	}
 	refused := map[*message]bool{}
@@ -220,4 +226,9 @@ func (h *history) checkOutage(r *route) {
 			return
 		}
 	}
+}
+
+// hasSucceeded says that the process has seen a message of the queue pass.
+func (p *process) hasSucceeded(q *queue) bool {
+	return slices.ContainsFunc(p.calls, func(c *call) bool { return c.route.queue == q && c.had(succeeds) })
 }

@@ -218,3 +218,11 @@ func TestServiceKeepsWhatHungCallsLeaveNoSlotFor(t *testing.T) {
 		Processes: []processSpec{{Serves: true, Concurrency: 1, HandlerTimeout: sec, Runs: []runSpec{{Deadline: 60 * sec}}}},
 	})
 }
+
+// The long search found a message twice in one gathered call, a run that idled
+// out a Retry-After with nothing left to probe, and a forecast that missed the grid.
+func TestSeedsThatOnceBrokeARule(t *testing.T) {
+	for _, seed := range []int{50479, 65522, 66517, 74997} {
+		mustHold(t, scenarios.Example(seed))
+	}
+}
