@@ -88,6 +88,7 @@ type message struct {
 	record     health.Record
 	failures   int   // in this cycle, other than refusals
 	fate       fate  // if it is let go
+	atRisk     bool  // it was let go untried on its last receive, and the log has yet to say so
 	lettingGo  bool  // it settles when its lease ends
 	awaitedBy  *call // with single deletes, the call that waits for this one
 }

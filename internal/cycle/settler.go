@@ -108,8 +108,8 @@ func (s *settler) resume(l *lane) {
 // endLane lets go of what is left of a lane, none of which is in a call.
 func (s *settler) endLane(l *lane, delay time.Duration) {
 	for _, m := range l.rest() {
-		if m.fate == released && l.kept == nil && s.info.lastReceive(m.receives) {
-			s.recorder.warn(s.window.caller, "letting go of an untried message on its last receive: SQS will move it to the dead-letter queue", m)
+		if m.atRisk = m.fate == released && s.info.lastReceive(m.receives); l.kept == nil {
+			s.warnIfAtRisk(m)
 		}
 		s.letGo(m, delay)
 	}
@@ -117,6 +117,13 @@ func (s *settler) endLane(l *lane, delay time.Duration) {
 		s.letGo(m, 0)
 	}
 	l.next, l.skipped = len(l.messages), nil
+}
+
+func (s *settler) warnIfAtRisk(m *message) {
+	if m.atRisk {
+		m.atRisk = false
+		s.recorder.warn(s.window.caller, "letting go of an untried message on its last receive: SQS will move it to the dead-letter queue", m)
+	}
 }
 
 // lose stops a lane whose lease is gone. A call in progress may finish.
@@ -154,6 +161,10 @@ func (s *settler) settle(m *message) {
 	}
 	if l.unsettled == 0 && l.kept != nil && s.shelf.put(l.kept) {
 		s.recorder.kept(len(l.kept.messages))
+	} else if l.unsettled == 0 {
+		for _, m := range l.messages { // in case keeping them has failed
+			s.warnIfAtRisk(m)
+		}
 	}
 	if unlocked {
 		s.onUnlock(l)
