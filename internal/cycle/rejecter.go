@@ -96,5 +96,8 @@ func (r *rejecter) turnAway(l *lane, unmatched map[string]bool) (ready bool) {
 			r.add(rejection{message: m, cause: cause, backoff: backoff(s.cfg.RetryDelay, m.receives, m.id), unmatched: true})
 		}
 	}
+	if s.window.phase == cancelled { // a poll has answered after the final flush
+		s.deletes.FlushAll(s.clock.now)
+	}
 	return l.copying == 0 && len(l.rest()) > 0
 }
