@@ -64,7 +64,8 @@ func (t *Target) MayReceive(now time.Time, atOnce int) (messages int, grows time
 	switch {
 	case t.streak.nextCall.Sub(now) > maxPause:
 		return 0, t.streak.nextCall
-	case t.Pausing(now) && t.TroubleAge(now) < blipTime && !t.Down(now):
+	case r.failed && t.Pausing(now) && t.TroubleAge(now) < blipTime && !t.Down(now):
+		// Only in the round that saw it: one that makes no call leaves the next the same wait.
 		return 0, t.streak.since.Add(blipTime)
 	case t.Pausing(now) && r.worn:
 		return max(1-r.fresh, 0), time.Time{}

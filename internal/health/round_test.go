@@ -23,6 +23,7 @@ func TestRoundsAllowance(t *testing.T) {
 		"after a success":          {func(r *trial) { r.pass() }, all, all, 0},
 		"one refusal":              {func(r *trial) { r.Received(r.now, 10, false); r.refuse(1, 0) }, 30, all, blipTime},
 		"a pause just begun":       {func(r *trial) { r.refuse(3, 0) }, 0, maxRetried, blipTime},
+		"a pause in the last run":  {func(r *trial) { r.refuse(3, 0); nextRun(r, time.Minute) }, maxInOutage, maxRetried, 0},
 		"a pause that lasts":       {func(r *trial) { r.Received(r.now, 10, false); r.refuse(3, 0); r.wait(blipTime) }, 30, maxRetried, 0},
 		"an asked pause":           {func(r *trial) { r.refuse(3, 5*time.Second) }, 0, 0, 5 * time.Second},
 		"an outage":                {func(r *trial) { r.goDown(); r.Received(r.now, 5, false); r.Retried(r.now, 4) }, 31, 6, 0},

@@ -219,6 +219,21 @@ func TestServiceKeepsWhatHungCallsLeaveNoSlotFor(t *testing.T) {
 	})
 }
 
+func TestRefusalsOfAnEarlierRunDoNotDelayReceivesForGood(t *testing.T) {
+	h := mustHold(t, scenario{
+		Queues: []queueSpec{{
+			Bursts:   []burst{{Count: 6, Takes: 6 * sec}},
+			Troubles: []trouble{{First: 3, Count: 3, Attempts: 1, Outcome: unavailable, RetryAfter: 5 * sec}},
+		}},
+		Processes: []processSpec{{Concurrency: 3, BatchSize: 3, MaxDuration: 7 * sec, Runs: []runSpec{
+			{Deadline: 54 * sec}, {Deadline: 54 * sec}, {After: 400 * sec, Deadline: 54 * sec},
+		}}},
+	})
+	if got := h.runs[2].routes[0].report; got.Deleted == 0 { // the learned pace lets it start only one
+		t.Errorf("the run after the refusals took nothing: %+v", got)
+	}
+}
+
 // The long search found a message twice in one gathered call, a run that idled
 // out a Retry-After with nothing left to probe, and a forecast that missed the grid.
 func TestSeedsThatOnceBrokeARule(t *testing.T) {
