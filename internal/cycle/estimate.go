@@ -69,6 +69,9 @@ func (t *tripTimer) observe(took time.Duration) {
 	t.add(min(took, max(t.slowPollThreshold(), plausible)))
 }
 
+// forget drops what has been timed.
+func (t *tripTimer) forget() { t.estimate = estimate{} }
+
 // guessFrom takes a lookup, which may have been two calls, a handshake and retries.
 func (t *tripTimer) guessFrom(took time.Duration) {
 	const maxGuess = 50 * time.Millisecond

@@ -36,13 +36,9 @@ type pollResult struct {
 
 // A planner decides, from a snapshot, when to poll and for how many messages.
 type planner struct {
-	cfg         *Config
-	waitTime    time.Duration
-	idleTimeout time.Duration
-	maxMessages int // 0 for no bound
-	pacedHold   time.Duration
-	received    int
-	cycles      int
+	cfg       *Config
+	waitTime  time.Duration
+	pacedHold time.Duration
 
 	polls openPolls
 	// width is how many polls may be open. It grows with each ample, prompt answer.
@@ -52,35 +48,28 @@ type planner struct {
 	replacements int
 	notBefore    time.Time
 	callLimit    *rate.Limiter
-	recheck      recheck
-	trickle      trickle
-	catchUp      *catchUp // nil in a run that drains until the queue is idle
-
-	// activity counts arrivals and unlocks. An empty poll that saw none proves the queue idle.
-	activity   int
-	lastActive time.Time
-	seenEmpty  bool // the queue has been idle since
-	idle       bool // and for the idle timeout
-
-	shallow    bool    // the next poll may well have to wait
-	laneLength float64 // moving mean, in messages
-	// longestLane is of the last few cycles; before any, a whole receive may be one group's.
-	longestLane int
+	shallow      bool // the next poll may well have to wait
 	// pressed says that the byte budget held the last poll back.
 	pressed bool
+
+	quota    quota
+	idleness idleness
+	lanes    laneSizes
+	recheck  recheck
+	trickle  trickle
+	catchUp  *catchUp // nil in a run that drains until the queue is idle
 }
 
 func newPlanner(cfg *Config, now time.Time, limits Limits, t *traffic) *planner {
 	p := &planner{
-		cfg: cfg, waitTime: cfg.WaitTime, idleTimeout: cfg.IdleTimeout, maxMessages: limits.MaxMessages,
-		pacedHold: maxPacedHold, width: 1, laneLength: 1, lastActive: now,
+		cfg: cfg, waitTime: cfg.WaitTime, pacedHold: maxPacedHold, width: 1,
+		quota:     quota{most: limits.MaxMessages, reason: StopMaxMessages},
+		idleness:  idleness{timeout: cfg.IdleTimeout, lastActive: now},
+		lanes:     newLaneSizes(cfg.Queue.FIFO()),
 		recheck:   recheck{groups: map[string]bool{}},
 		callLimit: rate.NewLimiter(fifoCallRate, fifoCallBurst),
 	}
-	if cfg.Queue.FIFO() {
-		p.longestLane = queue.MaxBatch
-	}
-	stay := func() { p.waitTime, p.idleTimeout = cfg.StayWaitTime, math.MaxInt64 }
+	stay := func() { p.waitTime, p.idleness.timeout = cfg.StayWaitTime, math.MaxInt64 }
 	tick := !limits.Tick.IsZero()
 	switch {
 	case limits.Endless:
@@ -99,9 +88,13 @@ func newPlanner(cfg *Config, now time.Time, limits Limits, t *traffic) *planner 
 }
 
 // finished reports whether the run should leave what comes next to a later one.
-func (p *planner) finished() bool { return p.idle || p.catchUp != nil && p.catchUp.ended }
+func (p *planner) finished() bool {
+	return p.idleness.timedOut || p.catchUp != nil && p.catchUp.ended
+}
 
-func (p *planner) holdsBack() bool { return p.idle || p.catchUp != nil && p.catchUp.holdsBack() }
+func (p *planner) holdsBack() bool {
+	return p.idleness.timedOut || p.catchUp != nil && p.catchUp.holdsBack()
+}
 
 // next returns a poll to start now, or else when to ask again (zero if only an
 // event can change the answer). tooLate says that a poll is wanted, and that
@@ -127,22 +120,20 @@ func (p *planner) resumable(s *snapshot) int {
 	}
 	most := p.size(s).Max
 	if most > 0 && s.fifo { // a lane comes whole
-		if most = queue.MaxBatch; p.maxMessages > 0 {
-			most = min(most, p.unclaimed())
-		}
+		return min(queue.MaxBatch, p.unclaimed())
 	}
 	return most
 }
 
 // resumed takes messages that came off the shelf.
-func (p *planner) resumed(messages int) { p.received += messages }
+func (p *planner) resumed(messages int) { p.quota.take(messages) }
 
 // starved reports whether slots would take more messages than SQS is giving.
 func (p *planner) starved(s *snapshot) bool {
 	if p.catchUp != nil && p.catchUp.pausing(s.now) {
 		return false
 	}
-	return s.slots > 0 && !p.reachedBound() && !p.finished() && p.polls.prompt(s) == 0 && p.wantsMessages(s) && p.size(s).Max > 0
+	return s.slots > 0 && !p.quota.reached() && !p.finished() && p.polls.prompt(s) == 0 && p.wantsMessages(s) && p.size(s).Max > 0
 }
 
 // endTurn returns when a planned recheck needs the loop, or zero.
@@ -157,16 +148,13 @@ func (p *planner) endTurn(s *snapshot) (wake time.Time) {
 	return time.Time{}
 }
 
-// unclaimed is how many more messages the bound allows to be asked for.
-func (p *planner) unclaimed() int { return p.maxMessages - p.received - p.polls.requested() }
-
-func (p *planner) reachedBound() bool { return p.maxMessages > 0 && p.received >= p.maxMessages }
+// unclaimed is how many more messages the quota allows to be asked for.
+func (p *planner) unclaimed() int { return p.quota.left(p.polls.requested()) }
 
 // hasRoom reports whether the route's bounds allow another cycle.
 func (p *planner) hasRoom(s *snapshot) bool {
 	switch {
-	case !s.queueKnown, s.slots == 0,
-		p.maxMessages > 0 && p.unclaimed() <= 0,
+	case !s.queueKnown, s.slots == 0, p.unclaimed() <= 0,
 		p.cfg.ParallelCycles > 0 && len(p.polls)+s.openCycles >= p.cfg.ParallelCycles,
 		s.retryingDeletes >= maxRetryingDeletes:
 		return false
@@ -188,7 +176,7 @@ func (p *planner) wantsMessages(s *snapshot) bool {
 	}
 	l := load{
 		slots: s.slots, running: len(s.calls), callTime: s.callTime.estimate,
-		gap: s.gap, roundTrip: s.trip.usual(), callsPerJob: p.laneLength,
+		gap: s.gap, roundTrip: s.trip.usual(), callsPerJob: p.lanes.mean,
 	}
 	ready := float64(s.ready)
 	switch {
@@ -240,12 +228,9 @@ func (p *planner) earliestPoll(s *snapshot) time.Time {
 
 // size fits a poll to what can be finished. Its Max is 0 if that is nothing.
 func (p *planner) size(s *snapshot) queue.Poll {
-	plan := queue.Poll{Max: s.receiveSize, Wait: p.waitTime, Visibility: s.queue.Visibility}
+	plan := queue.Poll{Max: min(s.receiveSize, p.unclaimed()), Wait: p.waitTime, Visibility: s.queue.Visibility}
 	if s.callTime.needsTrial() {
-		plan.Max = 1
-	}
-	if p.maxMessages > 0 {
-		plan.Max = min(plan.Max, p.unclaimed())
+		plan.Max = min(plan.Max, 1)
 	}
 	if len(p.polls) > 0 {
 		plan.Wait = time.Second // the run cannot end before its last poll does
@@ -262,7 +247,7 @@ func (p *planner) size(s *snapshot) queue.Poll {
 		}
 	}
 	requested := p.polls.requested()
-	if !s.callTime.known() && p.cycles > 0 && !s.fifo && !p.cfg.Batched && s.gap == 0 && !s.probing {
+	if !s.callTime.known() && p.lanes.cycles > 0 && !s.fifo && !p.cfg.Batched && s.gap == 0 && !s.probing {
 		// With no call timed yet, only a free slot shows that a message can start.
 		plan.Max = max(min(plan.Max, s.slots-len(s.calls)-s.waiting-requested), 0)
 	}
@@ -271,7 +256,7 @@ func (p *planner) size(s *snapshot) queue.Poll {
 		if p.shallow {
 			arrival += plan.Wait
 		}
-		return s.forecast(requested, arrival, p.longestLane).newCalls(ceilDiv(plan.Max, s.callSize)) * s.callSize
+		return s.forecast(requested, arrival, p.lanes.longest).newCalls(ceilDiv(plan.Max, s.callSize)) * s.callSize
 	}
 	if plan.Wait > time.Second && fits() < plan.Max {
 		plan.Wait = time.Second
@@ -282,7 +267,7 @@ func (p *planner) size(s *snapshot) queue.Poll {
 
 // started takes a poll that starts now.
 func (p *planner) started(s *snapshot, plan queue.Poll) *poll {
-	open := &poll{Poll: plan, started: s.now, activity: p.activity, noRetry: make(chan struct{})}
+	open := &poll{Poll: plan, started: s.now, activity: p.idleness.activity, noRetry: make(chan struct{})}
 	p.polls = append(p.polls, open)
 	p.replacements--
 	p.recheck.pollStarted(s.now)
@@ -295,22 +280,32 @@ func (p *planner) started(s *snapshot, plan queue.Poll) *poll {
 // ended takes any poll that has answered or failed.
 func (p *planner) ended(open *poll) { p.polls = p.polls.without(open) }
 
+// pauseUntil holds polls back, unless messages come or a group unlocks first.
+func (p *planner) pauseUntil(t time.Time) { p.notBefore = t }
+
+// endRun leaves what the next run needs to know.
+func (p *planner) endRun() {
+	if p.catchUp != nil {
+		p.catchUp.endRun()
+	}
+}
+
 // foundNothing takes an empty answer, and reports whether it contradicts the
 // queue's depth. A poll can be falsely empty, so it takes a second to overrule that.
 func (p *planner) foundNothing(s *snapshot, open *poll) (contradicts bool) {
 	p.width, p.shallow = max(min(p.width-1, len(p.polls)), 1), true
-	if open.activity != p.activity {
+	if !p.idleness.quietDuring(open) {
 		return false
 	}
 	// An empty answer that comes at once must not set off a busy loop.
-	p.notBefore = open.started.Add(time.Second)
-	if !s.fifo && s.depth-p.received > maxStaleDepth {
+	p.pauseUntil(open.started.Add(time.Second))
+	if !s.fifo && s.depth-p.quota.taken > maxStaleDepth {
 		return true
 	}
 	if s.heldGroups > 0 || p.catchUp != nil && p.catchUp.doubtsEmpty() {
 		return false
 	}
-	p.seenEmpty, p.idle = true, s.now.Sub(p.lastActive) >= p.idleTimeout
+	p.idleness.empty(s.now)
 	if p.catchUp != nil {
 		p.catchUp.idle(s.now)
 	}
@@ -320,18 +315,15 @@ func (p *planner) foundNothing(s *snapshot, open *poll) (contradicts bool) {
 // found takes the cycle that a poll opened, and polls harder or softer. It
 // reports whether the answer's time is a fair sample of a round trip.
 func (p *planner) found(s *snapshot, open *poll, c *cycle, result pollResult) (prompt bool) {
-	p.cycles++
-	p.received += len(c.messages)
-	p.laneLength += (float64(len(c.messages))/float64(len(c.lanes)) - p.laneLength) / float64(min(p.cycles, 4))
+	p.quota.take(len(c.messages))
+	p.lanes.observe(c)
 	if s.fifo {
-		p.longestLane /= 2
 		for _, l := range c.lanes {
 			p.recheck.groupCame(l.group)
-			p.longestLane = max(p.longestLane, len(l.messages))
 		}
 	}
 	if p.catchUp != nil {
-		a := answer{started: open.started, hiddenAt: result.hiddenAt, now: s.now, short: !result.full, waited: result.waited, alone: open.activity == p.activity}
+		a := answer{started: open.started, hiddenAt: result.hiddenAt, now: s.now, short: !result.full, waited: result.waited, alone: p.idleness.quietDuring(open)}
 		p.catchUp.found(a, c)
 	}
 	p.noteActivity(s.now)
@@ -345,7 +337,7 @@ func (p *planner) found(s *snapshot, open *poll, c *cycle, result pollResult) (p
 	}
 	p.replacements++
 	if prompt = result.ample && !result.waited; prompt {
-		p.width = min(p.width+1, maxOpenPolls(p.cfg.Concurrency, s.receiveSize, max(p.received, s.depth)/s.receiveSize))
+		p.width = min(p.width+1, maxOpenPolls(p.cfg.Concurrency, s.receiveSize, max(p.quota.taken, s.depth)/s.receiveSize))
 	}
 	return prompt
 }
@@ -373,7 +365,6 @@ func (p *planner) displaced(now time.Time, l *lane) {
 }
 
 func (p *planner) noteActivity(now time.Time) {
-	p.activity++
-	p.lastActive, p.notBefore = now, time.Time{}
-	p.seenEmpty, p.idle = false, false
+	p.idleness.active(now)
+	p.notBefore = time.Time{}
 }

@@ -75,20 +75,20 @@ func TestPlannerGivesAPollOrATimeToWake(t *testing.T) {
 		"the cycles are bounded":     {func(p planning) { p.cfg.ParallelCycles, p.s.openCycles = 1, 1 }, 0, never, false},
 		"the bytes are spent":        {func(p planning) { p.s.heldBytes = 1 << 20 }, 0, never, false},
 		"but only on the shelf":      {func(p planning) { p.s.heldBytes, p.s.keptBytes = 1<<20, 1<<20 }, 10, never, false},
-		"near the message bound":     {func(p planning) { p.maxMessages = 13; p.resumed(10) }, 3, never, false},
+		"near the message bound":     {func(p planning) { p.quota.most = 13; p.resumed(10) }, 3, never, false},
 		"health allows few":          {func(p planning) { p.s.allowance = 2 }, 2, never, false},
 		"a probe is needed":          {func(p planning) { p.s.probing = true }, 10, never, false},
 		"a probe is at hand":         {func(p planning) { p.s.probing, p.s.untried = true, true }, 0, never, false},
 		"a call must be timed":       {func(p planning) { p.s.callTime.doubt() }, 1, never, false},
 		"the next start is far off":  {func(p planning) { p.s.nextStart = at(3 * time.Hour) }, 0, 2 * time.Hour, false},
-		"empty at once":              {func(p planning) { p.idleTimeout = time.Hour; p.answer(p.poll(), "") }, 0, time.Second, false},
+		"empty at once":              {func(p planning) { p.idleness.timeout = time.Hour; p.answer(p.poll(), "") }, 0, time.Second, false},
 		"time for a few":             {func(p planning) { p.s.slots, p.s.cutoff = 1, at(200*ms) }, 3, never, false},
 		"time for none":              {func(p planning) { p.s.cutoff = at(50 * ms) }, 0, never, true},
 		"no time for the timeout":    {func(p planning) { p.s.cutoff, p.s.handlerTimeout = at(time.Minute), time.Minute }, 0, never, true},
 		"no time to wait a poll out": {func(p planning) { p.s.cutoff, p.s.settleBy = at(900*ms), at(time.Second) }, 0, never, true},
 		"untimed, with three slots free": {func(p planning) {
 			fillSlots(p)
-			p.s.calls, p.s.cutoff, p.s.callTime, p.cycles = p.s.calls[:7], at(time.Minute), callTimer{}, 1
+			p.s.calls, p.s.cutoff, p.s.callTime, p.lanes.cycles = p.s.calls[:7], at(time.Minute), callTimer{}, 1
 		}, 3, never, false},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 type poll struct {
 	queue.Poll
 	started  time.Time
-	activity int // the planner's, when it started
+	activity int // the idleness's count, when it started
 	// Closing noRetry lets the attempt under way be the last.
 	noRetry   chan struct{}
 	calledOff bool

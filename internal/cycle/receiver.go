@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"github.com/poller/poller/internal/health"
@@ -41,9 +40,8 @@ type receiver struct {
 	recorder  *recorder
 	settler   *settler
 	keeper    *keeper
-	rejecter  *rejecter
+	screen    *screen
 
-	boundReason     StopReason // for reaching the planner's message bound
 	helper, endless bool
 	byteLimit       int
 	view            snapshot // reused, to spare an allocation in each turn
@@ -92,7 +90,7 @@ func (r *receiver) begin() {
 	}
 	retime := r.trip.known() && ruledOut()
 	if retime {
-		r.trip.estimate = estimate{}
+		r.trip.forget()
 		r.info.forget() // reading the attributes spends no receive
 	}
 	if r.info.known() || r.window.phase > receiving || r.window.caller.Err() != nil {
@@ -111,8 +109,8 @@ func (r *receiver) begin() {
 // receive takes the messages that are worth taking, from the shelf before SQS,
 // and stops the run when none ever will be. It reports whether slots are starved.
 func (r *receiver) receive() (starved bool) {
-	if r.planner.reachedBound() {
-		r.window.enter(draining, r.boundReason)
+	if r.planner.quota.reached() {
+		r.window.enter(draining, r.planner.quota.reason)
 	}
 	r.account()
 	if r.window.phase == receiving {
@@ -185,7 +183,7 @@ func (r *receiver) admit(c *cycle, displaced []*lane, hiddenAt time.Time, timeou
 		r.settler.lose(l)
 	}
 	for _, l := range c.lanes {
-		if len(unmatched) == 0 || r.rejecter.turnAway(l, unmatched) {
+		if len(unmatched) == 0 || r.screen.turnAway(l, unmatched) {
 			r.scheduler.add(l)
 		}
 	}
@@ -226,31 +224,17 @@ func (r *receiver) startPolls(s *snapshot) {
 		r.account()
 		r.requests.ask(func(ctx context.Context) func() {
 			raws, err := r.cfg.Queue.Receive(ctx, p.noRetry, p.Poll)
-			unmatched := r.cfg.unmatched(arn, raws) // here, beside the loop, as it may parse each body
+			unmatched := r.screen.unmatched(arn, raws)
 			return func() { r.polled(p, raws, unmatched, err) }
 		})
 	}
-}
-
-// unmatched returns the ids of the messages that the filter turns away.
-func (cfg *Config) unmatched(queueARN string, raws []types.Message) map[string]bool {
-	if cfg.Matches == nil {
-		return nil
-	}
-	ids := map[string]bool{}
-	for i := range raws {
-		if !cfg.Matches(queueARN, &raws[i]) {
-			ids[aws.ToString(raws[i].MessageId)] = true
-		}
-	}
-	return ids
 }
 
 // outOfTime stops the run, unless work in hand may yet change the forecast.
 func (r *receiver) outOfTime() {
 	switch {
 	case !r.quiet():
-	case r.planner.seenEmpty:
+	case r.planner.idleness.seenEmpty:
 		r.window.enter(draining, StopIdle)
 	default:
 		if r.ledger.opened == 0 && r.cfg.HandlerTimeout > 0 && r.cfg.Spacing == 0 && !r.helper && r.window.cutoffReason != StopInactive {
@@ -279,7 +263,7 @@ func (r *receiver) pollFailed(p *poll, err error) {
 		r.requests.note("a receive failed, and is no longer wanted", nil, err)
 	case queue.Retryable(err) && r.endless:
 		r.requests.note("a receive failed, and will be tried again", nil, err)
-		r.planner.notBefore = r.clock.now.Add(pollRetryPause)
+		r.planner.pauseUntil(r.clock.now.Add(pollRetryPause))
 	case queue.Retryable(err) && r.ledger.opened > 0 && !p.LastStart.IsZero() && r.clock.now.Add(time.Second).After(p.LastStart):
 		r.requests.note("a receive failed as the run was ending", nil, err)
 		r.window.enter(draining, r.window.cutoffReason)

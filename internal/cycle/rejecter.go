@@ -78,26 +78,3 @@ func (r *rejecter) copied(j rejection, copyID string, err error) {
 		s.resume(m.lane)
 	}
 }
-
-// turnAway resolves the messages of a new lane that the filter does not match, and
-// reports whether the rest may run now. No handler sees them, so they need not wait their turn.
-func (r *rejecter) turnAway(l *lane, unmatched map[string]bool) (ready bool) {
-	const cause = "the filter does not match it"
-	s := r.settler
-	for _, m := range l.skipOver(unmatched) {
-		s.recorder.unmatched()
-		switch m.fate = failed; {
-		case !s.cfg.RejectUnmatched:
-			s.commit(m, succeeded)
-		case s.info.attrs.DeadLetter == "":
-			s.backOff(m, cause+", and there is no dead-letter queue to reject it to", MaxBackoff)
-		default:
-			s.ledger.start(m)
-			r.add(rejection{message: m, cause: cause, backoff: backoff(s.cfg.RetryDelay, m.receives, m.id), unmatched: true})
-		}
-	}
-	if s.window.phase == cancelled { // a poll has answered after the final flush
-		s.deletes.FlushAll(s.clock.now)
-	}
-	return l.copying == 0 && len(l.rest()) > 0
-}

@@ -68,8 +68,9 @@ func newRun(ctx context.Context, rt *Route, limits Limits) *run {
 	r.receiver = &receiver{
 		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, callTime: &rt.callTime, trip: &rt.trip,
 		pacer: rt.pacer, target: rt.target, ledger: ledger, scheduler: rt.scheduler, planner: planner, recorder: rt.recorder,
-		settler: r.settler, keeper: r.keeper, rejecter: r.rejecter,
-		boundReason: StopMaxMessages, helper: limits.Sharers > 0, endless: limits.Endless,
+		settler: r.settler, keeper: r.keeper,
+		screen: &screen{cfg: cfg, info: &rt.info, ledger: ledger, recorder: rt.recorder, settler: r.settler, rejecter: r.rejecter},
+		helper: limits.Sharers > 0, endless: limits.Endless,
 	}
 	r.scaleOut = &scaleOut{
 		cfg: cfg, crew: limits.Crew, clock: clock, window: window, requests: requests,
@@ -85,9 +86,7 @@ func (r *run) close() {
 	close(r.requests.workers)
 	r.route.recorder.endWarnings()
 	r.receiver.account()
-	if c := r.receiver.planner.catchUp; c != nil {
-		c.endRun()
-	}
+	r.receiver.planner.endRun()
 }
 
 // loop does whatever is due, then waits for something to happen.
@@ -171,7 +170,7 @@ func (r *run) beginPace() {
 	case terms.NoMessage:
 		r.window.enter(draining, StopIdle)
 	case terms.OneMessage:
-		r.receiver.planner.maxMessages, r.receiver.boundReason = 1, StopIdle
+		r.receiver.planner.quota = quota{most: 1, reason: StopIdle}
 	case terms.Room == 0 || s.cutoff.IsZero() || r.window.cutoffReason == StopInactive:
 	case s.startWindow(s.untimedCall()) < terms.Room:
 		r.requests.stop(fmt.Errorf("the rate limit (POLLER_RATE_LIMIT) cannot be kept: it starts a call every %s, and a run has %s in which to start one; lengthen the run",

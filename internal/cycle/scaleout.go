@@ -76,10 +76,7 @@ func (o *scaleOut) consider() {
 }
 
 func (o *scaleOut) startHelpers(s *snapshot, each time.Duration) (helpers int) {
-	backlog, bounded := s.depth, o.planner.maxMessages > 0
-	if bounded {
-		backlog = min(backlog, o.planner.unclaimed())
-	}
+	backlog := min(s.depth, o.planner.unclaimed())
 	perMessage := each / time.Duration(o.cfg.Concurrency*s.callSize)
 	helpers = helpersNeeded(backlog, perMessage, o.cfg.Spacing, s.cutoff.Sub(s.now))
 	if s.fifo && o.cfg.Spacing > 0 && s.heldGroups <= o.cfg.Concurrency {
@@ -90,11 +87,7 @@ func (o *scaleOut) startHelpers(s *snapshot, each time.Duration) (helpers int) {
 		return 0
 	}
 	// A share is not taken back if a start fails: the helper may be running regardless.
-	share := Share{Sharers: helpers + 1}
-	if bounded {
-		share.MaxMessages = o.planner.unclaimed() / share.Sharers
-		o.planner.maxMessages -= helpers * share.MaxMessages
-	}
+	share := Share{Sharers: helpers + 1, MaxMessages: o.planner.quota.giveAway(o.planner.polls.requested(), helpers)}
 	o.pacer.Share(share.Sharers)
 	for range helpers {
 		o.requests.ask(func(ctx context.Context) func() {

@@ -171,8 +171,12 @@ func (s *settler) settle(m *message) {
 	}
 }
 
-// finalFlush makes every delete due, and bounds the leases' calls by the run's new end.
+// finalFlush makes every delete due, and bounds the leases' calls by the run's new
+// end. It does nothing until the run's calls have been cancelled.
 func (s *settler) finalFlush() {
+	if s.window.phase < cancelled {
+		return
+	}
 	s.leases.End = s.window.settleBy
 	s.deletes.FlushAll(s.clock.now)
 }

@@ -1,0 +1,51 @@
+package cycle
+
+import (
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+)
+
+// A screen keeps from the handler the messages that the route's filter does not match.
+type screen struct {
+	cfg      *Config
+	info     *queueInfo
+	ledger   *ledger
+	recorder *recorder
+	settler  *settler
+	rejecter *rejecter
+}
+
+// unmatched returns the ids of the messages to turn away. It may parse each body,
+// so it runs beside the loop, and reads only the settings.
+func (s *screen) unmatched(queueARN string, raws []types.Message) map[string]bool {
+	if s.cfg.Matches == nil {
+		return nil
+	}
+	ids := map[string]bool{}
+	for i := range raws {
+		if !s.cfg.Matches(queueARN, &raws[i]) {
+			ids[aws.ToString(raws[i].MessageId)] = true
+		}
+	}
+	return ids
+}
+
+// turnAway resolves the unmatched messages of a new lane, and reports whether the
+// rest may run now. No handler sees them, so they need not wait their turn.
+func (s *screen) turnAway(l *lane, unmatched map[string]bool) (ready bool) {
+	const cause = "the filter does not match it"
+	for _, m := range l.skipOver(unmatched) {
+		s.recorder.unmatched()
+		switch m.fate = failed; {
+		case !s.cfg.RejectUnmatched:
+			s.settler.commit(m, succeeded)
+		case s.info.attrs.DeadLetter == "":
+			s.settler.backOff(m, cause+", and there is no dead-letter queue to reject it to", MaxBackoff)
+		default:
+			s.ledger.start(m)
+			s.rejecter.add(rejection{message: m, cause: cause, backoff: backoff(s.cfg.RetryDelay, m.receives, m.id), unmatched: true})
+		}
+	}
+	s.settler.finalFlush() // again, if the poll answered after it
+	return l.copying == 0 && len(l.rest()) > 0
+}
