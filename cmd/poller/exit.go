@@ -24,7 +24,7 @@ const (
 // and other wrappers signal the process and then its group.
 const signalEcho = 250 * time.Millisecond
 
-// An exitError is an error with an exit code other than exitFailure.
+// An exitError is an error with its exit code. Of several that are joined, the first counts.
 type exitError struct {
 	code int
 	error
@@ -34,6 +34,14 @@ func (e exitError) Unwrap() error { return e.error }
 
 func usageErrorf(format string, args ...any) error {
 	return exitError{exitUsage, fmt.Errorf(format, args...)}
+}
+
+// failure gives err its exit code, so that no later error's is taken.
+func failure(err error) error {
+	if err == nil {
+		return nil
+	}
+	return exitError{exitFailure, err}
 }
 
 func exitCode(err error) int {

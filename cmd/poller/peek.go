@@ -72,11 +72,3 @@ func (t terminal) peek(ctx context.Context, args []string) error {
 	// The exit code is that of the first error.
 	return errors.Join(failure(err), failure(printErr), context.Cause(ctx))
 }
-
-// failure gives err its exit code, so that no later error's is taken.
-func failure(err error) error {
-	if err == nil {
-		return nil
-	}
-	return exitError{exitFailure, err}
-}

@@ -61,7 +61,7 @@ func (t terminal) run(ctx context.Context, args []string) error {
 		err = errors.Join(err, t.printReport(report))
 	}
 	// The exit code is that of the first error.
-	return errors.Join(err, context.Cause(ctx), judge(report))
+	return errors.Join(failure(err), context.Cause(ctx), judge(report))
 }
 
 func (t terminal) printReport(report poller.Report) error {

@@ -101,3 +101,10 @@ func TestSettingThatFailsInARunIsNamedAsItWasWritten(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestBrokenRouteOutranksAnothersFailedMessages(t *testing.T) {
+	serveSQS(t, 1)
+	writeRoutes(t, "routes:\n- queue: orders\n- queue: gone\n")
+	execute(t, nil, "run", "--config", "routes.yaml", "--target", serveHook(t, answering(http.StatusInternalServerError)), "--run-max-messages", "1").
+		expect(t, exitFailure, "", "orders: 1 of 1 deliveries failed")
+}
