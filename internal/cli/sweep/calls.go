@@ -45,7 +45,7 @@ func (l *loop) startPoll(now time.Time) {
 			}
 			seen := l.result.Seen
 			l.sortAnswer(answer, p.began)
-			l.planner.done(p, len(answer), l.result.Seen-seen)
+			l.planner.done(time.Now(), p, len(answer), l.result.Seen-seen)
 		}
 	}()
 }

@@ -29,11 +29,14 @@ type planner struct {
 	dry bool
 
 	epoch int // counts the changes that could bring more messages into view
-	// The polls of this epoch that found nothing, and when the first began. A
-	// full batch of newcomers or repeats is fruitless, but does not show that
-	// the queue is dry.
-	dryPolls                 int
-	drySince, fruitlessSince time.Time
+	// The polls of this epoch that found nothing, and when the first began.
+	dryPolls int
+	drySince time.Time
+	// fruitless is how long this epoch has polled without a find, up to countedUntil.
+	// A full batch of newcomers or repeats adds to it, but does not show that the
+	// queue is dry. Time without a poll, as while slow sends go on, shows nothing.
+	fruitless    time.Duration
+	countedUntil time.Time
 }
 
 // A poll is what the planner knew when it opened one.
@@ -60,7 +63,7 @@ func (p *planner) start(now time.Time) poll {
 }
 
 // done takes how many messages a poll received, and how many of them were finds.
-func (p *planner) done(ended poll, received, found int) {
+func (p *planner) done(now time.Time, ended poll, received, found int) {
 	p.open--
 	p.missing -= found
 	if found > 0 {
@@ -72,9 +75,8 @@ func (p *planner) done(ended poll, received, found int) {
 		p.width /= 2
 		return
 	}
-	if p.fruitlessSince.IsZero() {
-		p.fruitlessSince = ended.began
-	}
+	p.fruitless += min(now.Sub(ended.began), now.Sub(p.countedUntil)) // polls overlap
+	p.countedUntil = now
 	if received == queue.MaxBatch {
 		p.dryPolls = 0
 		return
@@ -89,7 +91,7 @@ func (p *planner) done(ended poll, received, found int) {
 // changed makes earlier empty answers count for nothing.
 func (p *planner) changed() {
 	p.epoch++
-	p.dry, p.dryPolls, p.fruitlessSince = false, 0, time.Time{}
+	p.dry, p.dryPolls, p.fruitless = false, 0, 0
 }
 
 // watchBacklog opens fewer polls once they have been ahead of the work for a
@@ -113,6 +115,5 @@ func (p *planner) finished(now time.Time) bool {
 	}
 	// A trickle of newcomers ends polls early, so time counts too. A server's
 	// timer may run a little short.
-	return p.dryPolls >= enough && now.Sub(p.drySince) >= time.Duration(enough)*pollWait*9/10 ||
-		!p.fruitlessSince.IsZero() && now.Sub(p.fruitlessSince) >= maxFruitless
+	return p.dryPolls >= enough && now.Sub(p.drySince) >= time.Duration(enough)*pollWait*9/10 || p.fruitless >= maxFruitless
 }

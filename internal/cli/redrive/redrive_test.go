@@ -1,0 +1,85 @@
+package redrive
+
+import (
+	"context"
+	"strconv"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/poller/poller/internal/cli/sweep"
+	"github.com/poller/poller/internal/settings"
+	"github.com/poller/poller/pollertest"
+	"github.com/poller/poller/target"
+)
+
+const (
+	receive = "ReceiveMessage"
+	send    = "SendMessageBatch"
+	remove  = "DeleteMessageBatch"
+	change  = "ChangeMessageVisibilityBatch"
+)
+
+// queues is a queue, orders, and its dead-letter queue.
+type queues struct {
+	server       *pollertest.Server
+	orders, dead *pollertest.Queue
+}
+
+// newQueues makes so many dead letters. A suffix of ".fifo" puts them in one group.
+func newQueues(suffix string, letters int, intercept func(pollertest.Call) pollertest.Fault) queues {
+	q := queues{server: pollertest.New(pollertest.Config{Latency: 20 * time.Millisecond, Intercept: intercept})}
+	q.dead = q.server.AddQueue(pollertest.QueueConfig{Name: "dead" + suffix})
+	q.orders = q.server.AddQueue(pollertest.QueueConfig{Name: "orders" + suffix, DeadLetter: q.dead, MaxReceiveCount: 1})
+	for i := range letters {
+		if suffix == "" {
+			q.dead.Send(strconv.Itoa(i))
+		} else {
+			q.dead.SendGroup("g", strconv.Itoa(i))
+		}
+	}
+	return q
+}
+
+func (q queues) redrive(ctx context.Context, cfg Config) (Result, error) {
+	from, err := sweep.Open(ctx, q.server, settings.QueueRef{Name: q.dead.Name()})
+	if err != nil {
+		return Result{}, err
+	}
+	if cfg.Targets, err = FindTargets(ctx, from, target.QueueConfig{SQS: q.server}); err != nil {
+		return Result{}, err
+	}
+	return Run(ctx, from, cfg)
+}
+
+// always gives every call of the action the fault.
+func always(action string, fault pollertest.Fault) func(pollertest.Call) pollertest.Fault {
+	return func(c pollertest.Call) pollertest.Fault {
+		if c.Action != action {
+			return pollertest.Fault{}
+		}
+		return fault
+	}
+}
+
+// once gives the nth call of the action the fault.
+func once(n int32, action string, fault pollertest.Fault) func(pollertest.Call) pollertest.Fault {
+	var calls atomic.Int32
+	return func(c pollertest.Call) pollertest.Fault {
+		if c.Action != action || calls.Add(1) != n {
+			return pollertest.Fault{}
+		}
+		return fault
+	}
+}
+
+func TestAFalselyEmptyAnswerDoesNotEndASlowRedrive(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := newQueues("", 20, once(2, receive, pollertest.Fault{Empty: true}))
+		result, err := q.redrive(t.Context(), Config{Rate: settings.Rate{Messages: 6, Per: time.Minute}})
+		if err != nil || q.orders.Len() != 20 || q.dead.Len() > 0 {
+			t.Errorf("%d moved and %d left: %+v, %v", q.orders.Len(), q.dead.Len(), result, err)
+		}
+	})
+}
