@@ -83,3 +83,13 @@ func TestAFalselyEmptyAnswerDoesNotEndASlowRedrive(t *testing.T) {
 		}
 	})
 }
+
+func TestSendsWaitWhileDeletesFail(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := newQueues("", 3000, always(remove, pollertest.Fault{Status: 500}))
+		result, err := q.redrive(t.Context(), Config{})
+		if copied := q.orders.Len(); err == nil || copied > 400 || result.Undeleted != copied {
+			t.Errorf("%d were copied and not deleted: %+v, %v", copied, result, err)
+		}
+	})
+}

@@ -15,6 +15,9 @@ import (
 const (
 	// maxBacklogBytes pauses the polls while large bodies wait for Handle.
 	maxBacklogBytes = 32 << 20
+	// maxDeleting pauses Handle while deletes lag or fail. A kill, or deletes that
+	// are given up, would have all of those messages handled again.
+	maxDeleting = 200
 	// maxChanges is how many extensions and releases are in calls at once. It
 	// sets how long Ctrl-C takes.
 	maxChanges = 32
@@ -106,7 +109,7 @@ func (l *loop) look(now time.Time) {
 		}
 		return
 	}
-	for l.handling < l.cfg.Concurrency && l.callIsReady(now) {
+	for l.handling < l.cfg.Concurrency && l.deleting < maxDeleting && l.callIsReady(now) {
 		l.startHandle()
 	}
 	working := len(l.backlog.lanes)+l.handling+l.deleting > 0
