@@ -14,7 +14,7 @@ import (
 
 	"github.com/poller/poller/internal/cycle"
 	"github.com/poller/poller/internal/filter"
-	"github.com/poller/poller/internal/printable"
+	"github.com/poller/poller/internal/redact"
 )
 
 const maxCauseLength = 1000
@@ -30,7 +30,7 @@ func (a adapter) call(ctx context.Context, queueARN string, raws []*types.Messag
 		msg := a.message(raws[0], queueARN)
 		err := guard(func() error { return a.route.Handler(ctx, msg) })
 		if outcomes[0].Verdict = cycle.Commit; err != nil {
-			outcomes[0] = outcomeOf(ctx, err, newRedactor(msg))
+			outcomes[0] = outcomeOf(ctx, err, secretsOf(msg))
 		}
 		return
 	}
@@ -45,8 +45,10 @@ func (a adapter) call(ctx context.Context, queueARN string, raws []*types.Messag
 	if ok && !failures.within(msgs) {
 		ok, err = false, errors.New("the handler reported a message id that is not in its batch")
 	}
-	// An error may quote any message of the batch, and thousands may share its text.
-	secrets := newRedactor(msgs...)
+	var secrets *redact.Secrets
+	if err != nil {
+		secrets = secretsOf(msgs...) // an error may quote any message of the batch
+	}
 	for i, msg := range msgs {
 		if ok {
 			err = failures[msg.ID]
@@ -75,13 +77,13 @@ func (a adapter) message(raw *types.Message, queueARN string) Message {
 	return msg
 }
 
-func outcomeOf(ctx context.Context, err error, secrets *redactor) (o cycle.Outcome) {
+func outcomeOf(ctx context.Context, err error, secrets *redact.Secrets) (o cycle.Outcome) {
 	if err == nil {
 		return cycle.Outcome{Verdict: cycle.Commit}
 	}
 	// A nil pointer in an error may panic on Unwrap. fmt survives it in Error.
 	defer func() { _ = recover() }()
-	o = cycle.Outcome{Verdict: cycle.Fail, Cause: secrets.redact(fmt.Sprint(err))}
+	o = cycle.Outcome{Verdict: cycle.Fail, Cause: shorten(secrets.Text(fmt.Sprint(err)))}
 	if delay, ok := DelayOf(err); ok {
 		o.Delay = max(delay, time.Second)
 	}
@@ -96,35 +98,20 @@ func outcomeOf(ctx context.Context, err error, secrets *redactor) (o cycle.Outco
 	return o
 }
 
-// A redactor makes a handler's errors fit for a log, even if they quote its messages.
-type redactor struct {
-	msgs []Message
-	done map[string]string
-}
-
-func newRedactor(msgs ...Message) *redactor { return &redactor{msgs: msgs} }
-
-func (r *redactor) redact(text string) string {
-	if r.done == nil {
-		r.done = map[string]string{}
-	}
-	if _, ok := r.done[text]; !ok {
-		r.done[text] = redact(text, r.msgs)
-	}
-	return r.done[text]
-}
-
-func redact(text string, msgs []Message) string {
+func secretsOf(msgs ...Message) *redact.Secrets {
+	var texts []string
 	for i := range msgs {
 		m := &msgs[i]
-		for _, secret := range [...]string{aws.ToString(m.Raw.Body), m.Body, aws.ToString(m.Raw.ReceiptHandle)} {
-			text = printable.Redact(text, secret)
-		}
+		texts = append(texts, aws.ToString(m.Raw.Body), m.Body, aws.ToString(m.Raw.ReceiptHandle))
 	}
-	if len(text) > maxCauseLength {
-		text = strings.ToValidUTF8(text[:maxCauseLength], "") + "..."
+	return redact.New(texts)
+}
+
+func shorten(cause string) string {
+	if len(cause) > maxCauseLength {
+		return strings.ToValidUTF8(cause[:maxCauseLength], "") + "..."
 	}
-	return text
+	return cause
 }
 
 type panicError struct{ text string }
@@ -141,15 +128,21 @@ func guard(handle func() error) (err error) {
 	return handle()
 }
 
-// panicSite is the innermost frame below the runtime's own, during a panic.
-func panicSite() string {
-	var pcs [16]uintptr
+// panicSite is the innermost frame below the runtime's own, during a panic. Where
+// middleware has recovered a panic and raised it again, it is that of the first.
+func panicSite() (site string) {
+	var pcs [32]uintptr
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(3, pcs[:])])
-	for {
-		frame, more := frames.Next()
+	for wanted, more := true, true; more; {
+		var frame runtime.Frame
+		frame, more = frames.Next()
 		inRuntime := strings.HasPrefix(frame.Function, "runtime.") || strings.HasPrefix(frame.Function, "internal/")
-		if !inRuntime || !more {
-			return fmt.Sprintf("%s:%d", frame.File, frame.Line)
+		switch {
+		case frame.Function == "runtime.gopanic":
+			wanted = true
+		case wanted && !inRuntime:
+			site, wanted = fmt.Sprintf("%s:%d", frame.File, frame.Line), false
 		}
 	}
+	return site
 }

@@ -69,17 +69,22 @@ func (b *batch) call(ctx context.Context, next poller.BatchHandler, part []deliv
 	if len(handed) == 0 {
 		return nil
 	}
+	defer redactPanic(handed)
 	err := next(ctx, msgs)
+	if err == nil {
+		return nil
+	}
+	secrets := secretsOf(handed)
 	if failures, ok := err.(poller.Failures); ok { //nolint:errorlint // only a bare Failures commits the rest
 		if allIn(failures, handed) {
 			for _, d := range handed {
-				b.fail(d.msg, redact(failures[d.msg.ID], d))
+				b.fail(d.msg, secrets.Err(failures[d.msg.ID]))
 			}
 			return nil
 		}
 		err = errUnknownID
 	}
-	if err = redact(err, handed...); poller.IsUnavailable(err) {
+	if err = secrets.Err(err); poller.IsUnavailable(err) {
 		return err
 	}
 	for _, d := range handed {

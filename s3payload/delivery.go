@@ -12,7 +12,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/poller/poller"
-	"github.com/poller/poller/internal/printable"
 	"github.com/poller/poller/internal/settings"
 )
 
@@ -113,21 +112,4 @@ func forget(part []delivery) {
 	for i := range part {
 		part[i].payload = ""
 	}
-}
-
-// redact takes payloads out of a handler's error. The poller does that for the
-// bodies that it knows, which here are the pointers.
-func redact(err error, quotable ...delivery) error {
-	if err == nil {
-		return nil
-	}
-	original := fmt.Sprint(err)
-	text := original
-	for _, d := range quotable {
-		text = printable.Redact(text, d.payload)
-	}
-	if text == original {
-		return err
-	}
-	return quietError{text, err}
 }

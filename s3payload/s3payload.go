@@ -86,7 +86,8 @@ func (l *Loader) Handler(next poller.Handler) poller.Handler {
 			if part[0].err != nil {
 				return part[0].err
 			}
-			return redact(next(ctx, part[0].loaded()), part[0])
+			defer redactPanic(part)
+			return secretsOf(part).Err(next(ctx, part[0].loaded()))
 		})
 		return err
 	}

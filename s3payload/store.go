@@ -17,6 +17,7 @@ import (
 	"github.com/aws/smithy-go"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/redact"
 )
 
 // A read may take readTimeout, and a second more for each MiB. Without a bound,
@@ -114,7 +115,7 @@ func blame(ctx context.Context, o object, err error) error {
 			cause += "; allow that action, s3:ListBucket (without which a missing object gives this too) and, under a customer key, kms:Decrypt"
 		}
 	}
-	err = quietError{fmt.Sprintf("s3:GetObject on bucket %s: %s", o.Bucket, cause), err}
+	err = redact.Reword(err, fmt.Sprintf("s3:GetObject on bucket %s: %s", o.Bucket, cause))
 	switch {
 	case permanent:
 		return poller.Permanent(err)
@@ -123,13 +124,3 @@ func blame(ctx context.Context, o object, err error) error {
 	}
 	return poller.Unavailable(err)
 }
-
-// A quietError stands for an error whose own text quotes a key or a payload.
-type quietError struct {
-	text  string
-	cause error
-}
-
-func (e quietError) Error() string { return e.text }
-
-func (e quietError) Unwrap() error { return e.cause }

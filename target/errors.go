@@ -11,6 +11,7 @@ import (
 	"github.com/aws/smithy-go"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/redact"
 )
 
 // awsTimeout bounds a call that AWS answers by itself, SDK retries included.
@@ -36,22 +37,12 @@ func (p *problems) check(field string, err error) {
 	}
 }
 
-// A quietError stands for an error whose own text may quote what was sent.
-type quietError struct {
-	text  string
-	cause error
-}
-
-func (e quietError) Error() string { return e.text }
-
-func (e quietError) Unwrap() error { return e.cause }
-
 // awsError describes a failed call by its IAM action. Of AWS's answer it keeps
 // only the code, since the message may quote the request.
 func awsError(action, resource string, err error) error {
 	api, ok := errors.AsType[smithy.APIError](err)
 	if _, cut := errors.AsType[*smithy.CanceledError](err); cut {
-		return quietError{fmt.Sprintf("%s on %s: no answer yet", action, resource), err}
+		return redact.Reword(err, fmt.Sprintf("%s on %s: no answer yet", action, resource))
 	}
 	if !ok {
 		return fmt.Errorf("%s on %s: %w", action, resource, err)
@@ -69,7 +60,7 @@ func awsError(action, resource string, err error) error {
 	case strings.Contains(code, "NotFound"):
 		text += "; it does not exist in that account and region"
 	}
-	return quietError{text, err}
+	return redact.Reword(err, text)
 }
 
 // refusedContent reports whether Lambda refused a call for what it carried.

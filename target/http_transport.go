@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/poller/poller/internal/descriptors"
+	"github.com/poller/poller/internal/redact"
 )
 
 const (
@@ -59,7 +60,7 @@ func transportError(ctx context.Context, err error) error {
 	} else if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		text = "the server closed the connection without an answer"
 	}
-	return quietError{text, err}
+	return redact.Reword(err, text)
 }
 
 // connect opens and closes a connection, as like the transport's own as it can.

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/poller/poller/internal/descriptors"
+	"github.com/poller/poller/internal/redact"
 )
 
 const (
@@ -181,5 +182,5 @@ func cutError(ctx context.Context, resp *http.Response, err error) error {
 	if resp.ProtoMajor == 1 && resp.ContentLength < 0 && len(resp.TransferEncoding) == 0 {
 		return nil
 	}
-	return quietError{"the answer broke off", err}
+	return redact.Reword(err, "the answer broke off")
 }
