@@ -267,3 +267,16 @@ func TestPayloadsCountTowardTheByteBudget(t *testing.T) {
 		})
 	}
 }
+
+// A request with a body would need package plainbody.
+func TestReadSendsNoBody(t *testing.T) {
+	loader := newLoader(t, sdkAt(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Body != http.NoBody {
+			t.Errorf("the request has a body of length %d", r.ContentLength)
+		}
+		_, _ = io.WriteString(w, "x")
+	}), 0)
+	if got, err := load(t, loader, pointer("k", 1)); err != nil || got.Body != "x" {
+		t.Errorf("got %q, %v", got.Body, err)
+	}
+}

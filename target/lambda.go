@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/plainbody"
 	"github.com/poller/poller/internal/skew"
 )
 
@@ -108,6 +109,7 @@ func (l *Lambda) invoke(ctx context.Context, kind types.InvocationType, event []
 	out, err := l.client.Invoke(ctx, in, func(o *lambda.Options) {
 		// A retry after a broken connection could run the function twice at once.
 		o.Retryer = skew.Retryer{}
+		o.HTTPClient = plainbody.Client(o.HTTPClient)
 		if l.region != "" {
 			o.Region = l.region
 		}

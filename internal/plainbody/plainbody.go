@@ -1,0 +1,26 @@
+// Package plainbody keeps the AWS SDK from losing a large answer from a near server.
+//
+// The SDK closes a request's body when the answer's headers arrive, after which
+// the body's WriteTo method fails with io.EOF. If net/http has yet to check that
+// nothing is left of it, it takes that for a failed write and closes the
+// connection. A request without a body, such as S3's GetObject, is safe.
+package plainbody
+
+import (
+	"io"
+	"net/http"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+)
+
+// Client returns next with the WriteTo method of each request's body hidden.
+func Client(next aws.HTTPClient) aws.HTTPClient { return client{next} }
+
+type client struct{ next aws.HTTPClient }
+
+func (c client) Do(req *http.Request) (*http.Response, error) {
+	if _, ok := req.Body.(io.WriterTo); ok && req.Body != http.NoBody {
+		req.Body = struct{ io.ReadCloser }{req.Body}
+	}
+	return c.next.Do(req)
+}
