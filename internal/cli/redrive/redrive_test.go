@@ -93,3 +93,33 @@ func TestSendsWaitWhileDeletesFail(t *testing.T) {
 		}
 	})
 }
+
+func TestAMessageWhoseExtensionFailedIsStillDeleted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// The second is sent when its extension has just been denied, and it is still hidden.
+		q := newQueues("", 2, always(change, pollertest.Fault{Code: "AccessDenied"}))
+		result, err := q.redrive(t.Context(), Config{Rate: settings.Rate{Messages: 1, Per: 47 * time.Second}, Visibility: time.Minute})
+		if err != nil || q.orders.Len() != 2 || q.dead.Len() > 0 || result.Undeleted > 0 {
+			t.Errorf("%d moved and %d left: %+v, %v", q.orders.Len(), q.dead.Len(), result, err)
+		}
+	})
+}
+
+func TestOnlyWhatIsLeftCountsAsUndeleted(t *testing.T) {
+	refusal := pollertest.Fault{Entries: map[int]pollertest.EntryFault{0: {Code: "ReceiptHandleIsInvalid", SenderFault: true}}}
+	for name, c := range map[string]struct {
+		intercept func(pollertest.Call) pollertest.Fault
+		someLeft  bool
+	}{
+		"refused once":   {once(1, remove, refusal), false},
+		"refused always": {always(remove, refusal), true},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			q := newQueues(".fifo", 15, c.intercept)
+			result, err := q.redrive(t.Context(), Config{})
+			if left := q.dead.Len(); err != nil || (left > 0) != c.someLeft || result.Undeleted != left || (result.LastError != nil) != c.someLeft {
+				t.Errorf("%s: %d left: %+v, %v", name, left, result, err)
+			}
+		})
+	}
+}

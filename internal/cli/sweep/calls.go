@@ -97,10 +97,11 @@ type deletion struct {
 func (l *loop) delete(entries []*entry) {
 	now, n := time.Now(), 0
 	for _, e := range entries {
-		// Without a lease it is visible again, and is deleted when it is next received.
-		if e.state = moved; e.lease == nil {
-			l.planner.changed()
-			continue
+		if e.state = moved; e.handle == "" {
+			continue // a late answer brought what is deleted already
+		}
+		if e.lease == nil {
+			l.planner.changed() // if its old handle fails, it must be received again
 		}
 		if n++; n%queue.MaxBatch == 1 {
 			l.deletes.EndCycle(now, l.deleteBatches)
@@ -128,15 +129,14 @@ func (l *loop) startDeletes(now time.Time) (next time.Time) {
 func (l *loop) recordDeleted(d deletion, err error) {
 	l.deleting--
 	switch {
-	case d.handle != d.sent && d.lease != nil: // a newer delivery has its own delete
+	case d.handle != d.sent: // a newer delivery has its own delete, or that has worked
 	case err == nil:
-		l.ledger.forget(d.entry)
+		l.ledger.deleted(d.entry)
 		if l.queue.FIFO() {
 			l.planner.changed()
 		}
 	default:
-		l.result.Undeleted++
-		l.result.LastError = err
+		l.deleteErr = err
 		if queue.KindOf(err) != queue.Refused {
 			l.fail(err) // going on would copy the whole queue
 		}

@@ -22,7 +22,7 @@ const (
 type entry struct {
 	state    state
 	receives int    // as of the delivery that handle is from
-	handle   string // empty unless held
+	handle   string // empty once deleted; it outlasts the lease, since a delete may still work
 	lease    *lease.Lease[*entry]
 }
 
@@ -55,9 +55,25 @@ func (l *ledger) hold(m *poller.Message, hiddenAt time.Time) (e *entry, first bo
 func (l *ledger) forget(e *entry) {
 	if e.lease != nil {
 		l.keeper.Drop(e.lease)
-		e.lease, e.handle = nil, ""
+		e.lease = nil
 		l.held--
 	}
+}
+
+// deleted takes SQS's word that the message is gone.
+func (l *ledger) deleted(e *entry) {
+	l.forget(e)
+	e.handle = ""
+}
+
+// undeleted counts the messages that were handled, and are still in the queue.
+func (l *ledger) undeleted() (n int) {
+	for _, e := range l.entries {
+		if e.state == moved && e.handle != "" {
+			n++
+		}
+	}
+	return n
 }
 
 // release reports whether the message was held, and so will be in a call.

@@ -57,6 +57,7 @@ type loop struct {
 	deleteBatches      int
 	releasingAll       bool
 	stuck              []error
+	deleteErr          error // the last
 	result             Result
 	err                error
 }
@@ -171,6 +172,10 @@ func (l *loop) reopen(now time.Time) bool {
 
 func (l *loop) releaseAll(now time.Time) {
 	l.releasingAll, l.result.Held, l.stuck = true, l.ledger.held, nil
+	// Counted only now, since a message whose delete failed may be received again.
+	if l.result.Undeleted = l.ledger.undeleted(); l.result.Undeleted > 0 {
+		l.result.LastError = l.deleteErr
+	}
 	for _, g := range l.groups {
 		l.result.Locked = l.result.Locked || g.locked()
 	}

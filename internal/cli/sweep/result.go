@@ -13,7 +13,7 @@ type Result struct {
 	Handled, Failed int
 	// Behind is those that matched, but would have overtaken one that stays.
 	Behind int
-	// Undeleted is those that were handled, and could not be deleted.
+	// Undeleted is those that were handled, and could not be deleted. It is set at the end.
 	Undeleted int
 	// Newcomers arrived after the start, and were left alone.
 	Newcomers int
@@ -21,7 +21,7 @@ type Result struct {
 	Locked bool
 	// Held is how many were hidden when the looking ended.
 	Held int
-	// LastError is the last cause of a Failed or an Undeleted.
+	// LastError is the last cause of an Undeleted, or else of a Failed.
 	LastError error
 	// Stopped is set if the sweep did not get to its end.
 	Stopped bool
