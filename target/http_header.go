@@ -44,12 +44,16 @@ func (h *HTTP) header(d delivery, c credentials, maxAttrBytes int) (header http.
 			attrBytes = b.addWorkerHeaders(d.msg, maxAttrBytes)
 		}
 	}
-	maps.Copy(b.header, c.header)
+	for name, values := range c.header {
+		b.dropAttribute(name)
+		b.header[name] = values
+	}
 	for _, filled := range c.filled {
 		value, err := filled.value.Fill(d.msg, func(text string) string { return headerValue(text, b.asciiOnly) })
 		if err != nil {
 			return nil, 0, err
 		}
+		b.dropAttribute(filled.name)
 		b.set(filled.name, strings.Trim(value, " \t")) // an empty field may leave a space at an end
 	}
 	if c.token != nil {
@@ -126,6 +130,13 @@ func (b *headerBuilder) addAttributes(msg *poller.Message, maxBytes int) (size i
 		b.set("X-Poller-Omitted-Attrs", strconv.Itoa(omitted))
 	}
 	return size
+}
+
+// dropAttribute makes way for a configured header, in whatever case the sender spelt its name.
+func (b *headerBuilder) dropAttribute(name string) {
+	if strings.HasPrefix(name, attrPrefix) {
+		maps.DeleteFunc(b.header, func(key string, _ []string) bool { return strings.EqualFold(key, name) })
+	}
 }
 
 // headerName escapes what only an SNS envelope can bring: SQS's own names are all tokens.

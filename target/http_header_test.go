@@ -139,3 +139,15 @@ func TestHTTPOmitsALargeAttributeOnlyIfTheServerRefusesIt(t *testing.T) {
 		server.Close()
 	}
 }
+
+func TestHTTPConfiguredHeaderWinsOverAnAttributeInAnyCase(t *testing.T) {
+	for _, value := range []string{"m1", "{message.id}"} {
+		h, requests := capture(t, target.HTTPConfig{Headers: map[string]string{"X-Aws-Sqsd-Attr-tenant": value}})
+		for _, name := range []string{"Tenant", "tenant", "TENANT"} {
+			wantOutcome(t, h.Handle(t.Context(), poller.Message{ID: "m1", Attributes: attributes{name: text("the sender's")}}), committed)
+			if got := (<-requests).Header.Values("X-Aws-Sqsd-Attr-Tenant"); len(got) != 1 || got[0] != "m1" {
+				t.Errorf("with the attribute %s, the header is %q", name, got)
+			}
+		}
+	}
+}
