@@ -2,13 +2,16 @@ package redrive
 
 import (
 	"context"
+	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/poller/poller/internal/cli/sweep"
+	"github.com/poller/poller/internal/filter"
 	"github.com/poller/poller/internal/settings"
 	"github.com/poller/poller/pollertest"
 	"github.com/poller/poller/target"
@@ -122,4 +125,22 @@ func TestOnlyWhatIsLeftCountsAsUndeleted(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAFailedReleaseInTheMiddleIsReported(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		short := once(1, receive, pollertest.Fault{Limit: 3}) // so the group is released for another look
+		q := newQueues(".fifo", 5, func(c pollertest.Call) pollertest.Fault {
+			if c.Action == change {
+				return pollertest.Fault{Code: "AccessDenied"}
+			}
+			return short(c)
+		})
+		none, _ := filter.Parse(`{"body":["none"]}`)
+		_, err := q.redrive(t.Context(), Config{Filter: none})
+		hidden := slices.ContainsFunc(q.dead.Messages(), func(m pollertest.Message) bool { return m.Hidden })
+		if !hidden || err == nil || !strings.Contains(err.Error(), "3 messages could not be released") {
+			t.Errorf("some are hidden: %t; got the error %v", hidden, err)
+		}
+	})
 }

@@ -155,7 +155,7 @@ func (l *loop) startChanges(now time.Time) (next time.Time) {
 			errs := l.queue.ChangeVisibility(l.calls.turn(l.calls.changes), batch.Changes, batch.Limit)
 			l.outcomes <- func() {
 				l.changing--
-				l.stuck = append(l.stuck, l.ledger.done(time.Now(), batch, errs)...)
+				l.ledger.done(time.Now(), batch, errs)
 			}
 		}()
 	}

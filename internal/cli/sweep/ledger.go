@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -32,6 +33,10 @@ type ledger struct {
 	entries    map[string]*entry
 	keeper     lease.Keeper[*entry]
 	held       int
+	// stuck has the messages that SQS would not release or extend, and that have
+	// not been received or deleted since. stuckErr is the last cause.
+	stuck    map[*entry]bool
+	stuckErr error
 }
 
 // hold takes a delivery, and reports whether it is the message's first. SQS may
@@ -44,6 +49,7 @@ func (l *ledger) hold(m *poller.Message, hiddenAt time.Time) (e *entry, first bo
 	}
 	if m.ReceiveCount >= e.receives {
 		l.forget(e)
+		delete(l.stuck, e)
 		e.receives, e.handle = m.ReceiveCount, aws.ToString(m.Raw.ReceiptHandle)
 		e.lease = l.keeper.Hold(e, e.handle, hiddenAt, hiddenAt, l.visibility)
 		l.held++
@@ -63,6 +69,7 @@ func (l *ledger) forget(e *entry) {
 // deleted takes SQS's word that the message is gone.
 func (l *ledger) deleted(e *entry) {
 	l.forget(e)
+	delete(l.stuck, e)
 	e.handle = ""
 }
 
@@ -90,14 +97,20 @@ func (l *ledger) due(now time.Time) ([]*lease.Batch[*entry], time.Time) {
 	return batches, next
 }
 
-// done takes a call's results, and returns the errors of messages that SQS would
-// not release or extend. A refused handle is none: that message is not ours.
-func (l *ledger) done(now time.Time, b *lease.Batch[*entry], errs []error) (stuck []error) {
+// done takes a call's results. A refused handle is not stuck: that message is not ours.
+func (l *ledger) done(now time.Time, b *lease.Batch[*entry], errs []error) {
 	for _, ending := range l.keeper.Done(now, b, errs) {
 		l.forget(ending.Message)
 		if ending.Err != nil && queue.KindOf(ending.Err) != queue.Refused {
-			stuck = append(stuck, ending.Err)
+			l.stuck[ending.Message], l.stuckErr = true, ending.Err
 		}
 	}
-	return stuck
+}
+
+// stuckError is nil unless messages are left hidden.
+func (l *ledger) stuckError() error {
+	if len(l.stuck) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%d messages could not be released, and stay hidden for up to %v: %w", len(l.stuck), l.visibility, l.stuckErr)
 }

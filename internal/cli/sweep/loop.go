@@ -3,7 +3,6 @@ package sweep
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -56,7 +55,6 @@ type loop struct {
 	deleting           int // messages
 	deleteBatches      int
 	releasingAll       bool
-	stuck              []error
 	deleteErr          error // the last
 	result             Result
 	err                error
@@ -66,7 +64,7 @@ func newLoop(ctx context.Context, q *Queue, cfg Config) *loop {
 	l := &loop{
 		queue: q, cfg: cfg, calls: newCaller(context.WithoutCancel(ctx), q), outcomes: make(chan func()), giveUp: make(chan struct{}),
 		planner: planner{missing: q.Depth},
-		ledger:  ledger{visibility: cfg.Visibility, entries: map[string]*entry{}},
+		ledger:  ledger{visibility: cfg.Visibility, entries: map[string]*entry{}, stuck: map[*entry]bool{}},
 		groups:  map[string]*group{},
 	}
 	l.ctx, l.stop = context.WithCancel(ctx)
@@ -84,7 +82,7 @@ func (l *loop) run() (Result, error) {
 		}
 		nextChange, nextDelete := l.startChanges(now), l.startDeletes(now)
 		if l.releasingAll && l.ledger.held == 0 && l.changing == 0 {
-			return l.result, errors.Join(l.err, l.stuckError())
+			return l.result, errors.Join(l.err, l.ledger.stuckError())
 		}
 		alarm.Reset(time.Until(earliest(now.Add(gatherTime), nextChange, nextDelete)))
 		select {
@@ -171,7 +169,7 @@ func (l *loop) reopen(now time.Time) bool {
 }
 
 func (l *loop) releaseAll(now time.Time) {
-	l.releasingAll, l.result.Held, l.stuck = true, l.ledger.held, nil
+	l.releasingAll, l.result.Held = true, l.ledger.held
 	// Counted only now, since a message whose delete failed may be received again.
 	if l.result.Undeleted = l.ledger.undeleted(); l.result.Undeleted > 0 {
 		l.result.LastError = l.deleteErr
@@ -190,13 +188,6 @@ func (l *loop) fail(err error) {
 		l.err = err
 	}
 	l.stop()
-}
-
-func (l *loop) stuckError() error {
-	if len(l.stuck) == 0 {
-		return nil
-	}
-	return fmt.Errorf("%d messages could not be released, and stay hidden for up to %v: %w", len(l.stuck), l.cfg.Visibility, l.stuck[0])
 }
 
 // earliest ignores the zero times among others.
