@@ -93,11 +93,14 @@ func newHTTP(cfg *HTTPConfig, bad problems) (*HTTP, error) {
 		bad.check("Method", fmt.Errorf("%.40q is not one of %s", cfg.Method, strings.Join(methods, ", ")))
 	}
 	bad.check("ContentType", checkContentType(cfg.ContentType))
+	header := fixedHeader(cfg, endpoint.User)
 	headersErr := checkHeaders(cfg.Headers)
+	if headersErr == nil && cfg.SigningKey != "" {
+		headersErr = checkWebhookID(header)
+	}
 	bad.check("Headers", headersErr)
 	tasks, err := parseTaskPaths(cfg, endpoint)
 	bad.check("TaskPaths", err)
-	header := fixedHeader(cfg, endpoint.User)
 	before := len(bad)
 	bad.check("SigningKey", checkSigningKey(cfg.SigningKey, header))
 	checkOAuth(cfg, header, &bad)

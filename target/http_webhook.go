@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/poller/poller/internal/placeholder"
 )
 
 // The headers of the Standard Webhooks specification.
@@ -51,15 +53,33 @@ func parseSigningKeys(text string) ([][]byte, error) {
 	return keys, nil
 }
 
-// setWebhookID keeps an id that the configured headers have given.
-func setWebhookID(header http.Header, id string) error {
-	switch given := header[webhookID]; {
-	case given == nil:
-		header[webhookID] = []string{id}
-	case given[0] == "" || strings.Contains(given[0], "."):
-		// Dots separate the signed parts: one more would let the signature pass for another request's.
+// checkWebhookID refuses a configured id for which every message would fail.
+func checkWebhookID(header http.Header) error {
+	given := header[webhookID]
+	if given == nil {
+		return nil
+	}
+	id := secretPlaceholder().ReplaceAllString(given[0], "x")
+	if fields, _ := placeholder.ParseHeader(id); fields != nil {
+		id = fields.Sample("x")
+	}
+	return checkIDForm(id)
+}
+
+func checkIDForm(id string) error {
+	// Dots separate the signed parts: one more would let the signature pass for another request's.
+	if id == "" || strings.Contains(id, ".") {
 		return errors.New("the Webhook-Id header is empty or holds a dot, which Standard Webhooks forbids")
 	}
+	return nil
+}
+
+// setWebhookID keeps an id that the configured headers have given.
+func setWebhookID(header http.Header, id string) error {
+	if given := header[webhookID]; given != nil {
+		return checkIDForm(given[0])
+	}
+	header[webhookID] = []string{id}
 	return nil
 }
 

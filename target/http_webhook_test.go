@@ -67,3 +67,19 @@ func TestHTTPSignsAgainWithAKeyThatHasChanged(t *testing.T) {
 	v.secret.Store(new(signingKey("b")))
 	wantOutcome(t, h.Handle(t.Context(), order), committed)
 }
+
+func TestHTTPRefusesAWebhookIDThatNoMessageCouldHave(t *testing.T) {
+	build := func(id, key string) error {
+		_, err := target.NewHTTP(target.HTTPConfig{URL: "http://127.0.0.1", SigningKey: key, Headers: map[string]string{"webhook-id": id}})
+		return err
+	}
+	for _, id := range []string{"", "v1.0", "order.{body.id}", "{attr.tenant}.{message.id}"} {
+		if err := build(id, signingKey("a")); err == nil {
+			t.Errorf("%q is taken, and every message would be a dead letter", id)
+		} else {
+			wantBadFields(t, err, "Headers")
+		}
+		wantOutcome(t, build(id, ""), committed) // unsigned, it is any header
+	}
+	wantOutcome(t, build("order_{body.order.id}", signingKey("a")), committed)
+}

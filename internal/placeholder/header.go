@@ -26,7 +26,7 @@ func ParseHeader(text string) (*Header, error) {
 	}
 	h := &Header{template: t}
 	// In a string null is four letters, and outside of one it is a value.
-	if sample := strings.TrimSpace(strings.Join(t.texts, "null")); strings.ContainsAny(sample[:1], "{[") && json.Valid([]byte(sample)) {
+	if sample := strings.TrimSpace(h.Sample("null")); strings.ContainsAny(sample[:1], "{[") && json.Valid([]byte(sample)) {
 		quotes, unescaped := 0, strings.NewReplacer(`\\`, "", `\"`, "")
 		for _, text := range t.texts[:len(t.fields)] {
 			quotes += strings.Count(unescaped.Replace(text), `"`)
@@ -35,6 +35,9 @@ func ParseHeader(text string) (*Header, error) {
 	}
 	return h, nil
 }
+
+// Sample returns the value with text in place of each placeholder.
+func (h *Header) Sample(text string) string { return strings.Join(h.texts, text) }
 
 // WithText returns a copy in which edit has changed the text around the
 // placeholders. What edit adds is never read as a placeholder.
