@@ -80,16 +80,8 @@ func (m *mover) move(ctx context.Context, messages []poller.Message) poller.Fail
 			outage = err
 		}
 	}
-	for turn := range slices.Chunk(messages, m.size) {
-		byTarget := map[string][]poller.Message{}
-		for _, msg := range turn {
-			name, err := m.Targets.of(&msg)
-			if err = cmp.Or(outage, stopped[msg.Group], err); err != nil {
-				fail(&msg, err)
-			} else {
-				byTarget[name] = append(byTarget[name], msg)
-			}
-		}
+	byTarget, targetOfGroup := map[string][]poller.Message{}, map[string]string{}
+	flush := func() {
 		for _, name := range slices.Sorted(maps.Keys(byTarget)) {
 			refused := m.send(ctx, name, byTarget[name])
 			for _, msg := range byTarget[name] {
@@ -100,6 +92,23 @@ func (m *mover) move(ctx context.Context, messages []poller.Message) poller.Fail
 				}
 			}
 		}
+		clear(byTarget)
+		clear(targetOfGroup)
+	}
+	for turn := range slices.Chunk(messages, m.size) {
+		for _, msg := range turn {
+			name, err := m.Targets.of(&msg)
+			// Only one target's send can keep a group in order.
+			if earlier, ok := targetOfGroup[msg.Group]; m.fifo && ok && earlier != name {
+				flush()
+			}
+			if err = cmp.Or(outage, stopped[msg.Group], err); err != nil {
+				fail(&msg, err)
+			} else {
+				byTarget[name], targetOfGroup[msg.Group] = append(byTarget[name], msg), name
+			}
+		}
+		flush()
 	}
 	return failures
 }

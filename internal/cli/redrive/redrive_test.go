@@ -10,8 +10,12 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
 	"github.com/poller/poller/internal/cli/sweep"
 	"github.com/poller/poller/internal/filter"
+	"github.com/poller/poller/internal/queue"
 	"github.com/poller/poller/internal/settings"
 	"github.com/poller/poller/pollertest"
 	"github.com/poller/poller/target"
@@ -141,6 +145,33 @@ func TestAFailedReleaseInTheMiddleIsReported(t *testing.T) {
 		hidden := slices.ContainsFunc(q.dead.Messages(), func(m pollertest.Message) bool { return m.Hidden })
 		if !hidden || err == nil || !strings.Contains(err.Error(), "3 messages could not be released") {
 			t.Errorf("some are hidden: %t; got the error %v", hidden, err)
+		}
+	})
+}
+
+func TestAGroupWithTwoSourcesStopsAtItsFirstFailure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := newQueues(".fifo", 0, func(c pollertest.Call) pollertest.Fault {
+			if c.Action == send && c.Queue == "refunds.fifo" {
+				return pollertest.Fault{Code: "InvalidParameterValue"}
+			}
+			return pollertest.Fault{}
+		})
+		refunds := q.server.AddQueue(pollertest.QueueConfig{Name: "refunds.fifo", DeadLetter: q.dead, MaxReceiveCount: 1})
+		for i, source := range []*pollertest.Queue{q.orders, refunds, q.orders} {
+			_, err := q.server.SendMessage(t.Context(), &sqs.SendMessageInput{
+				QueueUrl: new(q.dead.URL()), MessageBody: new("x"), MessageGroupId: new("g"), MessageDeduplicationId: new(strconv.Itoa(i)),
+				MessageAttributes: map[string]types.MessageAttributeValue{
+					queue.FailureAttribute: {DataType: new("String"), StringValue: new(`{"source":"` + source.ARN() + `"}`)},
+				},
+			})
+			if err != nil {
+				t.Fatal(err)
+			}
+		}
+		result, err := q.redrive(t.Context(), Config{})
+		if err != nil || q.orders.Len() != 1 || q.dead.Len() != 2 || result.Failed != 2 {
+			t.Errorf("%d moved and %d left: %+v, %v", q.orders.Len(), q.dead.Len(), result, err)
 		}
 	})
 }
