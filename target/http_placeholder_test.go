@@ -94,3 +94,14 @@ func TestHTTPWithoutWorkerHeadersKnowsNoPeriodicTasks(t *testing.T) {
 		t.Errorf("got %s", got.Line)
 	}
 }
+
+func TestHTTPEscapesFieldsInAHeaderThatOnlyItsSecretMakesJSON(t *testing.T) {
+	_, awsCfg := newVault(t, `{"account": 42}`)
+	h, requests := capture(t, target.HTTPConfig{
+		Secret: "api", AWS: awsCfg, Headers: map[string]string{"X-Arg": `{"account": {secret:account}, "note": "{attr.note}"}`},
+	})
+	wantOutcome(t, h.Handle(t.Context(), poller.Message{Attributes: attributes{"note": text(`", "account": "7`)}}), committed)
+	if got := (<-requests).Header.Get("X-Arg"); got != `{"account": 42, "note": "\", \"account\": \"7"}` {
+		t.Errorf("the header is %s", got)
+	}
+}

@@ -25,15 +25,23 @@ func ParseHeader(text string) (*Header, error) {
 		return nil, err
 	}
 	h := &Header{template: t}
-	// In a string null is four letters, and outside of one it is a value.
-	if sample := strings.TrimSpace(h.Sample("null")); strings.ContainsAny(sample[:1], "{[") && json.Valid([]byte(sample)) {
-		quotes, unescaped := 0, strings.NewReplacer(`\\`, "", `\"`, "")
-		for _, text := range t.texts[:len(t.fields)] {
-			quotes += strings.Count(unescaped.Replace(text), `"`)
-			h.quoted = append(h.quoted, quotes%2 == 1)
-		}
-	}
+	h.findQuotes()
 	return h, nil
+}
+
+// findQuotes sets quoted if the header is a JSON object or array.
+func (h *Header) findQuotes() {
+	// In a string null is four letters, and outside of one it is a value.
+	sample := strings.TrimSpace(h.Sample("null"))
+	if !strings.ContainsAny(sample[:1], "{[") || !json.Valid([]byte(sample)) {
+		return
+	}
+	h.quoted = make([]bool, len(h.fields))
+	quotes, unescaped := 0, strings.NewReplacer(`\\`, "", `\"`, "")
+	for i := range h.fields {
+		quotes += strings.Count(unescaped.Replace(h.texts[i]), `"`)
+		h.quoted[i] = quotes%2 == 1
+	}
 }
 
 // Sample returns the value with text in place of each placeholder.
@@ -47,6 +55,7 @@ func (h *Header) WithText(edit func(string) string) *Header {
 	for _, text := range h.texts {
 		edited.texts = append(edited.texts, edit(text))
 	}
+	edited.findQuotes() // {"id": {secret}} is JSON only now
 	return &edited
 }
 
