@@ -38,10 +38,7 @@ func (l *Loader) BatchHandler(next poller.BatchHandler) poller.BatchHandler {
 			}
 			pending = pending[n:]
 		}
-		if len(b.failures) == 0 {
-			return nil
-		}
-		return b.failures
+		return b.failures.Err()
 	}
 }
 

@@ -101,7 +101,7 @@ func (b *HTTPBatch) Handle(ctx context.Context, msgs []poller.Message) error {
 			count = (len(part) + 1) / 2
 		}
 	}
-	return orNil(left.failures)
+	return left.failures.Err()
 }
 
 func (b *HTTPBatch) blamesContent(status int) bool {

@@ -9,14 +9,11 @@ import (
 	"time"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/queue"
 	"github.com/poller/poller/internal/settings"
 )
 
-const (
-	minStatus, maxStatus = 200, 599
-	// maxRetryAfter is the longest that SQS hides a message.
-	maxRetryAfter = 12 * time.Hour
-)
+const minStatus, maxStatus = 200, 599
 
 // A verdict is what a status means for the message.
 type verdict uint8
@@ -107,7 +104,7 @@ func retryAfter(header http.Header, now time.Time) (time.Duration, bool) {
 	text := header.Get("Retry-After")
 	var delay time.Duration
 	if seconds, err := strconv.ParseFloat(text, 64); (err == nil || errors.Is(err, strconv.ErrRange)) && '0' <= text[0] && text[0] <= '9' {
-		delay = time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second))
+		delay = time.Duration(min(seconds, queue.MaxVisibility.Seconds()) * float64(time.Second))
 	} else if at, err := http.ParseTime(text); err == nil {
 		if serverNow, err := http.ParseTime(header.Get("Date")); err == nil {
 			now = serverNow
@@ -116,5 +113,5 @@ func retryAfter(header http.Header, now time.Time) (time.Duration, bool) {
 	} else {
 		return 0, false
 	}
-	return min(max(delay, time.Second), maxRetryAfter), true
+	return min(max(delay, time.Second), queue.MaxVisibility), true
 }

@@ -68,7 +68,7 @@ func (l *Lambda) Handle(ctx context.Context, msgs []poller.Message) error {
 		}
 		records[i] = parcel[[]byte]{id: msg.ID, group: orderedGroup(msg), payload: encoded, size: len(encoded), err: err}
 	}
-	return orNil(sendSplit(ctx, records, callLimit{len(records), maxEventBytes}, l.send))
+	return sendSplit(ctx, records, callLimit{len(records), maxEventBytes}, l.send).Err()
 }
 
 // Probe checks that the function exists and may be invoked, without running it.

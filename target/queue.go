@@ -89,7 +89,7 @@ func (q *Queue) Handle(ctx context.Context, msgs []poller.Message) error {
 		}
 		entries[i] = q.newEntry(&msgs[i], to.MaxBytes)
 	}
-	return orNil(sendSplit(ctx, entries, callLimit{queue.MaxBatch, queue.MaxMessageBytes}, q.send))
+	return sendSplit(ctx, entries, callLimit{queue.MaxBatch, queue.MaxMessageBytes}, q.send).Err()
 }
 
 // Ready checks that the queue exists and is not the source. After a success it

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-
 	"github.com/poller/poller"
 	"github.com/poller/poller/internal/queue"
 )
@@ -58,7 +56,7 @@ func (q *Queue) newEntry(msg *poller.Message, maxBytes int) parcel[queue.Outgoin
 
 // movesOf is how often msg was moved before.
 func movesOf(msg *poller.Message) int {
-	moves, _ := strconv.Atoi(aws.ToString(msg.Attributes[movesName].StringValue))
+	moves, _ := strconv.Atoi(attributeText(msg, movesName))
 	var traced int
 	if field := movesInTrace.FindStringSubmatch(traceHeader(msg)); field != nil {
 		traced, _ = strconv.Atoi(field[1])

@@ -121,11 +121,3 @@ func failAll[T any](parcels []parcel[T], err error) poller.Failures {
 	}
 	return failures
 }
-
-// orNil lets a caller test a batch's result against nil.
-func orNil(failures poller.Failures) error {
-	if len(failures) == 0 {
-		return nil
-	}
-	return failures
-}

@@ -17,7 +17,7 @@ import (
 
 // Limits of the service.
 const (
-	MaxBatch        = 10
+	MaxBatch        = settings.MaxReceive
 	MaxAttributes   = 10
 	MaxMessageBytes = 1 << 20
 	MaxVisibility   = 12 * time.Hour

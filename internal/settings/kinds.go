@@ -85,7 +85,7 @@ func count(highest int) kind[int] {
 func countOrOff(highest int) kind[int] {
 	k := count(highest)
 	inRange := k.check
-	k.form, k.takes = kind[int]{}.form, k.takes+", or `off`"
+	k.form, k.takes = Plain, k.takes+", or `off`"
 	k.parse = func(text string) (int, error) {
 		if strings.EqualFold(text, "off") || text == "0" {
 			return -1, nil
