@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"os/exec"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -33,7 +35,18 @@ func TestClosedStdoutStopsPrintBeforeItReceives(t *testing.T) {
 
 func TestMoreCallsThanDescriptorsFailNoMessage(t *testing.T) {
 	_, queue := serveSQS(t, 500)
-	hook := serveHook(t, func(http.ResponseWriter, *http.Request) { time.Sleep(200 * time.Millisecond) })
+	// The first calls are held while the others pile up. Those must not connect, so
+	// there is no event to wait for.
+	pileUp := sync.OnceFunc(func() { time.Sleep(500 * time.Millisecond) })
+	var open atomic.Int32
+	hook := serveHook(t, func(http.ResponseWriter, *http.Request) {
+		defer open.Add(-1)
+		// The outcome alone would not tell: a call that cannot connect is made again.
+		if open.Add(1) == 64 {
+			t.Error("calls took half of the descriptors, and may leave none for SQS")
+		}
+		pileUp()
+	})
 	out, err := inShell(t, `ulimit -n 128 && exec "$@"`,
 		"run", "--queue", "orders", "--target", hook, "--concurrency", "250", "--run-max-messages", "500", "--json").Output()
 	if r := routeReports(t, string(out))[0]; err != nil || r.Received != 500 || r.Succeeded != 500 || queue.Len() > 0 {
