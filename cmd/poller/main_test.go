@@ -43,15 +43,22 @@ func TestMain(m *testing.M) {
 // serveSQS points the SDK at a new server, with a queue "orders" of so many messages.
 func serveSQS(t *testing.T, messages int) (*pollertest.Server, *pollertest.Queue) {
 	t.Helper()
+	endpoint, server, queue := listenSQS(t, messages)
+	t.Setenv("AWS_ENDPOINT_URL", endpoint)
+	return server, queue
+}
+
+// listenSQS is serveSQS for a parallel test, which may set no variable.
+func listenSQS(t *testing.T, messages int) (endpoint string, _ *pollertest.Server, _ *pollertest.Queue) {
+	t.Helper()
 	server := pollertest.New(pollertest.Config{})
 	web := httptest.NewServer(server)
 	t.Cleanup(web.Close)
-	t.Setenv("AWS_ENDPOINT_URL", web.URL)
 	queue := server.AddQueue(pollertest.QueueConfig{Name: "orders"})
 	for i := range messages {
 		queue.Send(strconv.Itoa(i))
 	}
-	return server, queue
+	return web.URL, server, queue
 }
 
 // output is a buffer that several goroutines may write to.

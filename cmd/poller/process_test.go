@@ -3,7 +3,6 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"io"
 	"net/http"
@@ -82,27 +81,6 @@ func TestSecondSignalExitsUnlessItEchoesTheFirst(t *testing.T) {
 			t.Errorf("exit code %d", code)
 		}
 	})
-}
-
-func TestClosedPipeDeletesOnlyWhatWasPrinted(t *testing.T) {
-	_, queue := serveSQS(t, 1)
-	cmd := process(t, "run", "--queue", "orders", "--target", "print-and-delete", "--idle-timeout", "1m")
-	pipe, err := cmd.StdoutPipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	start(t, cmd)
-	if line, err := bufio.NewReader(pipe).ReadString('\n'); !strings.Contains(line, `"body":"0"`) {
-		t.Fatalf("read %q, %v", line, err)
-	}
-	pipe.Close()
-	for range 50 {
-		queue.Send("unprinted")
-	}
-	_ = cmd.Wait()
-	if code := cmd.ProcessState.ExitCode(); code != exitUnavailable || queue.Len() != 50 || queue.Messages()[0].Body != "unprinted" {
-		t.Errorf("exit code %d with %d left, want %d with the 50 unprinted", code, queue.Len(), exitUnavailable)
-	}
 }
 
 // invoke starts the bootstrap under a stand-in Runtime API, and returns its

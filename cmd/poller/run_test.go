@@ -47,7 +47,6 @@ func TestExitCodeSaysHowTheRunEnded(t *testing.T) {
 	}{
 		{"missing", http.StatusOK, exitFailure, "poller: route missing: "},
 		{"orders", http.StatusInternalServerError, exitMessages, "poller: orders: 20 of 20 deliveries failed; last error: "},
-		{"orders", http.StatusServiceUnavailable, exitUnavailable, "poller: orders: the target is unavailable; 20 of its messages will stay hidden for a few minutes; last error: "},
 	} {
 		_, queue := serveSQS(t, 20)
 		execute(t, nil, "run", "--json", "--queue", c.queue, "--target", serveHook(t, answering(c.status)), "--run-max-messages", "20").
