@@ -66,51 +66,60 @@ type mover struct {
 	moved map[string]int
 }
 
-// move sends the messages in order. On a FIFO queue a failure is also that of
-// the rest of its group.
+// move sends the messages in order.
 func (m *mover) move(ctx context.Context, messages []poller.Message) poller.Failures {
-	failures, stopped := poller.Failures{}, map[string]error{}
-	var outage error
-	fail := func(msg *poller.Message, err error) {
-		failures[msg.ID] = err
-		if m.fifo && stopped[msg.Group] == nil {
-			stopped[msg.Group] = err
-		}
-		if poller.IsUnavailable(err) {
-			outage = err
-		}
-	}
-	byTarget, targetOfGroup := map[string][]poller.Message{}, map[string]string{}
-	flush := func() {
-		for _, name := range slices.Sorted(maps.Keys(byTarget)) {
-			refused := m.send(ctx, name, byTarget[name])
-			for _, msg := range byTarget[name] {
-				if err := refused[msg.ID]; err != nil {
-					fail(&msg, cmp.Or(stopped[msg.Group], err))
-				} else {
-					m.count(name)
-				}
-			}
-		}
-		clear(byTarget)
-		clear(targetOfGroup)
-	}
+	o := &outcome{fifo: m.fifo, failures: poller.Failures{}, stopped: map[string]error{}}
 	for turn := range slices.Chunk(messages, m.size) {
+		byTarget, targetOfGroup := map[string][]poller.Message{}, map[string]string{}
 		for _, msg := range turn {
 			name, err := m.Targets.of(&msg)
 			// Only one target's send can keep a group in order.
 			if earlier, ok := targetOfGroup[msg.Group]; m.fifo && ok && earlier != name {
-				flush()
+				m.sendAll(ctx, byTarget, o)
+				clear(byTarget)
+				clear(targetOfGroup)
 			}
-			if err = cmp.Or(outage, stopped[msg.Group], err); err != nil {
-				fail(&msg, err)
+			if err = cmp.Or(o.outage, o.stopped[msg.Group], err); err != nil {
+				o.fail(&msg, err)
 			} else {
 				byTarget[name], targetOfGroup[msg.Group] = append(byTarget[name], msg), name
 			}
 		}
-		flush()
+		m.sendAll(ctx, byTarget, o)
 	}
-	return failures
+	return o.failures
+}
+
+// An outcome is the failures of one call of move. On a FIFO queue a failure is
+// also that of the rest of its group.
+type outcome struct {
+	fifo     bool
+	failures poller.Failures
+	stopped  map[string]error // by group
+	outage   error
+}
+
+func (o *outcome) fail(msg *poller.Message, err error) {
+	o.failures[msg.ID] = err
+	if o.fifo && o.stopped[msg.Group] == nil {
+		o.stopped[msg.Group] = err
+	}
+	if poller.IsUnavailable(err) {
+		o.outage = err
+	}
+}
+
+func (m *mover) sendAll(ctx context.Context, byTarget map[string][]poller.Message, o *outcome) {
+	for _, name := range slices.Sorted(maps.Keys(byTarget)) {
+		refused := m.send(ctx, name, byTarget[name])
+		for _, msg := range byTarget[name] {
+			if err := refused[msg.ID]; err != nil {
+				o.fail(&msg, cmp.Or(o.stopped[msg.Group], err))
+			} else {
+				m.count(name)
+			}
+		}
+	}
 }
 
 // send waits for its turn, and repeats the entries that SQS failed by its own fault.
