@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -32,14 +31,13 @@ const (
 
 // outcome is what the poller makes of a handler's error.
 func outcome(err error) string {
-	marked := func(mark error) bool { return errors.As(err, reflect.New(reflect.TypeOf(mark)).Interface()) }
 	switch {
 	case err == nil:
 		return committed
-	case marked(poller.Permanent(nil)):
-		return rejected
-	case marked(poller.Unavailable(nil)):
+	case poller.IsUnavailable(err):
 		return unavailable
+	case poller.IsPermanent(err):
+		return rejected
 	}
 	return backsOff
 }
