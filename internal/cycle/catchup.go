@@ -154,6 +154,16 @@ func (c *catchUp) idle(now time.Time) {
 	c.ended = c.ended || c.delay > 0 && c.nextTickIsInTime(now)
 }
 
+// resumed takes FIFO lanes that were kept. Their groups may have more from before the sweep.
+func (c *catchUp) resumed(lanes []*lane) {
+	for _, l := range lanes {
+		c.behind[l] = true
+	}
+	if c.ended {
+		c.ended, c.awaitsGroup = false, true
+	}
+}
+
 func (c *catchUp) groupUnlocked(now time.Time, l *lane) {
 	if !c.lastShort.IsZero() {
 		c.unlocked[l.group] = true

@@ -60,6 +60,18 @@ func TestMessageSentWhileAPollWaitedEndsTheTick(t *testing.T) {
 	equal(t, "ended", s.ended, true)
 }
 
+func TestResumedGroupReopensASweepThatHadEnded(t *testing.T) {
+	s := newSweeper(0)
+	s.fifo = true
+	s.gets(time.Second, "B1", 500*ms)
+	equal(t, "ended", s.ended, true)
+	kept := cycleOf(true, raws("A1")).lanes
+	s.resumed(kept)
+	equal(t, "polls wait for the group", s.holdsBack() && !s.ended, true)
+	s.groupUnlocked(at(2*time.Second), kept[0])
+	equal(t, "polls wait once it has unlocked", s.holdsBack(), false)
+}
+
 func TestHeldGroupMayHaveOlderMessages(t *testing.T) {
 	s := newSweeper(0)
 	s.fifo = true

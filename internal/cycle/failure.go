@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/poller/poller/internal/health"
-	"github.com/poller/poller/internal/queue"
 )
 
 // MaxBackoff is the longest that a failed message waits, unless its handler asks for more.
@@ -70,13 +69,13 @@ const (
 
 // decide returns the remedy, and the backoff or the rest that goes with it.
 func (f failure) decide() (remedy, time.Duration) {
-	asked := min(f.outcome.Delay, queue.MaxVisibility)
+	asked := f.outcome.delay()
 	switch f.blame {
 	case onRunsEnd:
 		if f.record.Refusals < 2 {
-			return keep, 0
+			return keep, asked
 		}
-		return keep, backoff(keptRest, f.record.Refusals, f.id) // whole runs have not been enough
+		return keep, max(asked, backoff(keptRest, f.record.Refusals, f.id)) // whole runs have not been enough
 	case onTarget:
 		return keep, asked
 	case onPace:

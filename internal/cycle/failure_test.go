@@ -50,6 +50,7 @@ func TestFailureDecisions(t *testing.T) {
 		"outage":                     {last(failure{blame: onTarget, outcome: fail, rejectLastReceive: true}), keep, 0},
 		"outage, with a time":        {failure{blame: onTarget, outcome: asks(time.Hour)}, keep, time.Hour},
 		"cut by the run's end":       {last(failure{blame: onRunsEnd}), keep, 0},
+		"cut, with a time":           {failure{blame: onRunsEnd, outcome: asks(time.Hour)}, keep, time.Hour},
 		"cut by two whole runs' end": {failure{blame: onRunsEnd, record: refusals(2)}, keep, 2 * keptRest},
 	} {
 		tc.failure.retryDelay = 10 * s

@@ -99,7 +99,7 @@ func (j *judge) assignBlame(c *call, failures []failedMessage) {
 			alone := c.accepted || len(c.messages) == 1 && !j.target.Crowded(&m.record, j.scheduler.refusedAs(now, c))
 			standing := j.target.Judge(now, c.started, m.id, &m.record, alone)
 			if f.blame, f.suspect = blameFor(standing, cutShort), standing != health.Innocent; standing <= health.Doubtful {
-				innocent, retryAfter = append(innocent, m.id), max(retryAfter, f.outcome.Delay)
+				innocent, retryAfter = append(innocent, m.id), max(retryAfter, f.outcome.targetDelay())
 			}
 			tooFast = tooFast || standing == health.Innocent
 			if !cutShort {

@@ -125,8 +125,13 @@ func (p *planner) resumable(s *snapshot) int {
 	return most
 }
 
-// resumed takes messages that came off the shelf.
-func (p *planner) resumed(messages int) { p.quota.take(messages) }
+// resumed takes a cycle that came off the shelf.
+func (p *planner) resumed(c *cycle) {
+	p.quota.take(len(c.messages))
+	if p.catchUp != nil && p.cfg.Queue.FIFO() {
+		p.catchUp.resumed(c.lanes)
+	}
+}
 
 // starved reports whether slots would take more messages than SQS is giving.
 func (p *planner) starved(s *snapshot) bool {
@@ -256,7 +261,7 @@ func (p *planner) size(s *snapshot) queue.Poll {
 		if p.shallow {
 			arrival += plan.Wait
 		}
-		return s.forecast(requested, arrival, p.lanes.longest).newCalls(ceilDiv(plan.Max, s.callSize)) * s.callSize
+		return s.fitting(plan.Max, requested, arrival, p.lanes.longest)
 	}
 	if plan.Wait > time.Second && fits() < plan.Max {
 		plan.Wait = time.Second

@@ -63,26 +63,29 @@ func TestPlannerGivesAPollOrATimeToWake(t *testing.T) {
 		wake     time.Duration
 		tooLate  bool
 	}{
-		"free slots":                 {func(planning) {}, 10, never, false},
-		"fast calls are fed ahead":   {fillSlots, 10, never, false},
-		"slow calls are not":         {func(p planning) { fillSlots(p); p.s.callTime.mean = time.Minute }, 0, never, false},
-		"enough is waiting":          {func(p planning) { p.s.ready = 20 }, 0, never, false},
-		"a batch is waiting":         {func(p planning) { p.cfg.Batched, p.s.slots, p.s.callSize, p.s.waiting = true, 1, 10, 20 }, 0, never, false},
-		"a large batch is filling":   {func(p planning) { p.s.gathers, p.s.slots, p.s.callSize, p.s.waiting = true, 1, 1000, 500 }, 10, never, false},
-		"a poll is open":             {func(p planning) { p.poll() }, 0, never, false},
-		"the queue is unknown":       {func(p planning) { p.s.queueKnown = false }, 0, never, false},
-		"deletes are failing":        {func(p planning) { p.s.retryingDeletes = maxRetryingDeletes }, 0, never, false},
-		"the cycles are bounded":     {func(p planning) { p.cfg.ParallelCycles, p.s.openCycles = 1, 1 }, 0, never, false},
-		"the bytes are spent":        {func(p planning) { p.s.heldBytes = 1 << 20 }, 0, never, false},
-		"but only on the shelf":      {func(p planning) { p.s.heldBytes, p.s.keptBytes = 1<<20, 1<<20 }, 10, never, false},
-		"near the message bound":     {func(p planning) { p.quota.most = 13; p.resumed(10) }, 3, never, false},
-		"health allows few":          {func(p planning) { p.s.allowance = 2 }, 2, never, false},
-		"a probe is needed":          {func(p planning) { p.s.probing = true }, 10, never, false},
-		"a probe is at hand":         {func(p planning) { p.s.probing, p.s.untried = true, true }, 0, never, false},
-		"a call must be timed":       {func(p planning) { p.s.callTime.doubt() }, 1, never, false},
-		"the next start is far off":  {func(p planning) { p.s.nextStart = at(3 * time.Hour) }, 0, 2 * time.Hour, false},
-		"empty at once":              {func(p planning) { p.idleness.timeout = time.Hour; p.answer(p.poll(), "") }, 0, time.Second, false},
-		"time for a few":             {func(p planning) { p.s.slots, p.s.cutoff = 1, at(200*ms) }, 3, never, false},
+		"free slots":                {func(planning) {}, 10, never, false},
+		"fast calls are fed ahead":  {fillSlots, 10, never, false},
+		"slow calls are not":        {func(p planning) { fillSlots(p); p.s.callTime.mean = time.Minute }, 0, never, false},
+		"enough is waiting":         {func(p planning) { p.s.ready = 20 }, 0, never, false},
+		"a batch is waiting":        {func(p planning) { p.cfg.Batched, p.s.slots, p.s.callSize, p.s.waiting = true, 1, 10, 20 }, 0, never, false},
+		"a large batch is filling":  {func(p planning) { p.s.gathers, p.s.slots, p.s.callSize, p.s.waiting = true, 1, 1000, 500 }, 10, never, false},
+		"a poll is open":            {func(p planning) { p.poll() }, 0, never, false},
+		"the queue is unknown":      {func(p planning) { p.s.queueKnown = false }, 0, never, false},
+		"deletes are failing":       {func(p planning) { p.s.retryingDeletes = maxRetryingDeletes }, 0, never, false},
+		"the cycles are bounded":    {func(p planning) { p.cfg.ParallelCycles, p.s.openCycles = 1, 1 }, 0, never, false},
+		"the bytes are spent":       {func(p planning) { p.s.heldBytes = 1 << 20 }, 0, never, false},
+		"but only on the shelf":     {func(p planning) { p.s.heldBytes, p.s.keptBytes = 1<<20, 1<<20 }, 10, never, false},
+		"near the message bound":    {func(p planning) { p.quota.most = 13; p.quota.take(10) }, 3, never, false},
+		"health allows few":         {func(p planning) { p.s.allowance = 2 }, 2, never, false},
+		"a probe is needed":         {func(p planning) { p.s.probing = true }, 10, never, false},
+		"a probe is at hand":        {func(p planning) { p.s.probing, p.s.untried = true, true }, 0, never, false},
+		"a call must be timed":      {func(p planning) { p.s.callTime.doubt() }, 1, never, false},
+		"the next start is far off": {func(p planning) { p.s.nextStart = at(3 * time.Hour) }, 0, 2 * time.Hour, false},
+		"empty at once":             {func(p planning) { p.idleness.timeout = time.Hour; p.answer(p.poll(), "") }, 0, time.Second, false},
+		"time for a few":            {func(p planning) { p.s.slots, p.s.cutoff = 1, at(200*ms) }, 3, never, false},
+		"time to fill the last call": {func(p planning) {
+			p.s.gathers, p.s.slots, p.s.callSize, p.s.waiting, p.s.cutoff = true, 1, 20, 17, at(100*ms)
+		}, 3, never, false},
 		"time for none":              {func(p planning) { p.s.cutoff = at(50 * ms) }, 0, never, true},
 		"no time for the timeout":    {func(p planning) { p.s.cutoff, p.s.handlerTimeout = at(time.Minute), time.Minute }, 0, never, true},
 		"no time to wait a poll out": {func(p planning) { p.s.cutoff, p.s.settleBy = at(900*ms), at(time.Second) }, 0, never, true},
@@ -218,9 +221,9 @@ func TestKeptLanesAreResumedAsPollsWouldBeMade(t *testing.T) {
 	p := newPlanning(testConfig("jobs.fifo"), Limits{MaxMessages: 14})
 	p.s.callTime.doubt()
 	equal(t, "a whole lane, where a poll would ask for one", p.resumable(p.s), 10)
-	p.resumed(10)
+	p.quota.take(10)
 	equal(t, "near the bound", p.resumable(p.s), 4)
-	p.resumed(4)
+	p.resumed(cycleOf(true, raws(several("A", 4))))
 	equal(t, "at the bound", p.resumable(p.s), 0)
 }
 

@@ -171,7 +171,7 @@ func (r *receiver) resumed(lanes []*keptLane, hiddenAt time.Time) {
 		k.restore(c)
 	}
 	r.recorder.resumed(c)
-	r.planner.resumed(len(c.messages))
+	r.planner.resumed(c)
 	r.target.Retried(r.clock.now, len(c.messages))
 	r.admit(c, displaced, hiddenAt, r.info.attrs.Visibility, nil)
 }

@@ -46,6 +46,17 @@ type Outcome struct {
 	Cause   string        // safe to log
 }
 
+// delay is what the handler asked for, as far as SQS can hide a message.
+func (o Outcome) delay() time.Duration { return min(o.Delay, queue.MaxVisibility) }
+
+// targetDelay is the pause that the target asked for. Any other delay is one message's.
+func (o Outcome) targetDelay() time.Duration {
+	if o.Verdict != Unavailable {
+		return 0
+	}
+	return o.delay()
+}
+
 // A Handler fills in one outcome for each message.
 type Handler func(ctx context.Context, queueARN string, messages []*types.Message, outcomes []Outcome)
 

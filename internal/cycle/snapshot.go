@@ -47,19 +47,25 @@ type snapshot struct {
 	handlerTimeout        time.Duration
 }
 
-// forecast is the run's remaining work, with so many messages asked for
-// already, and more that would arrive after a while.
-func (s *snapshot) forecast(requested int, arrival time.Duration, laneLength int) forecast {
+// fitting is how many of the wanted messages would start in time, if they arrive
+// after a while, and so many have been requested already.
+func (s *snapshot) fitting(wanted, requested int, arrival time.Duration, laneLength int) int {
+	ahead, sharing := s.waiting+requested, 0
+	if s.gathers {
+		sharing = ahead % s.callSize // the new messages fill up their call
+	}
+	f := s.forecast(ceilDiv(ahead-sharing, s.callSize), arrival, laneLength)
+	return min(max(f.newCalls(ceilDiv(sharing+wanted, s.callSize))*s.callSize-sharing, 0), wanted)
+}
+
+// forecast is the run's remaining work, with so many calls queued.
+func (s *snapshot) forecast(queued int, arrival time.Duration, laneLength int) forecast {
 	each, last := s.callTime.safe(), s.callTime.safe()
 	switch {
 	case !s.callTime.known():
 		last = s.untimedCall()
 	case last > s.cutoff.Sub(s.started)*9/10:
 		last = s.callTime.likely() // no run has room for the margin
-	}
-	queued := ceilDiv(s.waiting+requested, s.callSize)
-	if s.gathers {
-		queued = (s.waiting + requested) / s.callSize // the new messages join the last call
 	}
 	f := forecast{
 		queued: queued, each: each, arrival: arrival, laneLength: laneLength,

@@ -234,6 +234,39 @@ func TestRefusalsOfAnEarlierRunDoNotDelayReceivesForGood(t *testing.T) {
 	}
 }
 
+func TestOneMessagesDelayDoesNotPauseItsRoute(t *testing.T) {
+	h := mustHold(t, scenario{
+		Queues: []queueSpec{{
+			Bursts: []burst{{Count: 12}, {At: 30 * sec, Count: 1}},
+			Troubles: []trouble{
+				{Count: 11, Attempts: 1, Takes: 70 * sec},
+				{First: 11, Count: 1, Attempts: 1, Outcome: asksToWait, RetryAfter: 3600 * sec, Takes: 20*sec + 50*ms, Deaf: true},
+			},
+		}},
+		Processes: []processSpec{{Concurrency: 25, Runs: []runSpec{{Deadline: 20 * sec}, {After: 40 * sec, Deadline: 20 * sec}}}},
+	})
+	if got := h.runs[1].routes[0].report; got.Deleted < 12 {
+		t.Errorf("want the other messages deleted in the next run: %+v", got)
+	}
+}
+
+func TestTickTakesWhatWaitsBehindAResumedGroup(t *testing.T) {
+	mustHold(t, scenario{
+		Queues: []queueSpec{{
+			FIFO: true, Bursts: []burst{{Count: 12, Takes: 700 * ms}, {At: 60 * sec, Count: 2, Groups: 2}, {At: 62500 * ms, Count: 2, Groups: 2}},
+			Troubles: []trouble{{Count: 1, Attempts: 1, Outcome: unavailable, RetryAfter: 20 * sec}},
+		}},
+		Processes: []processSpec{{Ticks: true, Runs: []runSpec{{Deadline: 54 * sec}, {After: 60 * sec, Deadline: 54 * sec}}}},
+	})
+}
+
+func TestMessagesThatShareALastCallAreForecastWithIt(t *testing.T) {
+	mustHold(t, scenario{
+		Queues:    []queueSpec{{Unmatched: "delete", Bursts: []burst{{Count: 60, Takes: 200 * ms}}}},
+		Processes: []processSpec{{Batch: true, BatchSize: 25, PerMinute: 300, Runs: []runSpec{{Deadline: 10 * sec}}}},
+	})
+}
+
 // The long search found a message twice in one gathered call, a run that idled
 // out a Retry-After with nothing left to probe, and a forecast that missed the grid.
 func TestSeedsThatOnceBrokeARule(t *testing.T) {
