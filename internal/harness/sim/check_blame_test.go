@@ -183,8 +183,8 @@ func (r *route) inOutage() bool {
 // checkOutage wants a run in an outage to receive at most 40 messages, or as many
 // as it has slots (on FIFO, four for each) or as two large calls hold, beside the
 // unmatched; to end as unavailable; and once three messages have been refused, to
-// make calls for no more than 15 s. A service goes on, and may receive that many
-// in each round.
+// make calls for no more than 15 s, beside the time that its polls hung. A service
+// goes on, and may receive that many in each round.
 func (h *history) checkOutage(r *route) {
 	if !r.inOutage() {
 		return
@@ -220,12 +220,21 @@ func (h *history) checkOutage(r *route) {
 	refused := map[*message]bool{}
 	for i, c := range heard {
 		if refused[c.deliveries[0].message] = true; len(refused) == 3 {
-			if last := heard[len(heard)-1]; last.start.at > heard[i].end.at+16*sec {
+			if last := heard[len(heard)-1]; last.start.at > heard[i].end.at+16*sec+r.pollsHung() {
 				h.violate("outage ends the run", "%v still made calls at %v, in an outage since %v", r, last.start.at, c.end.at)
 			}
 			return
 		}
 	}
+}
+
+func (r *route) pollsHung() (total time.Duration) {
+	for _, q := range r.requests {
+		if q.kind == receives && (q.fault == hangs || q.fault == replyHangs) {
+			total += q.end.at - q.start.at
+		}
+	}
+	return total
 }
 
 // hasSucceeded says that the process has seen a message of the queue pass.

@@ -57,7 +57,9 @@ func (h *history) checkKept(r *route) {
 			}
 		}
 		for _, a := range d.attempts {
-			if p := a.previous(); p != nil && p.outcome == unavailable && p.heard() && p.leads() && a.start.at < p.end.at+p.retryAfter {
+			p := a.previous()
+			told := p != nil && p.outcome == unavailable && p.heard() && p.leads() && p.end.before(a.call.start) // an abandoned call may be older
+			if told && a.start.at < p.end.at+p.retryAfter {
 				h.violate("retry-after is kept", "%v ran %v at %v, which was told at %v to wait %v", r, d.message, a.start.at, p.end.at, p.retryAfter)
 			}
 		}

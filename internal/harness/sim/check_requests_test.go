@@ -44,9 +44,11 @@ func (h *history) checkSpin(r *route) {
 	}
 	// Each poll that the slots need may be retrying, and each message that came or
 	// was resolved in that second may lead to one more request: a fresh poll, a
-	// lookup or a copy.
+	// lookup or a copy. Copies that wait their turn are made later, and count only if they fail.
 	polls := cmp.Or(r.process.Concurrency, 10)/min(cmp.Or(r.process.BatchSize, 10), 10) + 1
-	fruitless := filter(r.requests, func(q *request) bool { return len(q.deliveries) == 0 })
+	fruitless := filter(r.requests, func(q *request) bool {
+		return len(q.deliveries) == 0 && (q.kind != sends || q.err != nil || q.fault != "")
+	})
 	crowded(fruitless, func(from, to time.Duration) int {
 		within := func(at time.Duration) bool { return from <= at && at <= to }
 		moved := filter(r.deliveries, func(d *delivery) bool { return within(d.cycle.end.at) || within(d.resolved()) })

@@ -89,11 +89,11 @@ func (h *history) checkCaughtUp(r *route) {
 
 // timely are the arrivals that the route must receive within MaxDelay: those on a
 // standard queue, while there is time for them and the next tick would be too late.
-// It leaves out a message whose retention ends sooner.
+// It leaves out a message whose retention ends sooner, and a route with no slot.
 func (h *history) timely(r *route) []*message {
 	p, delay := r.process, r.process.maxDelay()
 	stays := p.Serves || p.Ticks && 0 < delay && delay < time.Minute && r.deadline != forever
-	if !stays || r.queue.FIFO || !h.alone(r) || r.disturbed() || r.sawTrouble(r.end) {
+	if !stays || r.queue.FIFO || !h.alone(r) || r.disturbed() || r.sawTrouble(r.end) || r.hungInEverySlot() {
 		return nil
 	}
 	until := r.stopped

@@ -79,14 +79,16 @@ func (c *call) had(o outcome) bool {
 
 // checkFollowersSpared wants the message behind one that failed for good to get
 // its turn, and a second try if it spent its receives waiting, in a run that met
-// no fault and had time to go idle.
+// no fault and had time to go idle. A message that passes its retention stops its
+// lane, since SQS then refuses its handle.
 func (h *history) checkFollowersSpared(r *route) {
 	if r.faulted() || r.report.StopReason != "idle" || r.queue.RaisedAt > 0 {
 		return
 	}
 	for _, d := range r.deliveries {
 		followers := d.followers()
-		if len(d.attempts) == 0 || len(followers) == 0 || d.expired.before(r.end) {
+		expired := slices.ContainsFunc(d.laneMates(), func(mate *delivery) bool { return mate.expired.before(r.end) })
+		if len(d.attempts) == 0 || len(followers) == 0 || expired {
 			continue
 		}
 		a := d.attempts[len(d.attempts)-1]

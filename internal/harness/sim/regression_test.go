@@ -267,10 +267,9 @@ func TestMessagesThatShareALastCallAreForecastWithIt(t *testing.T) {
 	})
 }
 
-// The long search found a message twice in one gathered call, a run that idled
-// out a Retry-After with nothing left to probe, and a forecast that missed the grid.
+// These faults take scenarios that are too long to write out.
 func TestSeedsThatOnceBrokeARule(t *testing.T) {
-	for _, seed := range []int{50479, 65522, 66517, 74997} {
+	for _, seed := range []int{50479, 55202, 55314, 65522, 66517, 74997, 92279} {
 		mustHold(t, scenarios.Example(seed))
 	}
 }
