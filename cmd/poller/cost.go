@@ -91,6 +91,9 @@ func (t terminal) cost(args []string) error {
 	if err := badSettings(src.explain(readCostSettings(src, &w))); err != nil {
 		return err
 	}
+	if !w.HasTimeToReceive() {
+		return usageErrorf("a run of %v has no time to receive and delete, with SQS %v away: lengthen --schedule-interval, or shorten --round-trip", w.RunLength(), w.RoundTrip)
+	}
 
 	c := comparison{newEstimate(w, prices, true), newEstimate(w, prices, false), prices}
 	if warning := c.Batch.warning(w); warning != "" {

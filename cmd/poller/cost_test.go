@@ -42,15 +42,17 @@ func TestCostWarnsOfADelayThatCannotBeKept(t *testing.T) {
 
 func TestCostRefusesBadFigures(t *testing.T) {
 	for args, want := range map[string]string{
-		"":                                        "--messages-per-day: not set",
-		"--messages-per-day 1,000":                "for --messages-per-day: must be a number",
-		"--messages-per-day NaN":                  "for --messages-per-day: must be a number",
-		"--messages-per-day 1 --price-sqs -1":     "for --price-sqs: must be a number",
-		"--messages-per-day 1 --handler-time 50":  "needs a unit",
-		"--messages-per-day 1 --groups 3":         "add --fifo",
-		"--messages-per-day 1 --max-delay 1ms":    "--max-delay: must be",
-		"--messages-per-day 1 --batch-size 10001": "--batch-size: must be from 1 to",
-		"--messages-per-day 1 --wait-time 1.5s":   "--wait-time: must be whole seconds",
+		"":                                            "--messages-per-day: not set",
+		"--messages-per-day 1,000":                    "for --messages-per-day: must be a number",
+		"--messages-per-day NaN":                      "for --messages-per-day: must be a number",
+		"--messages-per-day 1 --price-sqs -1":         "for --price-sqs: must be a number",
+		"--messages-per-day 1 --handler-time 50":      "needs a unit",
+		"--messages-per-day 1 --groups 3":             "add --fifo",
+		"--messages-per-day 1 --max-delay 1ms":        "--max-delay: must be",
+		"--messages-per-day 1 --batch-size 10001":     "--batch-size: must be from 1 to",
+		"--messages-per-day 1 --round-trip 1m":        "has no time to receive",
+		"--messages-per-day 1 --schedule-interval 2s": "has no time to receive",
+		"--messages-per-day 1 --wait-time 1.5s":       "--wait-time: must be whole seconds",
 	} {
 		execute(t, nil, strings.Fields("cost "+args)...).expect(t, exitUsage, "", want)
 	}

@@ -88,6 +88,9 @@ func (w Workload) chanceOfAMessage(within time.Duration) float64 {
 // RunLength is how long a run may last: as in the template, 5 s less than the interval.
 func (w Workload) RunLength() time.Duration { return max(w.Interval-5*time.Second, w.Interval/2) }
 
+// HasTimeToReceive reports whether a receive and a delete fit before a run's flush margin.
+func (w Workload) HasTimeToReceive() bool { return w.RoundTrip < (w.RunLength()-time.Second)/2 }
+
 func (w Workload) metricNames() float64 {
 	switch {
 	case w.Metrics == "off":
