@@ -57,6 +57,9 @@ func checkFitsBatch(cfg *HTTPConfig, bad *problems) {
 	if fields, _ := placeholder.ParseURL(cfg.URL); fields != nil {
 		bad.check("URL", errors.New(reason))
 	}
+	if fields, _ := placeholder.ParseHeader(cfg.ContentType); fields != nil {
+		bad.check("ContentType", errors.New(reason))
+	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Headers)) {
 		if fields, _ := placeholder.ParseHeader(cfg.Headers[name]); fields != nil {
 			bad.check("Headers", errors.New("a value "+reason))

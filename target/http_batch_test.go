@@ -173,4 +173,9 @@ func TestNewHTTPBatchRefusesWhatNeedsOneMessage(t *testing.T) {
 		URL: "http://127.0.0.1/{body.id}", Headers: map[string]string{"A": "{message.id}"}, TaskPaths: []string{"/a"}, Method: "HEAD",
 	}})
 	wantBadFields(t, err, "URL", "Headers", "TaskPaths", "Method")
+
+	_, err = target.NewHTTPBatch(target.HTTPBatchConfig{HTTPConfig: target.HTTPConfig{
+		URL: "http://127.0.0.1", ContentType: `application/json; id="{message.id}"`,
+	}})
+	wantBadFields(t, err, "ContentType")
 }
