@@ -61,5 +61,9 @@ func (p *parser) unknown(f field, known []string) {
 		p.fail(f.key, "%.60q needs a space after its colon", key)
 		return
 	}
+	if f.inBraces && isNull(f.value) { // so may be the rest of the value before it
+		p.fail(f.key, "a key with no value; inside { }, put quotes around a value that holds a comma")
+		return
+	}
 	p.fail(f.key, "unknown key %.60q; the nearest is %q", f.key.Value, suggest.Nearest(f.key.Value, known))
 }

@@ -38,6 +38,7 @@ func (p *parser) fail(at *yaml.Node, format string, args ...any) {
 type field struct {
 	word       string // the key, folded
 	key, value *yaml.Node
+	inBraces   bool
 }
 
 // fields lists a mapping's entries, then those that it merges in and does not override.
@@ -59,7 +60,7 @@ func (p *parser) fields(mapping *yaml.Node) []field {
 				p.fail(key, `"<<" takes one alias of a mapping, at most %d deep`, maxMerges)
 			case seen[word] == nil:
 				seen[word] = mapping
-				fields = append(fields, field{word, key, value})
+				fields = append(fields, field{word, key, value, mapping.Style&yaml.FlowStyle != 0})
 			case seen[word] == mapping:
 				p.fail(key, "%.60q is given twice", key.Value)
 			}

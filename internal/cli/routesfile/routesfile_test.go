@@ -73,6 +73,7 @@ var badFiles = map[string]string{
 	"routes: [{queue: a}]\n---\nroutes: []":            "r.yaml:2: a second document",
 	"defaults: {name: a}\nroutes: [{queue: a}]":        "r.yaml:1: a name belongs to one route",
 	"defaults: [a]\nroutes: [{queue: a}]":              `r.yaml:1: "defaults" must hold keys`,
+	"routes: [{http-signing-key: a,hunter2}]":          "r.yaml:1: a key with no value",
 	"routes: [{target:https://host/hunter2}]":          `r.yaml:1: "target" needs a space`,
 	"routes:\n- http-headers:\n    Key: {secret}":      `r.yaml:3: "Key" takes one value; put quotes`,
 	"routes:\n- http-headers: {A: \"hunter2\\nB: c\"}": "r.yaml:2: a header must be one line",
