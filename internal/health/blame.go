@@ -37,6 +37,19 @@ type evidence struct {
 	convictions int
 	// convicts were refused too often, and failers failed before another passed.
 	convicts, failers recentIDs
+	// hastyConvicts were refused less often than chance allows for, and blamed because
+	// no such message had ever passed. They are cleared when one does.
+	hastyConvicts recentIDs
+}
+
+func (e *evidence) convicted(id string) bool { return e.convicts.has(id) || e.hastyConvicts.has(id) }
+
+func (e *evidence) convict(id string, r *Record) {
+	if e.convictions++; e.convicts.has(id) || r.Witnessed >= witnessesAt(e.refusedShare) {
+		e.convicts.add(id)
+	} else {
+		e.hastyConvicts.add(id)
+	}
 }
 
 func (e *evidence) passed(started time.Time) {
@@ -89,6 +102,9 @@ func (t *Target) Passed(r *Record) {
 		e.clearedShare += (1 - e.clearedShare) / 8
 		e.convictions = 0
 	}
+	if r.Witnessed > 1 {
+		e.hastyConvicts = recentIDs{}
+	}
 }
 
 // A Standing is what a refusal says of its message.
@@ -107,7 +123,7 @@ const (
 func (t *Target) Judge(now, started time.Time, id string, r *Record, alone bool) Standing {
 	e := &t.evidence
 	switch {
-	case r.Refusals == 0 && !e.convicts.has(id):
+	case r.Refusals == 0 && !e.convicted(id):
 		e.refusedShare += (1 - e.refusedShare) / 32
 		e.balance++
 		r.balance = e.balance
@@ -125,11 +141,10 @@ func (t *Target) Judge(now, started time.Time, id string, r *Record, alone bool)
 	if t.streak.refused[id] {
 		others--
 	}
-	proven := r.Witnessed >= e.witnessesNeeded(r) || e.convicts.has(id)
+	proven := r.Witnessed >= e.witnessesNeeded(r) || e.convicted(id)
 	switch {
 	case proven && alone && r.Refusals >= minRefusals && others < pauseAfter && !t.failing(now):
-		e.convicts.add(id)
-		e.convictions++
+		e.convict(id, r)
 		t.excuse(id)
 		return Guilty
 	case proven:

@@ -36,6 +36,15 @@ func TestMessageRefusedWhileOthersPassIsConvicted(t *testing.T) {
 	}
 }
 
+func TestOnlyAHastyConvictionIsUndoneWhenASuspectPasses(t *testing.T) {
+	for witnessed, want := range map[int]Standing{2: Innocent, 10: Suspect} {
+		r := newTrial(0)
+		equal(t, "standing", r.judge("blamed", &Record{Refusals: 10, Witnessed: witnessed, lastStart: r.now.Add(ms)}, true), Guilty)
+		r.Passed(&Record{Refusals: 3, Witnessed: 2})
+		equal(t, "standing on its next receive", r.judge("blamed", &Record{}, true), want)
+	}
+}
+
 func TestNobodyIsConvictedForABatchsRefusal(t *testing.T) {
 	equal(t, "the worst standing", slices.Max(newTrial(0).standings("one of ten", 50, false)), Suspect)
 }

@@ -183,7 +183,7 @@ func (t *Target) Excuses(now time.Time, id string) bool {
 
 // Knows reports whether this process has seen a message fail.
 func (t *Target) Knows(id string) bool {
-	return t.streak.failed[id] || t.evidence.failers.has(id) || t.evidence.convicts.has(id)
+	return t.streak.failed[id] || t.evidence.failers.has(id) || t.evidence.convicted(id)
 }
 
 // Refusing reports whether a call has been refused since the last success.

@@ -230,7 +230,7 @@ func (h *history) checkOutage(r *route) {
 
 func (r *route) pollsHung() (total time.Duration) {
 	for _, q := range r.requests {
-		if q.kind == receives && (q.fault == hangs || q.fault == replyHangs) {
+		if q.kind == receives && (q.fault == slow || q.fault == hangs || q.fault == replyHangs) {
 			total += q.end.at - q.start.at
 		}
 	}

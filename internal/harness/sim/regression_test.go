@@ -267,6 +267,17 @@ func TestMessagesThatShareALastCallAreForecastWithIt(t *testing.T) {
 	})
 }
 
+func TestMessageBlamedOnLittleEvidenceIsClearedWhenAnotherSuspectPasses(t *testing.T) {
+	mustHold(t, scenario{
+		Latency: 4 * ms,
+		Queues: []queueSpec{{
+			MaxReceives: 3, Unmatched: "delete", Bursts: []burst{{Count: 3, Takes: 30 * ms}, {At: 1500 * ms, Count: 12, Takes: 700 * ms}},
+			Target: targetSpec{Trouble: tokenBucket, Limit: 2, Per: 10 * sec, RetryAfter: sec},
+		}},
+		Processes: []processSpec{{Serves: true, BatchSize: 1, Runs: []runSpec{{Deadline: 300 * sec}}}},
+	})
+}
+
 // These faults take scenarios that are too long to write out.
 func TestSeedsThatOnceBrokeARule(t *testing.T) {
 	for _, seed := range []int{50479, 55202, 55314, 65522, 66517, 74997, 92279} {
