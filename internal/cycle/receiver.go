@@ -15,7 +15,8 @@ import (
 )
 
 // firstLaneLength is the FIFO messages for each slot that a run may take before its first
-// outcome: at the default concurrency, an outage's 40. A whole batch may fill only one slot.
+// outcome: at the default concurrency, an outage's 40. A whole batch may fill only one slot,
+// so some slots may wait for that outcome. Ten would spare them, and put more at an outage's mercy.
 const firstLaneLength = 4
 
 // pollRetryPause follows a receive that has used up its retries, in an endless run.
