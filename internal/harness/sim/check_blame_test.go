@@ -13,7 +13,7 @@ const lowMaxReceives = 2
 // checkHealthySpared counts the receives that a healthy message spent in vain, on
 // a queue with a redrive policy. Were there more than lowMaxReceives, some policy
 // that the promise covers would have dead-lettered it.
-func (h *history) checkHealthySpared(m *message) {
+func checkHealthySpared(h *history, m *message) {
 	spent := filter(h.covered(m), (*delivery).spent)
 	if len(spent) > lowMaxReceives {
 		h.violate("healthy not dead-lettered", "%v spent %d receives through no fault of its own, the last in %v at %v",
@@ -23,7 +23,7 @@ func (h *history) checkHealthySpared(m *message) {
 
 // checkKeptHidden wants a healthy message that was kept never to be delivered again.
 // After four receives, a backoff is long enough to pass for keeping.
-func (h *history) checkKeptHidden(m *message) {
+func checkKeptHidden(h *history, m *message) {
 	for _, d := range h.covered(m) {
 		if last := d.lastResumption(); d.receiveCount <= 4 && last.parked() && d.spent() {
 			h.violate("kept stays hidden", "%v kept %v, and let it become visible at %v", last.cycle.route, m, last.expiry(forever))
@@ -185,7 +185,7 @@ func (r *route) inOutage() bool {
 // unmatched; to end as unavailable; and once three messages have been refused, to
 // make calls for no more than 15 s, beside the time that its polls hung. A service
 // goes on, and may receive that many in each round.
-func (h *history) checkOutage(r *route) {
+func checkOutage(h *history, r *route) {
 	if !r.inOutage() {
 		return
 	}

@@ -8,7 +8,7 @@ import (
 // Promise 3: FIFO order holds.
 
 // checkOrder holds across processes, kills and every fault.
-func (h *history) checkOrder(m *message) {
+func checkOrder(h *history, m *message) {
 	if len(m.attempts) == 0 {
 		return
 	}
@@ -56,7 +56,7 @@ func (a *attempt) lastOfReceive() bool {
 }
 
 // checkExclusion counts calls that earlier runs of the process abandoned too.
-func (h *history) checkExclusion(r *route) {
+func checkExclusion(h *history, r *route) {
 	for _, c := range r.calls {
 		running := filter(r.process.calls, func(other *call) bool {
 			return other.route.queue == r.queue && other.start.before(c.start) && c.start.before(other.end)
@@ -78,7 +78,7 @@ func (c *call) sharesGroup(other *call) bool {
 
 // checkStoppedGroups wants no call once a group's lease is lost, and no release
 // ahead of a message that is running.
-func (h *history) checkStoppedGroups(r *route) {
+func checkStoppedGroups(h *history, r *route) {
 	if !r.queue.FIFO {
 		return
 	}
@@ -106,7 +106,7 @@ func (e entry) duringCall(d *delivery) bool {
 
 // checkAttemptIDs wants a receive that got no answer repeated under its id
 // before the queue is called idle, and an id that was answered never used again.
-func (h *history) checkAttemptIDs(r *route) {
+func checkAttemptIDs(h *history, r *route) {
 	if !r.queue.FIFO {
 		return
 	}

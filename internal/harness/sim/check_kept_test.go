@@ -43,7 +43,7 @@ func (d *delivery) parked() bool {
 // checkKept wants no call with a kept message until SQS has confirmed, while it
 // was still hidden, that its handle is good; and none before the time that its
 // handler asked for.
-func (h *history) checkKept(r *route) {
+func checkKept(h *history, r *route) {
 	for _, d := range r.deliveries {
 		if i := d.parking(); i >= 0 && slices.ContainsFunc(d.calls, func(c *call) bool { return d.changes[i].start.before(c.start) }) {
 			h.violate("kept is confirmed", "%v let go of %v at %v, and then ran it", r, d.message, d.changes[i].start.at)

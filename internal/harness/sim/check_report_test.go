@@ -7,7 +7,7 @@ import (
 )
 
 // checkReport holds the report to its own arithmetic, and to what was seen.
-func (h *history) checkReport(r *route) {
+func checkReport(h *history, r *route) {
 	got := r.report
 	between := func(name string, n, low, high int) {
 		if n < low || n > high {

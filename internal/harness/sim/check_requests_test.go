@@ -6,7 +6,7 @@ import (
 )
 
 // checkRequests wants every request well formed, and no poll cancelled.
-func (h *history) checkRequests(r *route) {
+func checkRequests(h *history, r *route) {
 	for _, q := range r.requests {
 		if q.fault == "" && q.call.Code != "" && q.call.Action != "DeleteMessage" {
 			h.violate("valid requests", "%v: SQS refused the %s at %v: %s", r, q.call.Action, q.start.at, q.call.Code)
@@ -25,7 +25,7 @@ func (h *history) checkRequests(r *route) {
 
 // checkSpin bounds, in any second, the requests that bring or name no message,
 // and the requests about any one message.
-func (h *history) checkSpin(r *route) {
+func checkSpin(h *history, r *route) {
 	// A pause that doubles from 25 ms allows six tries in a second, and one that
 	// shrinks toward the end of a run or of a lease about twice that. Jitter may
 	// halve each pause.

@@ -9,7 +9,7 @@ import (
 // These rules are about what reaches a handler, and when.
 
 // checkFilter wants no call with a message that the filter does not match.
-func (h *history) checkFilter(r *route) {
+func checkFilter(h *history, r *route) {
 	for _, d := range r.deliveries {
 		if d.unmatched() && len(d.calls) > 0 {
 			h.violate("filter", "%v handed %v to the handler, though the filter does not match it", r, d.message)
@@ -19,7 +19,7 @@ func (h *history) checkFilter(r *route) {
 
 // checkBatches holds each call to the batch size. Its messages wait no longer
 // than the window, if a slot is free and nothing else holds the route back.
-func (h *history) checkBatches(r *route) {
+func checkBatches(h *history, r *route) {
 	size, window := r.process.batching(r.queue)
 	for _, c := range r.calls {
 		if len(c.deliveries) > size {
@@ -78,7 +78,7 @@ func (h *history) judgesCatchUp(r *route) bool {
 
 // checkCaughtUp wants a run that stops as idle to have received all that was
 // waiting at its start.
-func (h *history) checkCaughtUp(r *route) {
+func checkCaughtUp(h *history, r *route) {
 	if !h.judgesCatchUp(r) {
 		return
 	}
@@ -116,7 +116,7 @@ func (h *history) longestWait(r *route, m *message) time.Duration {
 	return wait
 }
 
-func (h *history) checkMaxDelay(r *route) {
+func checkMaxDelay(h *history, r *route) {
 	for _, m := range h.timely(r) {
 		if m.firstReceive() > m.visibleAt()+h.longestWait(r, m) {
 			h.violate("max delay", "%v left %v waiting from %v until %v", r, m, m.visibleAt(), m.firstReceive())

@@ -9,7 +9,7 @@ import (
 
 // Promise 4: a run ends before its deadline with its work settled.
 
-func (h *history) checkEnd(run *run) {
+func checkEnd(h *history, run *run) {
 	if run.end.at >= run.deadline {
 		h.violate("ends in time", "run %d returned at %v, with its deadline at %v", run.number, run.end.at, run.deadline)
 	}
@@ -49,7 +49,7 @@ func (r *route) hungInEverySlot() bool {
 
 // checkCommitsDeleted wants a delete for every commit, and more tries after a
 // failure that may pass, unless time ran out.
-func (h *history) checkCommitsDeleted(r *route) {
+func checkCommitsDeleted(h *history, r *route) {
 	const enoughTries = 3
 	for _, d := range r.deliveries {
 		if !d.committed() {
@@ -83,7 +83,7 @@ func (r *route) stalled() bool {
 
 // checkLeases wants a message hidden for as long as it is held, if no
 // visibility call met a fault and SQS did not hand it out a second time.
-func (h *history) checkLeases(r *route) {
+func checkLeases(h *history, r *route) {
 	if r.faulted(changes) {
 		return
 	}
@@ -109,7 +109,7 @@ func (d *delivery) superseded(by time.Duration) bool {
 
 // checkHandedBack wants, in a run without faults, each failure backed off by the
 // right delay and each untried message released, or either kept if there is a reason.
-func (h *history) checkHandedBack(r *route) {
+func checkHandedBack(h *history, r *route) {
 	if r.faulted() {
 		return
 	}
@@ -170,7 +170,7 @@ func (d *delivery) allowedDelay() (low, high time.Duration) {
 }
 
 // checkStarts holds each call to the run's bounds.
-func (h *history) checkStarts(r *route) {
+func checkStarts(h *history, r *route) {
 	for _, c := range r.calls {
 		if timeout := r.process.HandlerTimeout; c.start.at > min(r.cutoff(), r.stopped) || c.start.at+timeout > r.deadline-r.process.margin() {
 			h.violate("starts in time", "%v started a call at %v, with handlers due to end at %v", r, c.start.at, r.cutoff())
@@ -194,7 +194,7 @@ func (r *route) tooShortForRate() bool {
 
 // checkRate wants each call to leave the rate's gap for each of its messages,
 // on one side or the other, across the runs of a process too.
-func (h *history) checkRate(r *route) {
+func checkRate(h *history, r *route) {
 	if r.process.PerMinute == 0 {
 		return
 	}

@@ -9,7 +9,7 @@ import (
 // checkGrace wants no call cancelled before its timeout or the route's cutoff,
 // which for a service is a grace period after it was told to stop. From that
 // order on it wants no new receive, and nothing received again that was released.
-func (h *history) checkGrace(r *route) {
+func checkGrace(h *history, r *route) {
 	for _, c := range r.calls {
 		if c.had(interrupted) && c.end.at < min(c.limit, r.cutoff()) {
 			h.violate("calls get their time", "%v cancelled the call of %v at %v, before %v", r, c.start.at, c.end.at, r.cutoff())
@@ -34,7 +34,7 @@ func (h *history) checkGrace(r *route) {
 
 // checkStopsInTime gives a cancelled run its grace period or its long poll, and then
 // five seconds to settle and three for its metrics.
-func (h *history) checkStopsInTime(run *run) {
+func checkStopsInTime(h *history, run *run) {
 	p := run.process
 	wait := cmp.Or(p.WaitTime, sec)
 	if p.maxDelay() > 0 {
@@ -48,7 +48,7 @@ func (h *history) checkStopsInTime(run *run) {
 // checkNotKeptForEver wants a service to try a kept message again, since no later
 // run will. A message rests for at most the longest backoff, or its own timeout.
 // While calls fail, it may wait longer for its turn as a probe.
-func (h *history) checkNotKeptForEver(r *route) {
+func checkNotKeptForEver(h *history, r *route) {
 	if !r.process.Serves || r.faulted() {
 		return
 	}

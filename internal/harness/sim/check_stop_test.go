@@ -9,7 +9,7 @@ import (
 // checkStopReason wants the reason to be one that could be true. A route may
 // blame the clock only for the bound that comes first, and only if that is near
 // when the run returns.
-func (h *history) checkStopReason(r *route) {
+func checkStopReason(h *history, r *route) {
 	left := r.cutoff() - r.end.at
 	outOfTime := left <= h.timeForMore(r)
 	possible := map[string]bool{

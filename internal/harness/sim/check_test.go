@@ -26,51 +26,46 @@ func (h *history) check() {
 	}
 	for _, q := range h.queues {
 		for _, m := range q.messages {
-			h.checkDeletedAfterSuccess(m)
-			h.checkOrder(m)
-			h.checkHealthySpared(m)
-			h.checkKeptHidden(m)
+			apply(h, messageRules, m)
 		}
 	}
 	for _, run := range h.runs {
+		// A service stops itself for a mistake at a time that does not show.
+		stoppedItself := run.process.Serves && run.err != nil
 		for _, r := range run.routes {
-			// These hold up to the instant of a kill.
-			h.checkExclusion(r)
-			h.checkStoppedGroups(r)
-			h.checkKept(r)
-			h.checkFilter(r)
-			h.checkBatches(r)
-			h.checkMaxDelay(r)
-			h.checkStarts(r)
-			h.checkRate(r)
-			h.checkRequests(r)
-			h.checkSpin(r)
-			if run.killed {
-				continue
+			if apply(h, routeRules, r); !run.killed && !stoppedItself {
+				apply(h, endedRouteRules, r)
 			}
-			if run.process.Serves && run.err != nil {
-				continue // it stopped itself for a mistake, at a time that does not show
-			}
-			h.checkGrace(r)
-			h.checkNotKeptForEver(r)
-			h.checkDeleteCalls(r)
-			h.checkCommitsDeleted(r)
-			h.checkLinger(r)
-			h.checkLeases(r)
-			h.checkHandedBack(r)
-			h.checkAttemptIDs(r)
-			h.checkSteadyWork(r)
-			h.checkOutage(r)
-			h.checkFollowersSpared(r)
-			h.checkLastReceiveWarning(r)
-			h.checkReport(r)
-			h.checkStopReason(r)
-			h.checkCaughtUp(r)
 		}
 		if !run.killed {
-			h.checkEnd(run)
-			h.checkStopsInTime(run)
+			apply(h, endedRunRules, run)
 		}
+	}
+}
+
+type subject interface{ *message | *route | *run }
+
+// A rule notes in the history each way in which its subject breaks it.
+type rule[S subject] func(*history, S)
+
+var (
+	messageRules = []rule[*message]{checkDeletedAfterSuccess, checkOrder, checkHealthySpared, checkKeptHidden}
+	// routeRules hold up to the instant of a kill.
+	routeRules = []rule[*route]{
+		checkExclusion, checkStoppedGroups, checkKept, checkFilter, checkBatches, checkMaxDelay,
+		checkStarts, checkRate, checkRequests, checkSpin,
+	}
+	endedRouteRules = []rule[*route]{
+		checkGrace, checkNotKeptForEver, checkDeleteCalls, checkCommitsDeleted, checkLinger, checkLeases,
+		checkHandedBack, checkAttemptIDs, checkSteadyWork, checkOutage, checkFollowersSpared,
+		checkLastReceiveWarning, checkReport, checkStopReason, checkCaughtUp,
+	}
+	endedRunRules = []rule[*run]{checkEnd, checkStopsInTime}
+)
+
+func apply[S subject](h *history, rules []rule[S], to S) {
+	for _, check := range rules {
+		check(h, to)
 	}
 }
 
@@ -80,7 +75,7 @@ func (h *history) slack() time.Duration { return 3*h.Latency + 10*ms }
 // Promise 1: nothing lost.
 
 // checkDeletedAfterSuccess judges each delete as it is sent, whether or not it works.
-func (h *history) checkDeletedAfterSuccess(m *message) {
+func checkDeletedAfterSuccess(h *history, m *message) {
 	for _, d := range m.deliveries {
 		if len(d.deletes) == 0 {
 			continue
@@ -147,7 +142,7 @@ func (h *history) lastDescribed(d *delivery) (at time.Duration) {
 
 // checkDeleteCalls gives each cycle one call, at its end. Any other must be a
 // linger, the final flush or a retry.
-func (h *history) checkDeleteCalls(r *route) {
+func checkDeleteCalls(h *history, r *route) {
 	ended := map[*request]bool{}
 	for _, q := range r.requests {
 		if q.kind != deletes {
@@ -213,7 +208,7 @@ func (r *route) longestLinger(at moment) time.Duration {
 // checkLinger bounds a delete's wait by the linger and by the final flush, if no
 // request met a fault. By default a finished FIFO group waits only 50 ms for a
 // slot that is free.
-func (h *history) checkLinger(r *route) {
+func checkLinger(h *history, r *route) {
 	if r.faulted() {
 		return
 	}

@@ -10,7 +10,7 @@ import (
 
 // checkSteadyWork wants every delivery of steady work finished. A poll that waited
 // may bring more than that, if the rest is kept and so spends no receive.
-func (h *history) checkSteadyWork(r *route) {
+func checkSteadyWork(h *history, r *route) {
 	for _, d := range h.steadyWork(r) {
 		if kept := h.waited(d.cycle) && d.parked(); len(d.deletes) == 0 && !kept {
 			h.violate("receives what it can finish", "%v asked for %v at %v, got it at %v and did not finish it by %v",
@@ -81,7 +81,7 @@ func (c *call) had(o outcome) bool {
 // its turn, and a second try if it spent its receives waiting, in a run that met
 // no fault and had time to go idle. A message that passes its retention stops its
 // lane, since SQS then refuses its handle.
-func (h *history) checkFollowersSpared(r *route) {
+func checkFollowersSpared(h *history, r *route) {
 	if r.faulted() || r.report.StopReason != "idle" || r.queue.RaisedAt > 0 {
 		return
 	}
@@ -108,7 +108,7 @@ func (h *history) checkFollowersSpared(r *route) {
 func (a *attempt) heard() bool { return !a.call.late && !a.call.panicked }
 
 // checkLastReceiveWarning wants a warning when an untried message is let go on its last receive, and not kept.
-func (h *history) checkLastReceiveWarning(r *route) {
+func checkLastReceiveWarning(h *history, r *route) {
 	q := r.queue
 	if q.MaxReceives == 0 || q.RaisedAt > 0 || slices.ContainsFunc(r.warnings, func(w string) bool { return strings.Contains(w, "last receive") }) {
 		return
