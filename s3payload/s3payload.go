@@ -87,7 +87,10 @@ func (l *Loader) Handler(next poller.Handler) poller.Handler {
 				return part[0].err
 			}
 			defer redactPanic(part)
-			return secretsOf(part).Err(next(ctx, part[0].loaded()))
+			if err := next(ctx, part[0].loaded()); err != nil {
+				return secretsOf(part).Err(err)
+			}
+			return nil
 		})
 		return err
 	}
