@@ -8,7 +8,10 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
+	"github.com/poller/poller/internal/queue"
+	"github.com/poller/poller/internal/settings"
 	"github.com/poller/poller/target"
 )
 
@@ -25,6 +28,10 @@ func TestARequestsBodyEndsCleanlyAfterAWSHasAnswered(t *testing.T) {
 		"Lambda": func(cfg aws.Config) error {
 			l := must(target.NewLambda(target.LambdaConfig{Client: lambda.NewFromConfig(cfg), Function: functionARN}))
 			return l.Handle(t.Context(), standardBatch("a"))
+		},
+		"SQS": func(cfg aws.Config) error {
+			_, err := queue.New(sqs.NewFromConfig(cfg), settings.QueueRef{Name: "orders", URL: "orders"}).Receive(t.Context(), nil, queue.Poll{Max: 1})
+			return err
 		},
 		"Secrets Manager": func(cfg aws.Config) error {
 			return must(target.NewHTTP(bearer("http://127.0.0.1", cfg))).Ready(t.Context())
