@@ -88,8 +88,11 @@ func (w Workload) chanceOfAMessage(within time.Duration) float64 {
 // RunLength is how long a run may last: as in the template, 5 s less than the interval.
 func (w Workload) RunLength() time.Duration { return max(w.Interval-5*time.Second, w.Interval/2) }
 
-// HasTimeToReceive reports whether a receive and a delete fit before a run's flush margin.
-func (w Workload) HasTimeToReceive() bool { return w.RoundTrip < (w.RunLength()-time.Second)/2 }
+// cutoff is a run's length less its flush margin.
+func (w Workload) cutoff() time.Duration { return w.RunLength() - time.Second }
+
+// HasTimeToReceive reports whether a receive and a delete fit in a run.
+func (w Workload) HasTimeToReceive() bool { return w.RoundTrip < w.cutoff()/2 }
 
 func (w Workload) metricNames() float64 {
 	switch {

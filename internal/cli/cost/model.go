@@ -42,7 +42,7 @@ func newModel(w Workload, singleDeletes bool) *model {
 		rate:   w.MessagesPerDay / day.Seconds(), bytes: float64(w.MessageBytes),
 		size: float64(min(w.BatchSize, queue.MaxBatch)), slots: float64(w.Concurrency), fifo: w.FIFO,
 		turn: w.HandlerTime.Seconds(), trip: w.RoundTrip.Seconds(),
-		interval: w.Interval.Seconds(), cutoff: w.RunLength().Seconds() - 1, pollWait: cmp.Or(w.WaitTime, time.Second).Seconds(),
+		interval: w.Interval.Seconds(), cutoff: w.cutoff().Seconds(), pollWait: cmp.Or(w.WaitTime, time.Second).Seconds(),
 	}
 	if singleDeletes {
 		m.turn += m.trip
