@@ -76,6 +76,10 @@ type Route struct {
 	// RetryDelay is a failed message's first backoff, from 1s. It doubles with
 	// each receive, up to 15 minutes. The default is 10s.
 	RetryDelay time.Duration
+	// RetryFor is how long a message is retried, from its first receive, however few
+	// receives its queue allows, up to 12 hours for each. The next failure then rejects
+	// it, unless the target is down. By default the queue's maxReceiveCount decides.
+	RetryFor time.Duration
 	// OutageFailures is how many different messages must fail, with no success
 	// between them, for the target to count as down whatever their errors. The
 	// default is 100; a negative number turns that off.

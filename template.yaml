@@ -52,6 +52,7 @@ Parameters:
   RunMaxMessages: {Type: String, Default: "", Description: "Most messages that one run receives."}
   RunMaxDuration: {Type: String, Default: "", Description: "Longest time that one run handles messages, such as 30s."}
   RetryDelay: {Type: String, Default: "", Description: "First backoff of a failed message: 1s to 15m."}
+  RetryFor: {Type: String, Default: "", Description: "How long to retry a message, from its first receive, before it is rejected: 1s to 336h."}
   OutageFailures: {Type: String, Default: "", Description: "Different messages that fail, with no success between them, before the target counts as down: 1 to 100000, or off."}
   RejectLastReceive: {Type: String, Default: "", Description: "Copy a message that fails its last receive to the dead-letter queue, with its reason: true or false."}
   Filter: {Type: String, Default: "", Description: "Deliver only the messages that match this JSON pattern."}
@@ -216,6 +217,7 @@ Resources:
           POLLER_RUN_MAX_MESSAGES: !Ref RunMaxMessages
           POLLER_RUN_MAX_DURATION: !Ref RunMaxDuration
           POLLER_RETRY_DELAY: !Ref RetryDelay
+          POLLER_RETRY_FOR: !Ref RetryFor
           POLLER_OUTAGE_FAILURES: !Ref OutageFailures
           POLLER_REJECT_LAST_RECEIVE: !Ref RejectLastReceive
           POLLER_FILTER: !Ref Filter

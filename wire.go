@@ -78,6 +78,7 @@ func (r Route) forRunner(c Config, budget *memory.Budget) runner.Route {
 			IdleTimeout:       r.IdleTimeout,
 			HandlerTimeout:    r.HandlerTimeout,
 			RetryDelay:        r.RetryDelay,
+			RetryFor:          r.RetryFor,
 			OutageFailures:    max(r.OutageFailures, 0),
 			Logger:            c.Logger.With("route", r.name()),
 		},

@@ -90,6 +90,7 @@ type Config struct {
 	MaxDelay               time.Duration // 0 for the default
 	HandlerTimeout         time.Duration
 	RetryDelay             time.Duration
+	RetryFor               time.Duration // 0 leaves it to the queue's receives
 	// OutageFailures is how many different messages failing in a row are an outage; 0 for none.
 	OutageFailures int
 

@@ -17,8 +17,6 @@ const (
 	// maxLead is how early a long lease is extended. More would waste requests;
 	// less would leave no time to retry a call that hangs.
 	maxLead = 15 * time.Second
-	// maxHold stays clear of SQS's limit, which it counts on its own clock.
-	maxHold = queue.MaxVisibility - time.Minute
 	// maxLetGoFailures is small: the message comes back when it expires anyway.
 	maxLetGoFailures = 8
 	minCallLimit     = 250 * time.Millisecond
@@ -129,7 +127,7 @@ func (k *Keeper[M]) schedule(l *Lease[M], due time.Time) {
 // needsExtending is false if the lease outlasts the run, or is as long as SQS allows.
 func (k *Keeper[M]) needsExtending(l *Lease[M]) bool {
 	outlastsRun := !k.End.IsZero() && l.expires.After(k.End)
-	return !outlastsRun && l.expires.Add(time.Second).Before(l.received.Add(maxHold))
+	return !outlastsRun && l.expires.Add(time.Second).Before(l.received.Add(queue.MaxHold))
 }
 
 // Take returns the calls that are due, the leases that have expired, and when to
@@ -184,7 +182,7 @@ func (k *Keeper[M]) batch(now time.Time, leases []*Lease[M]) *Batch[M] {
 
 // Allowed cuts the time for which to hide a message to what SQS still allows.
 func Allowed(now, received time.Time, hide time.Duration) time.Duration {
-	return min(hide, max(received.Add(maxHold).Sub(now).Truncate(time.Second), 0))
+	return min(hide, max(received.Add(queue.MaxHold).Sub(now).Truncate(time.Second), 0))
 }
 
 // Done takes each entry's error, and returns the leases that are over.

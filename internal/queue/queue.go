@@ -22,6 +22,8 @@ const (
 	MaxMessageBytes = 1 << 20
 	MaxVisibility   = 12 * time.Hour
 	MaxWait         = 20 * time.Second
+	// MaxHold stays clear of MaxVisibility, which SQS counts from the receive, on its own clock.
+	MaxHold = MaxVisibility - time.Minute
 )
 
 const (

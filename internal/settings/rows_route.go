@@ -61,6 +61,11 @@ var (
 		Help: "first backoff of a failed message",
 		More: "It doubles with each receive, plus up to a fifth of jitter, to at most 15m",
 	})
+	RetryFor = declare(duration(time.Second, 14*24*time.Hour), Setting{
+		Name: "POLLER_RETRY_FOR", Field: "Route.RetryFor", Section: Delivery, Blank: "until the queue's `maxReceiveCount`",
+		Help: "how long to retry a message, from its first receive, before it is rejected",
+		More: "See [how long a message is retried](trouble.md#how-long-a-message-is-retried)",
+	})
 	OutageFailures = declare(countOrOff(100_000).or(100), Setting{
 		Name: "POLLER_OUTAGE_FAILURES", Field: "Route.OutageFailures", Section: Delivery,
 		Help: "different messages that fail, with no success between them, before the target counts as down",

@@ -1,0 +1,127 @@
+// Package retry says for how long to hide a message that failed, so that time
+// decides when it is given up, and not the count of its receives.
+//
+// All follows from what the message and its queue carry, so every process gets the
+// same answer. One that dies makes a message late, never dead.
+package retry
+
+import (
+	"cmp"
+	"hash/fnv"
+	"math"
+	"time"
+
+	"github.com/poller/poller/internal/queue"
+)
+
+const (
+	// MaxBackoff is where the usual backoff stops doubling.
+	MaxBackoff = 15 * time.Minute
+	// With no period set, receives are spread over defaultPeriod. Nobody asked for
+	// that, so a message is hidden for at most ageFactor times its age.
+	defaultPeriod, ageFactor = 24 * time.Hour, 10
+)
+
+// A Policy is a route's settings and its queue's, as far as they bear on retries.
+type Policy struct {
+	// For is the period that the user set, and Delay the first backoff.
+	For, Delay time.Duration
+	// Interval is the time between runs.
+	Interval time.Duration
+	// MaxReceives is 0 on a queue with no dead-letter queue.
+	MaxReceives int
+}
+
+// A Message is how far a message has come.
+type Message struct {
+	Receives int
+	// Age counts from its first receive, and Left until its queue drops it; 0 if that is unknown.
+	Age, Left time.Duration
+}
+
+// Backoff doubles with each attempt. Up to a fifth more, drawn from the id,
+// keeps messages that failed together from returning together.
+func Backoff(first time.Duration, attempt int, id string) time.Duration {
+	delay := first
+	for ; attempt > 1 && delay < MaxBackoff; attempt-- {
+		delay *= 2
+	}
+	h := fnv.New32a()
+	h.Write([]byte(id))
+	return min(delay+delay/5/1000*time.Duration(h.Sum32()%1000), MaxBackoff)
+}
+
+// Cover is the least time for which a kept message is hidden: it outlasts a missed tick.
+func (p Policy) Cover() time.Duration { return min(max(p.Interval, time.Minute)*5/2, MaxBackoff) }
+
+// period ends early enough for a last try before the message expires.
+func (p Policy) period(m Message) time.Duration {
+	period := cmp.Or(p.For, defaultPeriod)
+	if m.Left > 0 {
+		return min(period, m.Age+m.Left-p.Cover())
+	}
+	return period
+}
+
+// Spread is how long to hide a message so that its last receive comes at the
+// period's end. The gaps grow geometrically, as far as SQS's 12 hours allow.
+func (p Policy) Spread(m Message) time.Duration {
+	period := p.period(m)
+	if p.MaxReceives == 0 || m.Age >= period {
+		return 0
+	}
+	age, gaps := max(m.Age, p.Delay), max(p.MaxReceives-m.Receives, 1)
+	geometric := time.Duration(float64(age) * (math.Pow(float64(period)/float64(age), 1/float64(gaps)) - 1))
+	hide := max(geometric, period-m.Age-time.Duration(gaps-1)*queue.MaxHold)
+	if p.For == 0 {
+		hide = min(hide, ageFactor*age)
+	}
+	return min(hide, queue.MaxHold)
+}
+
+// Least is how long any message must stay hidden, tried or not, for the receives
+// that it has left to reach the end of the period that the user set.
+func (p Policy) Least(m Message) time.Duration {
+	if p.For == 0 || p.MaxReceives == 0 {
+		return 0
+	}
+	later := time.Duration(max(p.MaxReceives-m.Receives, 0)) * queue.MaxHold
+	return min(max(p.period(m)-m.Age-later, 0), queue.MaxHold)
+}
+
+// Kept is how long to hide a message that is kept in trouble, and due after rest.
+// It grows with the message's age, since each renewal is a request.
+func (p Policy) Kept(m Message, rest time.Duration) time.Duration {
+	hide := max(rest, min(max(m.Age, rest+p.Cover()), MaxBackoff))
+	if m.Left > 0 {
+		hide = min(hide, max(m.Left-p.Cover(), rest))
+	}
+	return max(hide, p.Cover(), p.Spread(m))
+}
+
+// Overdue reports whether the period that the user set has passed.
+func (p Policy) Overdue(m Message) bool { return p.For > 0 && m.Age >= p.For }
+
+// Expires reports whether a message could pass its retention before a try that is
+// due after rest. It is asked only under a period that the user set.
+func (p Policy) Expires(m Message, rest time.Duration) bool {
+	return p.For > 0 && m.Left > 0 && m.Left <= rest+p.Cover()
+}
+
+// Outage plays an outage through in which every receive goes to a new process. It
+// returns how long it may last with no message given up, and how late after its end
+// one can then be. A retention of 0 is none.
+func (p Policy) Outage(retention time.Duration) (covered, late time.Duration) {
+	for receives := 1; receives < p.MaxReceives; receives++ {
+		m := Message{Receives: receives, Age: covered}
+		if retention > 0 {
+			m.Left = retention - covered
+		}
+		gap := p.Kept(m, 0)
+		if retention > 0 && gap >= m.Left {
+			break
+		}
+		covered, late = covered+gap, max(late, gap)
+	}
+	return covered, late
+}
