@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
+
 	"github.com/poller/poller/internal/filter"
 	"github.com/poller/poller/internal/runner"
 	"github.com/poller/poller/internal/settings"
+	"github.com/poller/poller/internal/sharing"
 )
 
 // check adds, to the range that each setting has by itself, what the fields need together.
@@ -36,6 +39,23 @@ func (c Config) check() error {
 				errs = append(errs, fmt.Errorf("route %s: %w", cmp.Or(name, strconv.Itoa(i+1)), err))
 			}
 		}
+	}
+	return errors.Join(append(errs, c.checkSharing())...)
+}
+
+// checkSharing refuses routes that would turn away each other's messages.
+func (c Config) checkSharing() error {
+	var region string
+	if client, _ := c.SQS.(*sqs.Client); client != nil {
+		region = client.Options().Region
+	}
+	var earlier []sharing.Route
+	var errs []error
+	for _, r := range c.Routes {
+		ref, _ := settings.ParseQueue(r.Queue)
+		route := sharing.Route{Name: r.name(), Queue: ref, Filter: r.Filter, Unmatched: r.Unmatched, UnwrapSNS: r.UnwrapSNS}
+		errs = append(errs, route.Check(earlier, region))
+		earlier = append(earlier, route)
 	}
 	return errors.Join(errs...)
 }

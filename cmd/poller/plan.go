@@ -45,7 +45,8 @@ func newPlan(ctx context.Context, base source, opts planOptions) (*plan, error) 
 	if err != nil {
 		return nil, err
 	}
-	if sources, err = selectRoutes(sources, opts.only); err != nil {
+	picked, err := selectRoutes(sources, opts.only)
+	if err != nil {
 		return nil, err
 	}
 	awsCfg, err := host.LoadAWS(ctx)
@@ -54,9 +55,11 @@ func newPlan(ctx context.Context, base source, opts planOptions) (*plan, error) 
 	}
 	var p plan
 	var errs []error
-	for _, src := range sources {
+	for _, src := range picked {
 		errs = append(errs, src.explain(p.add(awsCfg, src, opts))...)
 	}
+	// A route that is not picked still wants its messages.
+	errs = append(errs, checkSharing(sources, awsCfg.Region)...)
 	if err := badSettings(errs); err != nil {
 		return nil, err
 	}
@@ -129,7 +132,7 @@ func selectRoutes(sources []source, only []string) ([]source, error) {
 			return nil, usageErrorf("--route: no route is called %.80q; there are: %s", name, strings.Join(names, ", "))
 		}
 	}
-	return slices.DeleteFunc(sources, func(src source) bool {
+	return slices.DeleteFunc(slices.Clone(sources), func(src source) bool {
 		return len(only) > 0 && !slices.Contains(only, src.name())
 	}), nil
 }

@@ -130,3 +130,11 @@ func TestBootstrapFailsEachTickWithTheBadSetting(t *testing.T) {
 		}
 	}
 }
+
+func TestBootstrapRefusesRoutesThatWouldDeleteEachOthersMessages(t *testing.T) {
+	server, _ := serveSQS(t, 3)
+	answer := invoke(t, 1, "POLLER_CONFIG="+routesByType)[0]
+	if !strings.HasPrefix(answer, "error ") || !strings.Contains(answer, "share the queue orders") || server.Count("ReceiveMessage") > 0 {
+		t.Errorf("after %d receives, got %s", server.Count("ReceiveMessage"), answer)
+	}
+}

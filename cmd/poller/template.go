@@ -113,7 +113,8 @@ func (d *deployment) readRoutes(counts func(source, error) bool) (*plan, error) 
 			}
 		}
 	}
-	return &p, badSettings(errs)
+	// The stack may be deployed in any region.
+	return &p, badSettings(append(errs, checkSharing(d.sources, "")...))
 }
 
 func (d *deployment) stack() (stack.Stack, error) {

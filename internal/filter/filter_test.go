@@ -301,3 +301,23 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestSameIgnoresOnlyHowAFilterIsLaidOut(t *testing.T) {
+	const pattern = `{"body":{"a":["x y"],"b":[{"prefix":"z"}]}}`
+	for other, want := range map[string]bool{
+		"{ \"body\": {\"a\": [ \"x y\" ],\n\t\"b\": [{ \"prefix\": \"z\" }]} }": true,
+		`{"body.b":[{"prefix":"z"}],"body.a":["x y"]}`:                          true,
+		fmt.Sprintf(`{"Filters": [{"Pattern": %q}]}`, " "+pattern):              true,
+
+		`{"body":{"a":["xy"],"b":[{"prefix":"z"}]}}`:              false,
+		`{"body":{"b":["x y"],"a":[{"prefix":"z"}]}}`:             false,
+		`{"body":{"a":["x y"],"b":[{"prefix":"z"}],"a":["w"]}}`:   false,
+		`{"body":{"$or":[{"a":["x y"]},{"b":[{"prefix":"z"}]}]}}`: false,
+		`[` + pattern + `,{"body":["ping"]}]`:                     false,
+		`{"body":`:                                                false,
+	} {
+		if filter.Same(pattern, other) != want || filter.Same(other, pattern) != want {
+			t.Errorf("%s: want %t", other, want)
+		}
+	}
+}

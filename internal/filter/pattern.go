@@ -10,6 +10,7 @@ type rule struct {
 	path        []string
 	tests       []test
 	allowAbsent bool
+	source      string // the list of tests, as written
 }
 
 // An alternative is one way through a pattern's $or lists. All its rules must
@@ -74,7 +75,7 @@ func addRule(alternatives []alternative, list element, path []string, at place) 
 	if len(list.children) == 0 {
 		return nil, at.errorf("[] would match nothing")
 	}
-	r := &rule{path: path}
+	r := &rule{path: path, source: list.text}
 	for i, item := range list.children {
 		if err := r.add(item, at.index(i)); err != nil {
 			return nil, err

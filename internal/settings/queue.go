@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -31,6 +32,19 @@ type QueueRef struct {
 
 // FIFO reports whether the queue keeps order.
 func (q QueueRef) FIFO() bool { return strings.HasSuffix(q.Name, ".fifo") }
+
+// MayBe reports whether q and other could be one queue, to a client in the given
+// region. What is blank, or is an emulator's word such as "elasticmq", could be anything.
+func (q QueueRef) MayBe(other QueueRef, region string) bool {
+	differ := func(a, b string, known func(string) bool) bool { return a != b && known(a) && known(b) }
+	return q.Name != "" && q.Name == other.Name &&
+		!differ(cmp.Or(q.Region, region), cmp.Or(other.Region, region), regionName.MatchString) &&
+		!differ(q.Account, other.Account, isAccount)
+}
+
+func isAccount(text string) bool {
+	return len(text) == accountDigits && strings.Trim(text, "0123456789") == ""
+}
 
 // ParseQueue parses a queue's URL, ARN or name.
 func ParseQueue(text string) (QueueRef, error) {
@@ -98,7 +112,7 @@ func IsQueueURL(text string, source QueueRef, endpoint func() string) bool {
 		return false
 	}
 	// Older versions of ElasticMQ have "queue" in place of the account.
-	if ref.Account != "queue" && (len(ref.Account) != accountDigits || strings.Trim(ref.Account, "0123456789") != "") {
+	if ref.Account != "queue" && !isAccount(ref.Account) {
 		return false
 	}
 	return ref.Region != "" || sameServer(ref.URL, source.URL) || sameServer(ref.URL, endpoint())
