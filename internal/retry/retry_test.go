@@ -1,0 +1,237 @@
+package retry
+
+import (
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/poller/poller/internal/harness/seeded"
+	"github.com/poller/poller/internal/queue"
+)
+
+const (
+	second, minute, hour, day = time.Second, time.Minute, time.Hour, 24 * time.Hour
+	// cover is that of a run every minute.
+	cover = 150 * second
+)
+
+func policy(period time.Duration, maxReceives int) Policy {
+	return Policy{For: period, Delay: 10 * second, Interval: minute, MaxReceives: maxReceives}
+}
+
+// near allows for the rounding of floats.
+func near(got, want time.Duration) bool { return (got - want).Abs() < second }
+
+func TestBackoffDoublesUpToItsBound(t *testing.T) {
+	for attempt, least := range map[int]time.Duration{0: 10 * second, 1: 10 * second, 2: 20 * second, 7: 640 * second, 8: MaxBackoff, 1000: MaxBackoff} {
+		if got := Backoff(10*second, attempt, "id"); got < least || got > min(least+least/5, MaxBackoff) {
+			t.Errorf("attempt %d: got %v, want %v and up to a fifth more", attempt, got, least)
+		}
+	}
+	if Backoff(minute, 1, "a") == Backoff(minute, 1, "b") {
+		t.Error("two messages return together")
+	}
+}
+
+func TestCoverOutlastsAMissedTick(t *testing.T) {
+	for interval, want := range map[time.Duration]time.Duration{0: cover, minute: cover, 2 * minute: 5 * minute, hour: MaxBackoff} {
+		if got := (Policy{Interval: interval}).Cover(); got != want {
+			t.Errorf("a run every %v: got %v, want %v", interval, got, want)
+		}
+	}
+}
+
+func TestSpreadPutsTheLastReceiveAtThePeriodsEnd(t *testing.T) {
+	for name, c := range map[string]struct {
+		Policy
+		Message
+		want time.Duration
+	}{
+		"gaps that double":         {policy(8*hour, 5), Message{Receives: 2, Age: hour}, hour},
+		"one gap left":             {policy(8*hour, 5), Message{Receives: 4, Age: hour}, 7 * hour},
+		"no receive left":          {policy(8*hour, 5), Message{Receives: 5, Age: hour}, 7 * hour},
+		"a later gap cannot do it": {policy(20*hour, 3), Message{Receives: 1}, 20*hour - queue.MaxHold},
+		"nor can this one":         {policy(7*day, 3), Message{Receives: 1}, queue.MaxHold},
+		"no period":                {policy(0, 3), Message{Receives: 2, Age: minute}, 10 * minute},
+		"it expires first":         {policy(8*hour, 5), Message{Receives: 4, Age: hour, Left: hour}, hour - cover},
+		"the period is over":       {policy(hour, 5), Message{Receives: 2, Age: 2 * hour}, 0},
+		"no dead-letter queue":     {policy(8*hour, 0), Message{Receives: 2, Age: hour}, 0},
+	} {
+		if got := c.Spread(c.Message); !near(got, c.want) {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestLeastIsWhatLaterReceivesCannotCover(t *testing.T) {
+	for name, c := range map[string]struct {
+		Policy
+		Message
+		want time.Duration
+	}{
+		"receives to spare":    {policy(day, 5), Message{Receives: 1}, 0},
+		"one left":             {policy(day, 5), Message{Receives: 4, Age: 10 * hour}, 14*hour - queue.MaxHold},
+		"none left":            {policy(day, 5), Message{Receives: 5, Age: 20 * hour}, 4 * hour},
+		"more than SQS allows": {policy(day, 1), Message{Receives: 1}, queue.MaxHold},
+		"it expires first":     {policy(day, 1), Message{Receives: 1, Left: hour}, hour - cover},
+		"no period":            {policy(0, 1), Message{Receives: 1}, 0},
+		"no dead-letter queue": {policy(day, 0), Message{Receives: 1}, 0},
+	} {
+		if got := c.Least(c.Message); got != c.want {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestKeptGrowsWithAgeAndOutlastsTheRest(t *testing.T) {
+	for name, c := range map[string]struct {
+		Message
+		rest, want time.Duration
+	}{
+		"new":             {Message{}, 0, cover},
+		"resting":         {Message{}, minute, minute + cover},
+		"older":           {Message{Age: 10 * minute}, 0, 10 * minute},
+		"old":             {Message{Age: day}, 0, MaxBackoff},
+		"a long rest":     {Message{}, hour, hour},
+		"soon to expire":  {Message{Age: day, Left: 10 * minute}, 0, 10*minute - cover},
+		"about to expire": {Message{Age: day, Left: minute}, 0, cover},
+	} {
+		if got := policy(0, 0).Kept(c.Message, c.rest); got != c.want {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestOnlyAPeriodThatWasSetGivesAMessageUp(t *testing.T) {
+	for _, c := range []struct {
+		period time.Duration
+		Message
+		overdue, expires bool
+	}{
+		{hour, Message{Age: hour - 1}, false, false},
+		{hour, Message{Age: hour}, true, false},
+		{hour, Message{Left: minute + cover}, false, true},
+		{hour, Message{Left: minute + cover + 1}, false, false},
+		{0, Message{Age: 2 * day, Left: second}, false, false},
+	} {
+		if p := policy(c.period, 5); p.Overdue(c.Message) != c.overdue || p.Expires(c.Message, minute) != c.expires {
+			t.Errorf("%+v: overdue is %t and expires %t", c, p.Overdue(c.Message), p.Expires(c.Message, minute))
+		}
+	}
+}
+
+func TestOutageLastsUntilTheLastReceive(t *testing.T) {
+	for _, c := range []struct {
+		Policy
+		retention, covered, late time.Duration
+	}{
+		{policy(day, 0), 0, 0, 0},
+		{policy(day, 1), 0, 0, 0},
+		{policy(0, 3), 0, 11 * cover, 10 * cover},
+		{policy(day, 3), 0, 2 * queue.MaxHold, queue.MaxHold},
+		{policy(day, 5), 4 * day, day, queue.MaxHold},
+		{policy(day, 2), hour, hour - cover, hour - cover},
+		{policy(0, 1000), 4 * day, 4*day - cover, MaxBackoff},
+	} {
+		if covered, late := c.Outage(c.retention); !near(covered, c.covered) || !near(late, c.late) {
+			t.Errorf("%+v: covers %v, and is %v late", c, covered, late)
+		}
+	}
+}
+
+// drawDuration draws a unit first, so that days are as likely as seconds.
+func drawDuration(t *rapid.T, name string, least, most time.Duration) time.Duration {
+	unit := rapid.SampledFrom([]time.Duration{second, minute, hour, day}).Draw(t, name+"'s unit")
+	return min(max(unit*time.Duration(rapid.IntRange(1, 60).Draw(t, name)), least), most)
+}
+
+// drawPolicy has a period from 1s to longest, or none if that is 0.
+func drawPolicy(t *rapid.T, longest time.Duration) Policy {
+	return Policy{
+		For:         drawDuration(t, "For", second, longest),
+		Delay:       drawDuration(t, "Delay", second, MaxBackoff),
+		Interval:    drawDuration(t, "Interval", second, day),
+		MaxReceives: rapid.OneOf(rapid.IntRange(1, 10), rapid.IntRange(1, 1000)).Draw(t, "MaxReceives"),
+	}
+}
+
+// play fails each receive of a message, and hides it for as long as hide says. It
+// returns the message's age when it runs out of receives, or expires.
+func play(p Policy, retention time.Duration, hide func(Message) time.Duration) (age time.Duration) {
+	for receives := 1; receives <= p.MaxReceives && (retention == 0 || age < retention); receives++ {
+		age += hide(Message{Receives: receives, Age: age, Left: max(retention-age, 0)})
+	}
+	return age
+}
+
+func TestReceivesLastThePeriodAtTwelveHoursEach(t *testing.T) {
+	seeded.Check(t, func(t *rapid.T) {
+		p := drawPolicy(t, 14*day)
+		want := min(p.For, time.Duration(p.MaxReceives)*queue.MaxHold)
+		for name, hide := range map[string]func(Message) time.Duration{
+			"Kept":   func(m Message) time.Duration { return p.Kept(m, 0) },
+			"Spread": func(m Message) time.Duration { return max(p.Spread(m), Backoff(p.Delay, m.Receives, "id")) },
+			"Least":  p.Least,
+		} {
+			if got := play(p, 0, hide); got < want-second {
+				t.Fatalf("with %s, the receives of %+v last %v, want %v", name, p, got, want)
+			}
+		}
+	})
+}
+
+func TestLastReceiveComesNoSoonerThanThePeriodsEnd(t *testing.T) {
+	seeded.Check(t, func(t *rapid.T) {
+		p, retention := drawPolicy(t, 14*day), drawDuration(t, "retention", minute, 14*day)
+		want := min(p.For, time.Duration(p.MaxReceives-1)*queue.MaxHold, retention-p.Cover())
+		if covered, late := p.Outage(retention); covered < want-second || covered >= retention || late > min(covered, queue.MaxHold) {
+			t.Fatalf("%+v covers %v of %v and is %v late, want %v covered", p, covered, retention, late, want)
+		}
+	})
+}
+
+func TestWithNoPeriodAMessageIsHiddenAtMostTenTimesItsAge(t *testing.T) {
+	seeded.Check(t, func(t *rapid.T) {
+		p := drawPolicy(t, 0)
+		play(p, 0, func(m Message) time.Duration {
+			hide := p.Kept(m, 0)
+			if hide > max(10*max(m.Age, p.Delay), p.Cover()) {
+				t.Fatalf("%+v hides %+v for %v", p, m, hide)
+			}
+			return hide
+		})
+	})
+}
+
+// A thousand usual backoffs are ten days, so a longer period needs longer gaps.
+func TestWithAThousandReceivesNoMessageIsVeryLate(t *testing.T) {
+	for longest, most := range map[time.Duration]time.Duration{0: MaxBackoff, 7 * day: MaxBackoff, 10 * day: 18 * minute, 14 * day: 45 * minute} {
+		seeded.Check(t, func(t *rapid.T) {
+			p := drawPolicy(t, longest)
+			p.MaxReceives = 1000
+			if _, late := p.Outage(14 * day); late > most {
+				t.Fatalf("%+v hides for %v, want at most %v", p, late, most)
+			}
+		})
+	}
+}
+
+func TestMessageReturnsInTimeForATryBeforeItExpires(t *testing.T) {
+	seeded.Check(t, func(t *rapid.T) {
+		p := drawPolicy(t, rapid.SampledFrom([]time.Duration{0, 14 * day}).Draw(t, "longest"))
+		m := Message{
+			Receives: rapid.IntRange(1, p.MaxReceives+1).Draw(t, "Receives"),
+			Age:      drawDuration(t, "Age", 0, 14*day) - second, Left: drawDuration(t, "Left", second, 14*day),
+		}
+		rest, latest := drawDuration(t, "rest", 0, queue.MaxHold)-second, max(m.Left-p.Cover(), 0)
+		if least, spread := p.Least(m), p.Spread(m); max(least, spread) > min(latest+second, queue.MaxHold) {
+			t.Fatalf("%+v hides %+v for at least %v, and spreads by %v", p, m, least, spread)
+		}
+		// A kept message stays hidden for its rest and for Cover, whatever it has left.
+		floor := max(rest, p.Cover())
+		if kept := p.Kept(m, rest); kept < floor || kept > min(max(latest+second, floor), queue.MaxHold) {
+			t.Fatalf("%+v keeps %+v for %v, with a rest of %v", p, m, kept, rest)
+		}
+	})
+}
