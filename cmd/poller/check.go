@@ -18,7 +18,8 @@ import (
 const checkUsage = `Usage: poller check [flags]
 
 Tests the settings, and whether each queue and target can be reached. Counts the
-messages and says what looks unwise. It receives nothing and delivers nothing.
+messages, and says how long an outage each queue's maxReceiveCount covers and what
+looks unwise. It receives nothing and delivers nothing.
 
 Examples:
   poller check --queue orders
@@ -34,6 +35,9 @@ type checkedRoute struct {
 	Queue    check.Queue    `json:"queue"`
 	Target   *checkedTarget `json:"target,omitempty"`
 	Warnings []string       `json:"warnings"`
+
+	RetryForSeconds int           `json:"retryForSeconds,omitempty"`
+	Outage          *check.Outage `json:"outage,omitempty"`
 }
 
 type checkedTarget struct {
@@ -88,13 +92,17 @@ func (p *plan) check(ctx context.Context, i int) checkedRoute {
 	route, planned := p.config.Routes[i], p.routes[i]
 	hours, _ := settings.ParseHours(route.ActiveHours) // blank gives the zero value, which is always open
 	found := checkedRoute{Name: route.Name, Queue: check.Inspect(ctx, p.config.SQS, planned.queue)}
-	found.Warnings = check.Warnings(found.Queue, check.Limits{
+	limits := check.Limits{
 		Rate:        settings.Rate(route.RateLimit),
 		Hours:       hours,
 		MaxMessages: route.MaxMessages,
 		MaxDuration: route.MaxDuration,
 		Interval:    cmp.Or(p.config.ScheduleInterval, settings.ScheduleInterval.Default),
-	}, time.Now())
+		RetryDelay:  route.RetryDelay,
+		RetryFor:    route.RetryFor,
+	}
+	found.RetryForSeconds, found.Outage = int(route.RetryFor.Seconds()), check.OutageOf(found.Queue, limits)
+	found.Warnings = check.Warnings(found.Queue, limits, time.Now())
 	if !planned.prints() {
 		found.Warnings = append(found.Warnings, check.FileWarnings(p.networkCalls())...)
 	}
@@ -147,6 +155,12 @@ func describeRoutes(routes []checkedRoute) string {
 		default:
 			line("dead letters", fmt.Sprintf("%d in %s (maxReceiveCount %d)", dead.Waiting+dead.InFlight+dead.Delayed, dead.Name, r.Queue.MaxReceiveCount))
 		}
+		if text := check.Retries(r.Queue, time.Duration(r.RetryForSeconds)*time.Second); text != "" {
+			line("retries", text)
+		}
+		if r.Outage != nil {
+			line("outage", r.Outage.String())
+		}
 		switch {
 		case r.Target == nil:
 			line("target", "not set")
@@ -157,6 +171,10 @@ func describeRoutes(routes []checkedRoute) string {
 		}
 		for _, warning := range r.Warnings {
 			line("warning", warning)
+		}
+		if r.Outage != nil && r.Outage.Advice != "" {
+			line("advice", r.Outage.Advice+":")
+			line("", r.Outage.Command)
 		}
 	}
 	return b.String()

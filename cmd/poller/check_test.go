@@ -75,3 +75,23 @@ func TestCheckFailsForWhatCannotBeReached(t *testing.T) {
 		t.Errorf("got %s", got.stdout)
 	}
 }
+
+func TestCheckSaysWhatOutageTheReceivesCover(t *testing.T) {
+	server, dead := serveSQS(t, 0)
+	server.AddQueue(pollertest.QueueConfig{Name: "mail", DeadLetter: dead, MaxReceiveCount: 3})
+	server.AddQueue(pollertest.QueueConfig{Name: "ample", DeadLetter: dead, MaxReceiveCount: 1000})
+	const command = "aws sqs set-queue-attributes --queue-url "
+	for args, wants := range map[string][]string{
+		"--queue mail":                         {"outage        covers 27.5m; a message can then be 25m late", "set POLLER_RETRY_FOR", "  " + command, "/mail --region us-east-1 --endpoint-url http://127.0.0.1:", dead.ARN()},
+		"--queue mail --retry-delay 1m":        {"covers 1.83h"},
+		"--queue mail --schedule-interval 10m": {"covers 2.75h"},
+		"--queue mail --retry-for 2h":          {"covers 2h", "retries       for 2h; rejecting then needs sqs:SendMessage on orders"},
+		"--queue mail --json":                  {`"outage":{"coveredSeconds":1650,"lateSeconds":1500,"advice":"`, `"command":"` + command},
+		"--queue ample --retry-for 2h --json":  {`"retryForSeconds":7200,`, `"lateSeconds":900}`},
+	} {
+		got := execute(t, nil, strings.Fields("check "+args)...)
+		for _, want := range wants {
+			got.expect(t, 0, want, "")
+		}
+	}
+}

@@ -29,6 +29,7 @@ func TestInspectCountsAQueueAndItsDeadLetters(t *testing.T) {
 	want := Queue{
 		Name: "orders", Waiting: 3, InFlight: 2, RetentionSeconds: 86400, MaxReceiveCount: 7,
 		DeadLetter: &Queue{Name: "dead", Waiting: 1, RetentionSeconds: 14 * 86400},
+		url:        orders.URL(), region: "us-east-1", deadLetterARN: dead.ARN(),
 	}
 	for _, text := range []string{orders.Name(), orders.URL(), orders.ARN()} {
 		ref, _ := settings.ParseQueue(text)

@@ -3,8 +3,12 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/poller/poller/internal/queue"
 	"github.com/poller/poller/internal/settings"
@@ -27,6 +31,8 @@ type Queue struct {
 	DeadLetter      *Queue `json:"deadLetter,omitempty"`
 
 	fifo, missing bool
+	// These are what it takes to change the redrive policy.
+	url, region, endpoint, deadLetterARN string
 	// These are looked up only for a queue without a dead-letter queue.
 	holdsDeadLetters, sourcesUnknown bool
 }
@@ -44,6 +50,11 @@ func Inspect(ctx context.Context, client queue.Client, ref settings.QueueRef) Qu
 		sources, err := remote.Sources(ctx)
 		q.holdsDeadLetters, q.sourcesUnknown = len(sources) > 0, err != nil
 		return q
+	}
+	own, _ := settings.ParseQueue(info.ARN)
+	q.url, q.region, q.deadLetterARN = remote.URL, cmp.Or(ref.Region, own.Region), info.DeadLetterARN
+	if sdk, ok := client.(*sqs.Client); ok {
+		q.endpoint = aws.ToString(sdk.Options().BaseEndpoint)
 	}
 	q.MaxReceiveCount = info.MaxReceives
 	deadRef, err := settings.ParseQueue(info.DeadLetterARN)

@@ -8,19 +8,18 @@ import (
 	"github.com/poller/poller/internal/settings"
 )
 
-// safeReceiveCount leaves room for the receives that a deadline, a kill or an
-// outage spends on a healthy message.
-const safeReceiveCount = 5
-
 const day = 24 * time.Hour
 
-// Limits are the settings that bound how fast a route drains. Zero is no bound.
+// Limits are the settings that bound how fast a route drains, and how it retries.
+// Zero is no bound, or the default.
 type Limits struct {
 	Rate        settings.Rate
 	Hours       settings.Hours
 	MaxMessages int           // in one run
 	MaxDuration time.Duration // of one run
 	Interval    time.Duration // between runs
+
+	RetryDelay, RetryFor time.Duration
 }
 
 // Warnings says what looks unwise about draining q under the limits, from now on.
@@ -47,9 +46,7 @@ func Warnings(q Queue, limits Limits, now time.Time) []string {
 	case dead.Error == "" && !q.fifo && dead.RetentionSeconds <= q.RetentionSeconds && seconds(dead.RetentionSeconds) < 14*day:
 		warn("the dead-letter queue's retention (%s) is no longer than the queue's: a message keeps its age there, and may expire soon after it arrives", span(seconds(dead.RetentionSeconds)))
 	}
-	if 0 < q.MaxReceiveCount && q.MaxReceiveCount < safeReceiveCount {
-		warn("maxReceiveCount is only %d: an outage or a killed run can dead-letter healthy messages; use %d or more", q.MaxReceiveCount, safeReceiveCount)
-	}
+	warnings = append(warnings, retryWarnings(q, limits)...)
 	if retention == 0 {
 		return warnings
 	}
@@ -100,13 +97,15 @@ func longestPause(hours settings.Hours, now time.Time) time.Duration {
 
 func seconds(n int) time.Duration { return time.Duration(n) * time.Second }
 
-// span writes a long duration in its largest unit, as in 4d or 1.5h.
+// span writes a duration in its largest unit, as in 4d or 1.5h.
 func span(d time.Duration) string {
 	switch {
 	case d >= day:
 		return fmt.Sprintf("%.3gd", d.Hours()/24)
 	case d >= time.Hour:
 		return fmt.Sprintf("%.3gh", d.Hours())
+	case d >= time.Minute:
+		return fmt.Sprintf("%.3gm", d.Minutes())
 	}
-	return fmt.Sprintf("%.3gm", d.Minutes())
+	return fmt.Sprintf("%.3gs", d.Seconds())
 }
