@@ -7,7 +7,7 @@ Parameters:
   Queue: {Type: String, Default: "", AllowedPattern: "(arn:[a-z-]+:sqs:[a-z0-9-]+:[0-9]{12}:[A-Za-z0-9_.-]+)?", ConstraintDescription: "must be a queue's ARN, not its URL or name", Description: "ARN of an existing queue. If this and Config are blank, the stack creates a queue."}
   DeadLetterQueueArn: {Type: String, Default: "", AllowedPattern: "(arn:[a-z-]+:sqs:[a-z0-9-]+:[0-9]{12}:[A-Za-z0-9_.-]+)?", Description: "ARN of the existing queue's dead-letter queue, for permanent failures and its alarm."}
   NewQueueType: {Type: String, Default: standard, AllowedValues: [standard, fifo], Description: "Type of a queue that the stack creates."}
-  NewQueueMaxReceives: {Type: String, Default: "5", AllowedPattern: "[1-9][0-9]{0,2}|1000|unlimited", Description: "Receives before a created queue dead-letters a message, or unlimited for no dead-letter queue and 14 days of retention."}
+  NewQueueMaxReceives: {Type: String, Default: "", AllowedPattern: "([1-9][0-9]{0,2}|1000|unlimited)?", Description: "Receives before a created queue dead-letters a message, or unlimited for no dead-letter queue and 14 days of retention. Blank is 5, or 1000 with RetryFor."}
   NewQueueVisibilitySeconds: {Type: Number, Default: 60, MinValue: 1, MaxValue: 43200, Description: "Visibility timeout of a created queue."}
   Target: {Type: String, Default: "", AllowedPattern: "(?!https://sqs[.-]).*", ConstraintDescription: "must name a queue by its ARN, not its URL", Description: "http(s) URL, Lambda function ARN, SQS queue ARN, or print-and-delete."}
   # Several routes. poller template works out the lists from the file, and adds alarms.
@@ -117,6 +117,8 @@ Rules:
         Assert: !Not [!And [!Equals [!Ref Program, cmd/poller], !Equals [!Ref Target, ""], !Equals [!Ref Config, ""]]]
       - AssertDescription: DeadLetterQueueArn needs Queue. A created queue has its own dead-letter queue.
         Assert: !Or [!Equals [!Ref DeadLetterQueueArn, ""], !Not [!Equals [!Ref Queue, ""]]]
+      - AssertDescription: RetryFor on an existing Queue needs DeadLetterQueueArn, so that the role may send there.
+        Assert: !Or [!Equals [!Ref RetryFor, ""], !Equals [!Ref Queue, ""], !Not [!Equals [!Ref DeadLetterQueueArn, ""]], !Not [!Equals [!Ref Config, ""]]]
       - AssertDescription: HttpSigv4=execute-api needs HttpApiArns.
         Assert: !Not [!And [!Equals [!Ref HttpSigv4, execute-api], !Equals [!Ref HttpApiArns, ""]]]
       - AssertDescription: HttpSigv4=lambda needs HttpFunctionUrlArns.
@@ -134,6 +136,9 @@ Conditions:
   CreatesQueue: !And [!Equals [!Ref Queue, ""], !Equals [!Ref Config, ""]]
   CreatesFifo: !Equals [!Ref NewQueueType, fifo]
   CreatesDeadLetters: !And [!Condition CreatesQueue, !Not [!Equals [!Ref NewQueueMaxReceives, unlimited]]]
+  NamesReceives: !Not [!Equals [!Ref NewQueueMaxReceives, ""]]
+  HasRetryFor: !Not [!Equals [!Ref RetryFor, ""]]
+  KeepsFourDays: !And [!Condition CreatesDeadLetters, !Not [!Condition HasRetryFor]]
   NamesQueue: !Not [!Equals [!Ref Queue, ""]]
   HasQueue: !Or [!Condition CreatesQueue, !Condition NamesQueue]
   NamesDeadLetters: !Not [!Equals [!Ref DeadLetterQueueArn, ""]]
@@ -353,8 +358,10 @@ Resources:
       KmsMasterKeyId: !If [HasKeys, !Select [0, !Split [",", !Ref KmsKeyArns]], !Ref AWS::NoValue]
       VisibilityTimeout: !Ref NewQueueVisibilitySeconds
       # A standard message keeps its age when it is dead-lettered: 4 days here leave it 10 there.
-      MessageRetentionPeriod: !If [CreatesDeadLetters, 345600, 1209600]
-      RedrivePolicy: !If [CreatesDeadLetters, {deadLetterTargetArn: !GetAtt NewDeadLetterQueue.Arn, maxReceiveCount: !Ref NewQueueMaxReceives}, !Ref AWS::NoValue]
+      # RetryFor may need all 14, and the copy that it rejects starts a new age.
+      MessageRetentionPeriod: !If [KeepsFourDays, 345600, 1209600]
+      # Under RetryFor time gives a message up, and more receives only bring it back sooner.
+      RedrivePolicy: !If [CreatesDeadLetters, {deadLetterTargetArn: !GetAtt NewDeadLetterQueue.Arn, maxReceiveCount: !If [NamesReceives, !Ref NewQueueMaxReceives, !If [HasRetryFor, 1000, 5]]}, !Ref AWS::NoValue]
 
   NewDeadLetterQueue:
     Type: AWS::SQS::Queue

@@ -114,6 +114,20 @@ func TestEachFeatureAddsOnlyItsOwnPermissions(t *testing.T) {
 	}
 }
 
+func TestTheRoleMayRejectWhatRetryForGivesUp(t *testing.T) {
+	for dead, overrides := range map[string]parameters{
+		"<NewDeadLetterQueue.Arn>": {},
+		deadARN:                    {"Queue": queueARN, "DeadLetterQueueArn": deadARN},
+		otherARN:                   {"Queue": queueARN, "Config": "routes.yaml", "RouteQueueArns": queueARN, "RouteDeadLetterQueueArns": otherARN},
+	} {
+		maps.Copy(overrides, parameters{"RetryFor": "24h", "Target": "print-and-delete", "KmsKeyArns": keyARN})
+		s := newStack(t, overrides)
+		if grants := s.grants(); s.refusals() != nil || !slices.Contains(grants[dead], "sqs:SendMessage") || !slices.Contains(grants[keyARN], "kms:GenerateDataKey") {
+			t.Errorf("%v: the refusals are %q, and the grants %v", overrides, s.refusals(), grants)
+		}
+	}
+}
+
 // The source shows which actions are called; only a run shows on which queue.
 func TestARunStaysWithinItsGrantsOnEachQueue(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

@@ -139,6 +139,7 @@ func TestParametersThatCannotWorkAreRefused(t *testing.T) {
 		"needs a Target":              {"Target": ""},
 		"needs RouteQueueArns":        {"Config": "routes.yaml"},
 		"needs Queue":                 {"DeadLetterQueueArn": deadARN},
+		"needs DeadLetterQueueArn":    {"Queue": queueARN, "RetryFor": "24h"},
 		"needs HttpApiArns":           {"HttpSigv4": "execute-api"},
 		"needs HttpFunctionUrlArns":   {"HttpSigv4": "lambda"},
 		"needs a ReservedConcurrency": {"MaxInvocations": "4", "ReservedConcurrency": "1"},
@@ -164,7 +165,10 @@ func TestCreatedQueuesSuitTheirParameters(t *testing.T) {
 		Redrive   map[string]string `yaml:"RedrivePolicy"`
 	}
 	const day = 24 * 60 * 60
-	redrive := map[string]string{"deadLetterTargetArn": "<NewDeadLetterQueue.Arn>", "maxReceiveCount": "5"}
+	after := func(receives string) map[string]string {
+		return map[string]string{"deadLetterTargetArn": "<NewDeadLetterQueue.Arn>", "maxReceiveCount": receives}
+	}
+	redrive := after("5")
 	for name, tc := range map[string]struct {
 		parameters parameters
 		want       []queue // the dead-letter queue first
@@ -174,6 +178,11 @@ func TestCreatedQueuesSuitTheirParameters(t *testing.T) {
 		"never skip": {parameters{"NewQueueType": "fifo", "NewQueueMaxReceives": "unlimited"}, []queue{{true, 14 * day, nil}}},
 		"existing":   {parameters{"Queue": queueARN}, nil},
 		"routes":     {parameters{"Config": "routes.yaml"}, nil},
+
+		"chosen receives":     {parameters{"NewQueueMaxReceives": "7"}, []queue{{false, 14 * day, nil}, {false, 4 * day, after("7")}}},
+		"a period":            {parameters{"RetryFor": "168h"}, []queue{{false, 14 * day, nil}, {false, 14 * day, after("1000")}}},
+		"a period, 5 chosen":  {parameters{"RetryFor": "24h", "NewQueueMaxReceives": "5"}, []queue{{false, 14 * day, nil}, {false, 14 * day, redrive}}},
+		"a period, unlimited": {parameters{"RetryFor": "24h", "NewQueueMaxReceives": "unlimited"}, []queue{{false, 14 * day, nil}}},
 	} {
 		s := newStack(t, tc.parameters)
 		var got []queue
@@ -240,6 +249,12 @@ func TestReleasedParametersTakeWhatTheyTook(t *testing.T) {
 	); err != nil || len(released) == 0 {
 		t.Fatalf("%d released parameters, error %v", len(released), err)
 	}
+	// It also takes a blank, which is 5 unless RetryFor is set. A default of 5 could not be told from a choice.
+	receives := released["NewQueueMaxReceives"]
+	pattern, fallback := receives["AllowedPattern"], receives["Default"]
+	pattern.Value, fallback.Value = "("+pattern.Value+")?", ""
+	receives["AllowedPattern"], receives["Default"] = pattern, fallback
+
 	for name, was := range released {
 		is := current.Parameters[name]
 		delete(is, "Description")
