@@ -30,7 +30,7 @@ lint: ## Lint every module and the template
 	for module in $(MODULES); do (cd $$module && "$(CURDIR)/.tools/bin/golangci-lint" run --allow-parallel-runners ./...) || exit; done
 	.tools/bin/cfn-lint template.yaml
 
-api: ## Fail if the exported API would break a program written against the release
+api: ## Fail if the exported API would break a program written against any release
 	scripts/tools.sh apidiff
 	scripts/api.sh
 
