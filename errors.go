@@ -12,7 +12,7 @@ func RetryAfter(d time.Duration) error { return retryAfterError{d} }
 
 // Unavailable marks err as the fault of the downstream, not of the message. The
 // call is made again with no new receive, and the route slows down or pauses. A
-// message that is refused again and again while others pass backs off after all.
+// message that is refused for an hour while others pass has failed after all.
 func Unavailable(err error) error { return unavailableError{orElse(err, "unavailable")} }
 
 // Permanent marks err as one that no retry will cure. The message goes to the

@@ -7,8 +7,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
-	"github.com/poller/poller/internal/health"
-	"github.com/poller/poller/internal/pace"
+	"github.com/poller/poller/internal/gate"
 )
 
 // maxStuck is how long to wait when abandoned calls hold every slot.
@@ -22,8 +21,7 @@ type dispatcher struct {
 	requests  *requests
 	info      *queueInfo
 	callTime  *callTimer
-	pacer     *pace.Pacer
-	target    *health.Target
+	gate      *gate.Gate
 	ledger    *ledger
 	scheduler *scheduler
 	recorder  *recorder
@@ -39,21 +37,17 @@ type dispatcher struct {
 // filling says that more messages may come for a call that is not full.
 func (d *dispatcher) dispatch(filling bool) {
 	now, s := d.clock.now, d.scheduler
-	probing := d.target.Pausing(now)
-	d.clock.wakeAt(s.endRests(now, probing))
+	d.clock.wakeAt(s.endRests(now))
 	d.haltIfStuck()
-	for d.window.phase < halted && len(s.ready) > 0 && len(s.calls) < d.pacer.AtOnce(s.slots()) {
-		if probing && s.startedSince(d.target.PausedAt()) {
-			return
-		}
-		if filling && s.gathers && !probing {
+	for d.window.phase < halted && s.startable() > 0 && len(s.calls) < d.gate.Slots(s.slots()) {
+		if filling && s.gathers && len(s.retries) == 0 && !d.gate.Stalled() {
 			if by := d.gathering().startBy(); by.After(now) {
 				d.clock.wakeAt(by)
 				return
 			}
 		}
-		size := min(d.pacer.CallSize(), d.ledger.counts[waiting])
-		at := later(d.pacer.StartAt(now, size), d.target.NextCall())
+		size := min(d.gate.CallSize(), d.ledger.counts[waiting])
+		at := later(now, d.gate.StartAt(size))
 		if d.window.endsBefore(at.Add(cmp.Or(d.cfg.HandlerTimeout, d.callTime.likely()))) {
 			d.window.enter(halted, d.window.cutoffReason)
 			return
@@ -62,7 +56,7 @@ func (d *dispatcher) dispatch(filling bool) {
 			d.clock.wakeAt(at)
 			return
 		}
-		c, blocked := s.next(now, d.pacer.CallSize())
+		c, blocked := s.next(now, d.gate.CallSize())
 		for _, l := range blocked {
 			d.keeper.keep(l, terms{hung: s.busy[l.group]}, d.cfg.RetryDelay)
 		}
@@ -75,7 +69,7 @@ func (d *dispatcher) dispatch(filling bool) {
 
 func (d *dispatcher) gathering() gathering {
 	return gathering{
-		ready: d.scheduler.ready, size: d.pacer.CallSize(), window: d.cfg.BatchWindow,
+		ready: d.scheduler.ready, size: d.gate.CallSize(), window: d.cfg.BatchWindow,
 		started: d.window.started, cutoff: d.window.cutoff, callTime: d.callTime.estimate, handlerTimeout: d.cfg.HandlerTimeout,
 	}
 }
@@ -99,7 +93,7 @@ func (d *dispatcher) start(c *call) {
 		raws[i] = m.raw
 		d.ledger.start(m)
 	}
-	d.pacer.Started(c.started, len(raws))
+	c.ticket = d.gate.Started(c.started, len(raws), len(d.scheduler.calls))
 	limit := d.window.callLimit
 	if limit > 0 {
 		d.clock.wakeAt(c.started.Add(limit + d.window.grace))
@@ -173,11 +167,11 @@ func (d *dispatcher) apply(c *call, l *lane, outcomes []Outcome) (_ failedMessag
 			for _, follower := range l.rest()[1 : len(outcomes)-i] {
 				d.ledger.putBack(follower)
 			}
-			return failedMessage{message: m, outcome: o}, true
+			return failedMessage{message: m, outcome: o, messages: len(outcomes) - i}, true
 		}
-		l.next++
+		l.moveOn()
 		c.accepted = true
-		d.target.Passed(&m.record)
+		d.gate.Passed(d.clock.now, &c.ticket, m.id)
 		if d.cfg.SingleDeletes {
 			m.awaitedBy = c
 			c.awaited++

@@ -1,69 +1,120 @@
 package cycle
 
 import (
+	"cmp"
 	"fmt"
 	"testing"
 	"time"
 
-	"github.com/poller/poller/internal/health"
+	"github.com/poller/poller/internal/gate"
 	"github.com/poller/poller/internal/queue"
+	"github.com/poller/poller/internal/retry"
 )
 
-func TestFailureDecisions(t *testing.T) {
-	const s = time.Second
-	fail, rejected := Outcome{Verdict: Fail}, Outcome{Verdict: Reject}
-	asks := func(d time.Duration) Outcome { return Outcome{Verdict: Fail, Delay: d} }
-	refusals := func(n int) health.Record { return health.Record{Refusals: n, Alone: n} }
-	// last is a FIFO message on the last of its three receives.
-	last := func(f failure) failure {
-		f.fifo, f.laneGoesOn, f.deadLetters, f.receives, f.maxReceives = true, true, true, 3, 3
-		return f
-	}
-	for name, tc := range map[string]struct {
-		failure failure
-		remedy  remedy
-		delay   time.Duration // or up to a fifth more
-	}{
-		"first failure":          {failure{outcome: fail, receives: 1}, backOff, 10 * s},
-		"third failure":          {failure{outcome: fail, receives: 3}, backOff, 40 * s},
-		"thousandth failure":     {failure{outcome: fail, receives: 1000}, backOff, MaxBackoff},
-		"asked for a delay":      {failure{outcome: asks(time.Hour)}, backOff, time.Hour},
-		"asked for too long":     {failure{outcome: asks(100 * time.Hour)}, backOff, queue.MaxVisibility},
-		"permanent":              {failure{outcome: rejected, deadLetters: true}, reject, 10 * s},
-		"permanent, with no DLQ": {failure{outcome: rejected}, backOff, MaxBackoff},
+type decision struct {
+	failure failure
+	remedy  remedy
+	delay   time.Duration // or up to a fifth more
+}
 
-		"last receive":                   {failure{outcome: fail, deadLetters: true, receives: 3, maxReceives: 3}, backOff, 40 * s},
-		"last receive, to be rejected":   {failure{outcome: fail, deadLetters: true, receives: 3, maxReceives: 3, rejectLastReceive: true}, reject, 40 * s},
-		"not yet the last receive":       {failure{outcome: fail, deadLetters: true, receives: 2, maxReceives: 3, rejectLastReceive: true}, backOff, 20 * s},
-		"FIFO head":                      {last(failure{outcome: fail, tries: 1}), skipIfDoomed, 40 * s},
-		"FIFO head that may be running":  {last(failure{unfinished: true, rejectLastReceive: true}), backOff, 40 * s},
-		"FIFO follower":                  {last(failure{outcome: fail, follower: true, tries: 2}), retryInPlace, 20 * s},
-		"FIFO follower, late in the run": {last(failure{outcome: fail, follower: true, tries: 1, timeLeft: 10 * s}), retryInPlace, s},
-		"FIFO follower, out of tries":    {last(failure{outcome: fail, follower: true, tries: 3}), skipIfDoomed, 40 * s},
-
-		"refused":                    {failure{blame: onPace, record: refusals(1)}, retryInPlace, minRefusalRest},
-		"refused often":              {failure{blame: onPace, record: refusals(20)}, retryInPlace, maxRefusalRest},
-		"refused for a moment":       {failure{blame: onPace, outcome: asks(5 * s)}, retryInPlace, 5 * s},
-		"refused for long":           {failure{blame: onPace, outcome: asks(time.Minute)}, keep, time.Minute},
-		"timed out":                  {failure{blame: onPace, unfinished: true}, retryInPlace, 10 * s},
-		"a suspect with no witness":  {failure{blame: onPace, suspect: true, record: refusals(maxTriesInPlace)}, keep, keptRest},
-		"outage":                     {last(failure{blame: onTarget, outcome: fail, rejectLastReceive: true}), keep, 0},
-		"outage, with a time":        {failure{blame: onTarget, outcome: asks(time.Hour)}, keep, time.Hour},
-		"cut by the run's end":       {last(failure{blame: onRunsEnd}), keep, 0},
-		"cut, with a time":           {failure{blame: onRunsEnd, outcome: asks(time.Hour)}, keep, time.Hour},
-		"cut by two whole runs' end": {failure{blame: onRunsEnd, record: refusals(2)}, keep, 2 * keptRest},
-	} {
-		tc.failure.retryDelay = 10 * s
+func checkDecisions(t *testing.T, period time.Duration, decisions map[string]decision) {
+	t.Helper()
+	for name, tc := range decisions {
+		tc.failure.policy.For, tc.failure.policy.Delay = period, 10*time.Second
 		if remedy, delay := tc.failure.decide(); remedy != tc.remedy || delay < tc.delay || delay > tc.delay*6/5 {
 			t.Errorf("%s: remedy %d after %v, want %d after %v", name, remedy, delay, tc.remedy, tc.delay)
 		}
 	}
 }
 
+// onReceive puts a failure on one of a queue's receives. With 0 of them it has no dead-letter queue.
+func onReceive(receive, of int, f failure) failure {
+	f.message.Receives, f.policy.MaxReceives, f.deadLetters = receive, of, of > 0
+	return f
+}
+
+// inGroup puts a failure on a FIFO queue, by default on the last of three receives.
+func inGroup(f failure) failure {
+	f.fifo, f.laneGoesOn = true, true
+	return onReceive(cmp.Or(f.message.Receives, 3), 3, f)
+}
+
+func asks(d time.Duration) Outcome { return Outcome{Verdict: Fail, Delay: d} }
+
+func TestDecisionsOnAMessagesOwnFailure(t *testing.T) {
+	const s = time.Second
+	fail, rejected := Outcome{Verdict: Fail}, Outcome{Verdict: Reject}
+	checkDecisions(t, 0, map[string]decision{
+		"first failure":           {onReceive(1, 0, failure{outcome: fail}), backOff, 10 * s},
+		"third failure":           {onReceive(3, 0, failure{outcome: fail}), backOff, 40 * s},
+		"thousandth failure":      {onReceive(1000, 0, failure{outcome: fail}), backOff, retry.MaxBackoff},
+		"asked for a delay":       {failure{outcome: asks(time.Hour)}, backOff, time.Hour},
+		"asked for too long":      {failure{outcome: asks(100 * time.Hour)}, backOff, queue.MaxVisibility},
+		"permanent":               {failure{outcome: rejected, deadLetters: true}, reject, 10 * s},
+		"permanent, with no DLQ":  {failure{outcome: rejected}, backOff, retry.MaxBackoff},
+		"old, and soon to expire": {onReceive(1, 3, failure{outcome: fail, message: retry.Message{Age: 90 * time.Hour, Left: s}}), backOff, 10 * s},
+
+		"last receive":                   {onReceive(3, 3, failure{outcome: fail}), backOff, 40 * s},
+		"last receive, to be rejected":   {onReceive(3, 3, failure{outcome: fail, rejectLastReceive: true}), reject, 40 * s},
+		"not yet the last receive":       {onReceive(2, 3, failure{outcome: fail, rejectLastReceive: true}), backOff, 20 * s},
+		"FIFO head":                      {inGroup(failure{outcome: fail, tries: 1}), skipIfDoomed, 40 * s},
+		"FIFO head that may be running":  {inGroup(failure{unfinished: true, rejectLastReceive: true}), backOff, 40 * s},
+		"FIFO follower":                  {inGroup(failure{outcome: fail, follower: true, tries: 2}), retryInPlace, 20 * s},
+		"FIFO follower, late in the run": {inGroup(failure{outcome: fail, follower: true, tries: 1, timeLeft: 10 * s}), retryInPlace, s},
+		"FIFO follower, out of tries":    {inGroup(failure{outcome: fail, follower: true, tries: 3}), skipIfDoomed, 40 * s},
+	})
+}
+
+func TestDecisionsOnAFailureThatMayBeTheTargets(t *testing.T) {
+	const s = time.Second
+	again := gate.Verdict{Step: gate.Again, Rest: 50 * ms, Failures: 1}
+	aside := func(failures int) gate.Verdict { return gate.Verdict{Step: gate.Aside, Failures: failures} }
+	outage := gate.Verdict{Step: gate.Aside, Rest: gate.OutageRest, Failures: 1}
+	checkDecisions(t, 0, map[string]decision{
+		"refused":                    {failure{verdict: again}, retryInPlace, 50 * ms},
+		"refused for a moment":       {failure{verdict: again, outcome: asks(5 * s)}, retryInPlace, 5 * s},
+		"refused for long":           {failure{verdict: again, outcome: asks(time.Minute)}, keep, time.Minute},
+		"timed out":                  {failure{verdict: again, unfinished: true}, retryInPlace, 10 * s},
+		"outage":                     {inGroup(failure{verdict: outage, outcome: Outcome{Verdict: Fail}, rejectLastReceive: true}), keep, gate.OutageRest},
+		"outage, with a time":        {failure{verdict: outage, outcome: asks(time.Hour)}, keep, time.Hour},
+		"cut by the run's end":       {inGroup(failure{verdict: aside(0), cut: true, unfinished: true}), keep, 0},
+		"cut, with a time":           {failure{verdict: aside(0), cut: true, outcome: asks(time.Hour)}, keep, time.Hour},
+		"cut by a whole run's end":   {failure{verdict: again, cut: true, unfinished: true}, keep, 0},
+		"cut by two whole runs' end": {failure{verdict: aside(2), cut: true, unfinished: true}, keep, time.Minute},
+	})
+}
+
+func TestDecisionsUnderRetryFor(t *testing.T) {
+	const s, period = time.Second, 8 * time.Hour
+	fail, outage := Outcome{Verdict: Fail}, gate.Verdict{Step: gate.Aside, Rest: gate.OutageRest}
+	due, overdue, expiring := retry.Message{Age: period - 1}, retry.Message{Receives: 2, Age: period}, retry.Message{Left: time.Minute}
+	checkDecisions(t, period, map[string]decision{
+		"receives to spare":          {onReceive(1, 1000, failure{outcome: fail}), backOff, 10 * s},
+		"few receives":               {onReceive(1, 3, failure{outcome: fail}), keep, 10 * s},
+		"again, with no new receive": {onReceive(1, 3, failure{outcome: fail, verdict: gate.Verdict{Failures: 4}}), keep, 80 * s},
+		"last receive":               {onReceive(3, 3, failure{outcome: fail, message: due, rejectLastReceive: true}), keep, 40 * s},
+		"FIFO head":                  {inGroup(failure{outcome: fail, tries: 1}), keep, 40 * s},
+		"permanent":                  {onReceive(1, 3, failure{outcome: Outcome{Verdict: Reject}}), reject, 10 * s},
+
+		"overdue":                        {onReceive(2, 1000, failure{outcome: fail, message: overdue}), reject, 20 * s},
+		"overdue, with no DLQ":           {onReceive(2, 0, failure{outcome: fail, message: overdue}), backOff, retry.MaxBackoff},
+		"overdue in an outage":           {onReceive(3, 3, failure{outcome: fail, message: overdue, verdict: outage}), keep, gate.OutageRest},
+		"overdue follower":               {inGroup(failure{outcome: fail, message: overdue, follower: true, tries: 1}), retryInPlace, 10 * s},
+		"overdue follower, out of tries": {inGroup(failure{outcome: fail, message: overdue, follower: true, tries: 3}), reject, 20 * s},
+
+		"expiring":                     {onReceive(1, 1000, failure{outcome: fail, message: expiring}), reject, 10 * s},
+		"expiring in an outage":        {onReceive(1, 3, failure{verdict: outage, message: expiring}), reject, 10 * s},
+		"expiring, with no DLQ":        {onReceive(1, 0, failure{outcome: fail, message: expiring}), backOff, 10 * s},
+		"expiring, with a try at once": {onReceive(1, 3, failure{verdict: gate.Verdict{Step: gate.Again, Rest: s}, message: expiring}), retryInPlace, s},
+		"asked to wait past its end":   {onReceive(1, 3, failure{outcome: asks(time.Hour), message: retry.Message{Left: time.Hour}}), reject, 10 * s},
+	})
+}
+
 func TestBackoffsAreSpread(t *testing.T) {
 	seconds := map[time.Duration]bool{}
 	for i := range 100 {
-		seconds[backoff(time.Minute, 1, fmt.Sprint(i)).Truncate(time.Second)] = true
+		f := failure{policy: retry.Policy{Delay: time.Minute}, id: fmt.Sprint(i)}
+		seconds[f.usual().Truncate(time.Second)] = true
 	}
 	equal(t, "different seconds among a hundred backoffs of a minute", len(seconds), 12)
 }

@@ -46,16 +46,6 @@ func TestNewCallsThatStartInTime(t *testing.T) {
 	}
 }
 
-func TestBackoffIsCappedAndSpread(t *testing.T) {
-	if got := backoff(10*time.Second, 1000, "id"); got != MaxBackoff {
-		t.Errorf("backoff at receive 1,000 = %v, want %v", got, MaxBackoff)
-	}
-	a, b := backoff(10*time.Second, 2, "a"), backoff(10*time.Second, 2, "b")
-	if a == b || min(a, b) < 20*time.Second || max(a, b) > 24*time.Second {
-		t.Errorf("second backoffs = %v and %v, want two different ones from 20s to 24s", a, b)
-	}
-}
-
 func TestHelpersNeeded(t *testing.T) {
 	for _, tc := range []struct {
 		backlog       int

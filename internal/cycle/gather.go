@@ -3,7 +3,7 @@ package cycle
 import (
 	"time"
 
-	"github.com/poller/poller/internal/pace"
+	"github.com/poller/poller/internal/gate"
 )
 
 // maxCallBytes fills a call that gathers, and leaves room for encoding within Lambda's 6 MB.
@@ -20,9 +20,9 @@ type gathering struct {
 	handlerTimeout  time.Duration
 }
 
-// startBy is the latest that the call should start. It is zero if the call is full, or is a retry.
+// startBy is the latest that the call should start. It is zero if the call is full.
 func (g gathering) startBy() time.Time {
-	if len(g.ready) >= g.size || g.ready[0].head().fate != released {
+	if len(g.ready) >= g.size {
 		return time.Time{}
 	}
 	bytes, oldest := 0, g.ready[0].cycle.openedAt
@@ -41,5 +41,5 @@ func (g gathering) startBy() time.Time {
 	if !g.callTime.known() {
 		needed = g.cutoff.Sub(g.started) / 2
 	}
-	return earlier(by, g.cutoff.Add(-max(needed, g.handlerTimeout)-20*pace.Slack))
+	return earlier(by, g.cutoff.Add(-max(needed, g.handlerTimeout)-20*gate.Slack))
 }

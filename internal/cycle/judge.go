@@ -5,29 +5,26 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/poller/poller/internal/health"
-	"github.com/poller/poller/internal/pace"
+	"github.com/poller/poller/internal/gate"
 )
 
 // A failedMessage is the first of its lane to fail in a call.
 type failedMessage struct {
 	message *message
 	outcome Outcome
-	blame   blame
-	suspect bool
+	// messages counts it and its followers in the call.
+	messages int
+	verdict  gate.Verdict
 }
 
-// A judge tells the target's health and the pacer how each call went, finds who is
-// to blame for its failures, and carries out the remedies.
+// A judge tells the gate of each call's failures, and carries out the remedies.
 type judge struct {
 	cfg       *Config
 	clock     *clock
 	window    *window
 	requests  *requests
 	info      *queueInfo
-	callTime  *callTimer
-	pacer     *pace.Pacer
-	target    *health.Target
+	gate      *gate.Gate
 	ledger    *ledger
 	scheduler *scheduler
 	recorder  *recorder
@@ -38,35 +35,15 @@ type judge struct {
 
 // returned takes a call whose successes have been committed.
 func (j *judge) returned(c *call, failures []failedMessage) {
-	if c.accepted {
-		j.pacer.Accepted(j.paced(c), j.target.Accepted(j.clock.now, c.started))
-		j.target.SetNoisy(j.pacer.Noisy())
-		j.target.TookAtOnce(j.clock.now, j.scheduler.passedAtOnce(c))
-	} else {
-		j.scheduler.discount(c)
-	}
 	for i := range failures {
 		o := &failures[i].outcome
 		o.Cause = j.explainEnd(c, *o) + cmp.Or(o.Cause, "the handler ended its goroutine")
 	}
-	j.assignBlame(c, failures)
+	j.askGate(c, failures)
 	for _, f := range failures {
 		j.remedy(c, f)
 	}
 	j.noteHealth()
-}
-
-// paced describes a call to the pacer. One that succeeded stands in for the usual
-// time until one has been timed.
-func (j *judge) paced(c *call) pace.Call {
-	p := pace.Call{Started: c.started, Level: c.level, Slots: j.cfg.Concurrency}
-	switch {
-	case j.callTime.known():
-		p.Takes = max(j.callTime.mean, time.Millisecond)
-	case c.accepted:
-		p.Takes = j.clock.now.Sub(c.started)
-	}
-	return p
 }
 
 func (j *judge) timedOut(c *call) bool {
@@ -81,54 +58,42 @@ func (j *judge) hadWholeRun(c *call) bool {
 	return w.caller.Err() == nil && w.cutoffReason != StopInactive && c.started.Sub(w.started) < w.cutoff.Sub(w.started)/10
 }
 
-func (j *judge) assignBlame(c *call, failures []failedMessage) {
-	now, cut := j.clock.now, len(failures) > 0 && j.cutByRunsEnd(c)
+func (j *judge) cutShort(c *call, o Outcome) bool { return o.mayBeCut() && j.cutByRunsEnd(c) }
+
+// askGate gets a verdict on each failure that may say something of the target.
+func (j *judge) askGate(c *call, failures []failedMessage) {
+	now := j.clock.now
 	var (
-		refused    *failedMessage
-		innocent   []string
-		retryAfter time.Duration
-		tooFast    bool
+		told    []gate.Failure
+		asked   []*failedMessage
+		refused *failedMessage
 	)
 	for i := range failures {
 		f := &failures[i]
-		m, cutShort := f.message, cut && (f.outcome.Verdict == Interrupted || f.outcome.Verdict == Unavailable)
-		switch {
-		case cutShort && !j.hadWholeRun(c):
-			f.blame = onRunsEnd
-		case cutShort || f.outcome.Verdict == Unavailable:
-			alone := c.accepted || len(c.messages) == 1 && !j.target.Crowded(&m.record, j.scheduler.refusedAs(now, c))
-			standing := j.target.Judge(now, c.started, m.id, &m.record, alone)
-			if f.blame, f.suspect = blameFor(standing, cutShort), standing != health.Innocent; standing <= health.Doubtful {
-				innocent, retryAfter = append(innocent, m.id), max(retryAfter, f.outcome.targetDelay())
-			}
-			tooFast = tooFast || standing == health.Innocent
-			if !cutShort {
-				refused = f
-			}
-		case f.outcome.Verdict != Reject && !c.accepted:
-			j.target.Failed(now, m.id, idsOf(m.lane.rest()[1:]))
+		m, cut := f.message, j.cutShort(c, f.outcome)
+		if f.outcome.Verdict == Reject {
+			continue
 		}
+		if f.verdict.Step = gate.Aside; cut && !j.hadWholeRun(c) {
+			continue
+		}
+		if f.outcome.Verdict == Unavailable && !cut {
+			refused = f
+		}
+		asked, told = append(asked, f), append(told, gate.Failure{
+			ID: m.id, Behind: idsOf(m.lane.rest()[1:]), Messages: f.messages,
+			Refused: cut || f.outcome.Verdict == Unavailable, RetryAfter: f.outcome.targetDelay(),
+			Overdue: j.info.policy().Overdue(j.info.lifeOf(m).at(now)),
+		})
 	}
-	// However many messages it held, a call is one refusal.
-	if len(innocent) > 0 && !c.accepted {
-		j.target.Refused(now, c.started, innocent, retryAfter)
+	if len(told) > 0 {
+		for i, verdict := range j.gate.Failed(now, &c.ticket, told) {
+			asked[i].verdict = verdict
+		}
 	}
 	if c.refused = refused != nil; c.refused {
 		j.recorder.refused(now, refused.message, refused.outcome.Cause)
-		if tooFast && !j.target.Down(now) {
-			j.pacer.Refused(now, j.paced(c))
-		}
 	}
-}
-
-func blameFor(standing health.Standing, cutShort bool) blame {
-	switch {
-	case standing == health.Guilty:
-		return onMessage
-	case cutShort:
-		return onRunsEnd
-	}
-	return onPace
 }
 
 func idsOf(messages []*message) []string {
@@ -142,12 +107,13 @@ func idsOf(messages []*message) []string {
 // noteHealth logs a change. In an outage, what has been refused waits on the shelf.
 func (j *judge) noteHealth() {
 	now := j.clock.now
-	down := j.target.Down(now)
-	j.recorder.noteHealth(j.window.caller, now, down, j.pacer.Learned(max(j.callTime.mean, time.Millisecond))*float64(j.pacer.CallSize()))
-	if down {
-		for _, l := range j.scheduler.removeIf(func(l *lane) bool { return l.head().fate == failed && j.target.Excuses(now, l.head().id) }) {
-			j.keeper.keep(l, terms{dueAt: l.restUntil, probeAt: now.Add(keptRest)}, j.cfg.RetryDelay)
-		}
+	down := j.gate.Down(now)
+	j.recorder.noteHealth(j.window.caller, now, down, j.gate.Learned()*float64(j.gate.CallSize()))
+	if !down {
+		return
+	}
+	for _, l := range j.scheduler.removeIf(func(l *lane) bool { return l.party != nil && j.gate.Excuses(now, l.head().id) }) {
+		j.keeper.keep(l, terms{dueAt: later(l.restUntil, now.Add(gate.OutageRest)), troubled: true, cause: l.cause}, j.cfg.RetryDelay)
 	}
 }
 
@@ -155,7 +121,7 @@ func (j *judge) noteHealth() {
 // not taken for the target's.
 func (j *judge) explainEnd(c *call, o Outcome) string {
 	switch {
-	case o.Verdict != Interrupted && o.Verdict != Unavailable:
+	case !o.mayBeCut():
 	case j.timedOut(c):
 		return fmt.Sprintf("cut short by the handler timeout of %v: ", j.window.callLimit)
 	case j.window.caller.Err() != nil:
@@ -168,21 +134,17 @@ func (j *judge) explainEnd(c *call, o Outcome) string {
 
 func (j *judge) describeFailure(c *call, failed failedMessage) failure {
 	m, now := failed.message, j.clock.now
-	f := failure{
-		outcome: failed.outcome, blame: failed.blame, suspect: failed.suspect,
-		id: m.id, callID: c.messages[0].id, receives: m.receives, record: m.record, follower: m != m.lane.messages[0],
-		unfinished:  failed.outcome.Verdict == Interrupted || failed.outcome.Verdict == Unavailable && (j.timedOut(c) || j.cutByRunsEnd(c)),
-		laneGoesOn:  j.ledger.fifo && !m.lane.lost && j.window.phase < halted,
-		deadLetters: j.info.attrs.DeadLetter != "", maxReceives: j.info.attrs.MaxReceives, retryDelay: j.cfg.RetryDelay,
-		fifo: j.ledger.fifo, rejectLastReceive: j.cfg.RejectLastReceive,
-	}
-	if f.blame != onRunsEnd && f.outcome.Verdict != Reject && j.target.Excuses(now, m.id) {
-		f.blame = onTarget
-	}
-	if f.blame == onMessage {
+	if failed.verdict.Step == gate.Own {
 		m.failures++
 	}
-	if f.tries = m.failures; !j.window.cutoff.IsZero() {
+	f := failure{
+		outcome: failed.outcome, verdict: failed.verdict, policy: j.info.policy(), message: j.info.lifeOf(m).at(now),
+		id: m.id, tries: m.failures, follower: m.lane.follows(m), cut: j.cutShort(c, failed.outcome),
+		unfinished:  failed.outcome.Verdict == Interrupted || failed.outcome.Verdict == Unavailable && (j.timedOut(c) || j.cutByRunsEnd(c)),
+		laneGoesOn:  j.ledger.fifo && !m.lane.lost && j.window.phase < halted,
+		deadLetters: j.info.attrs.DeadLetter != "", fifo: j.ledger.fifo, rejectLastReceive: j.cfg.RejectLastReceive,
+	}
+	if !j.window.cutoff.IsZero() {
 		f.timeLeft = j.window.cutoff.Sub(now)
 	}
 	return f
@@ -193,37 +155,42 @@ func (j *judge) remedy(c *call, failedMsg failedMessage) {
 	l, f := m.lane, j.describeFailure(c, failedMsg)
 	m.fate = failed
 	remedy, delay := f.decide()
+	troubled := f.verdict.Failures > 0
 	if remedy == keep && !j.keeper.canKeep(l) || remedy == retryInPlace && l.lost {
-		remedy, delay = backOff, cmp.Or(f.outcome.Delay, backoff(f.retryDelay, m.receives, m.id))
+		if remedy, delay = backOff, cmp.Or(f.outcome.delay(), f.usual()); troubled {
+			delay = max(delay, f.policy.Spread(f.message))
+		}
 	}
 	switch remedy {
 	case retryInPlace:
-		if f.blame == onMessage {
+		if f.verdict.Step == gate.Own {
 			j.recorder.messageFailed(j.window.caller, m, cause, "in "+delay.Round(time.Millisecond).String()+", in this run")
 		}
 		j.ledger.putBack(m)
-		l.restUntil = j.clock.now.Add(delay)
+		l.attempt = attempt{cause: cause, restUntil: j.clock.now.Add(delay), party: c, first: f.verdict.Failures == 1, most: f.verdict.CallSize}
 		j.settler.resume(l)
 	case keep:
 		j.recorder.messageFailed(j.window.caller, m, cause, keptAttempt)
-		t := terms{dueAt: j.clock.now.Add(delay), wholeRun: f.blame == onRunsEnd}
-		if f.blame == onTarget {
-			t.probeAt = j.clock.now.Add(keptRest)
+		t := terms{dueAt: j.clock.now.Add(delay), wholeRun: f.cut}
+		if troubled {
+			t.troubled, t.cause = true, cause
 		}
 		j.keeper.keep(l, t, j.cfg.RetryDelay)
 	case backOff:
-		l.next++
+		l.moveOn()
 		j.settler.backOff(m, cause, delay)
 	case reject:
-		l.next++
+		if l.moveOn(); f.unfinished { // its work may be going on, so its followers wait
+			j.settler.endLane(l, delay)
+		}
 		j.rejecter.add(rejection{message: m, cause: cause, backoff: delay})
 	case skipIfDoomed:
-		l.next++
+		l.moveOn()
 		j.skipIfDoomed(m, cause, delay)
 	}
 }
 
-const keptAttempt = "later, with no receive: the fault may not be the message's"
+const keptAttempt = "later, with no receive"
 
 // skipIfDoomed breaks order if it is wrong, so it takes a fresh look at the redrive policy.
 func (j *judge) skipIfDoomed(m *message, cause string, delay time.Duration) {
@@ -244,13 +211,18 @@ func (j *judge) skipIfDoomed(m *message, cause string, delay time.Duration) {
 func (j *judge) abandoned(c *call) {
 	const cause = "abandoned: the handler ignored the end of its context"
 	var failures []failedMessage
-	for l := range c.lanes() {
-		failures = append(failures, failedMessage{message: l.head(), outcome: Outcome{Verdict: Interrupted, Cause: cause}})
+	for l, outcomes := range c.lanes() {
+		failures = append(failures, failedMessage{message: l.head(), messages: len(outcomes), outcome: Outcome{Verdict: Interrupted, Cause: cause}})
 	}
-	j.assignBlame(c, failures)
+	j.askGate(c, failures)
 	i := 0
 	for l, outcomes := range c.lanes() {
-		t := terms{spent: failures[i].blame == onMessage && !j.target.Excuses(j.clock.now, l.head().id), wholeRun: j.cutByRunsEnd(c)}
+		verdict, policy := failures[i].verdict, j.info.policy()
+		hasTime := policy.For > 0 && !policy.Overdue(j.info.lifeOf(l.head()).at(j.clock.now))
+		t := terms{spent: verdict.Step == gate.Own && !hasTime, wholeRun: j.cutByRunsEnd(c)}
+		if verdict.Failures > 0 && !t.spent {
+			t.troubled, t.cause = true, cause
+		}
 		i++
 		// On a FIFO queue, each receive while the call hangs would cost its whole group one.
 		if j.ledger.fifo {

@@ -1,20 +1,28 @@
 package cycle
 
 import (
+	"context"
 	"log/slog"
+	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
 	"github.com/poller/poller/internal/memory"
 	"github.com/poller/poller/internal/queue"
+	"github.com/poller/poller/internal/retry"
 )
+
+const retention = 96 * time.Hour
 
 // A bench has a run's stages with no loop and no SQS. The test plays both.
 type bench struct {
 	*run
-	t *testing.T
+	t      *testing.T
+	cancel context.CancelFunc
 }
 
 func onBench(t *testing.T, cfg *Config, limits Limits, test func(bench)) {
@@ -22,24 +30,34 @@ func onBench(t *testing.T, cfg *Config, limits Limits, test func(bench)) {
 	synctest.Test(t, func(t *testing.T) {
 		cfg.Logger, cfg.Memory, cfg.MaxKeptBytes = slog.New(slog.DiscardHandler), memory.New(1<<20).Open(), 1<<20
 		route := NewRoute(*cfg)
-		route.info.learn(t0, queue.Info{Visibility: time.Minute, DeadLetter: "dead", MaxReceives: 3})
-		r := newRun(t.Context(), route, limits)
+		route.info.learn(t0, queue.Info{Visibility: time.Minute, Retention: retention, DeadLetter: "dead", MaxReceives: 3})
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		r := newRun(ctx, route, limits)
 		defer r.close()
 		r.begin()
-		test(bench{r, t})
+		test(bench{r, t, cancel})
 	})
 }
 
-func (b bench) receive(ids string) {
-	b.receiver.polled(&poll{Poll: queue.Poll{Max: 10, Visibility: time.Minute}, started: b.clock.now}, raws(ids), nil, nil)
+func (b bench) receive(ids string) { b.receiveAgain(ids, 1, 0) }
+
+// receiveAgain brings messages on a later receive, so long after they were sent and first received.
+func (b bench) receiveAgain(ids string, receives int, age time.Duration) {
+	messages := stamped(raws(ids), b.clock.now.Add(-age), b.clock.now.Add(-age))
+	for _, m := range messages {
+		*m.MessageId, m.Attributes["ApproximateReceiveCount"] = "message "+*m.MessageId, strconv.Itoa(receives)
+	}
+	b.receiver.polled(&poll{Poll: queue.Poll{Max: 10, Visibility: time.Minute}, started: b.clock.now}, messages, nil, nil)
 }
 
 func (b bench) start() *call {
-	b.route.scheduler.endRests(b.clock.now, false)
-	c, _ := b.route.scheduler.next(b.clock.now, b.route.pacer.CallSize())
+	b.route.scheduler.endRests(b.clock.now)
+	c, _ := b.route.scheduler.next(b.clock.now, b.route.gate.CallSize())
 	for _, m := range c.messages {
 		b.settler.ledger.start(m)
 	}
+	c.ticket = b.route.gate.Started(c.started, len(c.messages), len(b.route.scheduler.calls))
 	return c
 }
 
@@ -100,7 +118,7 @@ func TestRefusedMessageRunsAgainUnderItsLease(t *testing.T) {
 		b.returns(b.start(), Unavailable)
 		equal(b.t, "deleted before the cycle's end", b.deletes(), "")
 		equal(b.t, "changes of visibility", len(b.hides()), 0)
-		b.wait(2 * minRefusalRest)
+		b.wait(100 * ms)
 		b.returns(b.start(), Commit)
 		equal(b.t, "deleted", b.deletes(), "A1 B1")
 		equal(b.t, "refusals", b.route.recorder.take().Refusals, 1)
@@ -149,5 +167,122 @@ func TestHaltedRunReleasesWhatItNeverTried(t *testing.T) {
 		hide, changed := b.hides()["A1"]
 		equal(b.t, "released", changed && hide == 0, true)
 		equal(b.t, "kept", b.route.shelf.messages, 0)
+	})
+}
+
+func retryingFor(period time.Duration) *Config {
+	cfg := testConfig("jobs")
+	cfg.RetryFor = period
+	return cfg
+}
+
+func TestFailureWithinThePeriodIsKeptOnItsLastReceive(t *testing.T) {
+	cfg := retryingFor(8 * time.Hour)
+	cfg.RejectLastReceive = true
+	onBench(t, cfg, Limits{}, func(b bench) {
+		b.receiveAgain("A1", 3, time.Hour)
+		b.returns(b.start(), Fail)
+		equal(b.t, "rejections", len(b.rejecter.waiting), 0)
+		equal(b.t, "hidden for", b.hides()["A1"].Round(time.Second), 7*time.Hour)
+		equal(b.t, "due at once", b.route.shelf.hasDue(b.clock.now), false)
+		equal(b.t, "due after the usual backoff", b.route.shelf.hasDue(at(48*time.Second)), true)
+	})
+}
+
+func TestFailureAfterThePeriodIsRejectedWithItsCause(t *testing.T) {
+	onBench(t, retryingFor(time.Hour), Limits{}, func(b bench) {
+		b.receiveAgain("A1", 2, time.Hour)
+		c := b.start()
+		c.outcomes[0].Cause = "status 500"
+		b.returns(c, Fail)
+		if len(b.rejecter.waiting) != 1 {
+			b.t.Fatalf("%d rejections, want 1", len(b.rejecter.waiting))
+		}
+		equal(b.t, "cause", b.rejecter.waiting[0].cause, "status 500")
+	})
+}
+
+func TestFailureAfterThePeriodIsKeptWhileTheTargetIsDown(t *testing.T) {
+	cfg := retryingFor(time.Hour)
+	cfg.OutageFailures = 2
+	onBench(t, cfg, Limits{}, func(b bench) {
+		b.receive("A1")
+		b.returns(b.start(), Fail)
+		b.receiveAgain("B1", 3, 2*time.Hour)
+		b.returns(b.start(), Fail)
+		equal(b.t, "rejections", len(b.rejecter.waiting), 0)
+		b.hides()
+		equal(b.t, "kept", b.route.shelf.lanes["message B1"] != nil, true)
+	})
+}
+
+func TestCancelledRunLeavesAFailureHiddenForItsShareOfThePeriod(t *testing.T) {
+	onBench(t, retryingFor(8*time.Hour), Limits{}, func(b bench) {
+		b.receiveAgain("A1", 2, time.Hour)
+		c := b.start()
+		b.cancel()
+		b.returns(c, Fail)
+		equal(b.t, "hidden for", b.hides()["A1"].Round(time.Second), 7*time.Hour)
+		equal(b.t, "kept", b.route.shelf.messages, 0)
+	})
+}
+
+func TestCancelledRunHidesAnUntriedMessageOnlyIfItsReceivesNeedIt(t *testing.T) {
+	for receives, want := range map[int]time.Duration{2: 0, 3: 7 * time.Hour} {
+		onBench(t, retryingFor(8*time.Hour), Limits{}, func(b bench) {
+			b.receiveAgain("A1", receives, time.Hour)
+			b.cancel()
+			b.window.enter(halted, StopCanceled)
+			b.receiver.releaseWaiting()
+			hide, changed := b.hides()["A1"]
+			equal(b.t, "changed", changed, true)
+			equal(b.t, "hidden for", hide, want)
+		})
+	}
+}
+
+func TestAbandonedCallIsKeptOnlyWithinThePeriod(t *testing.T) {
+	for period, want := range map[time.Duration]int{0: 0, time.Hour: 0, 8 * time.Hour: 1} {
+		onBench(t, retryingFor(period), Limits{CallLimit: time.Second, Grace: time.Second}, func(b bench) {
+			b.receiveAgain("A1", 3, time.Hour)
+			b.start()
+			b.wait(2 * time.Second)
+			b.watchClock()
+			equal(b.t, "changes of visibility", len(b.hides()), want)
+			equal(b.t, "kept", b.route.shelf.messages, want)
+			equal(b.t, "due while the call may go on", b.route.shelf.hasDue(at(time.Minute)), false)
+			equal(b.t, "all is settled", b.receiver.quiet(), true)
+		})
+	}
+}
+
+func TestOutageMovesRefusedMessagesToTheShelf(t *testing.T) {
+	onBench(t, testConfig("jobs"), Limits{}, func(b bench) {
+		b.receive("A1 B1 C1 D1")
+		a1, b1, c1 := b.start(), b.start(), b.start()
+		b.returns(a1, Unavailable)
+		b.returns(b1, Unavailable)
+		equal(b.t, "resting before the outage", len(b.route.scheduler.resting), 2)
+		b.wait(15 * time.Second)
+		b.returns(c1, Unavailable)
+		b.wait(maxCrashLinger)
+		equal(b.t, "hidden past a missed tick", b.hides()["A1"] >= retry.Policy{}.Cover(), true)
+		equal(b.t, "kept", b.route.shelf.messages, 3)
+		equal(b.t, "still to be tried", names(b.start().messages), "message D1")
+	})
+}
+
+func TestRetryDoesNotWaitForABatchToFill(t *testing.T) {
+	cfg := testConfig("jobs")
+	cfg.Batched, cfg.BatchWindow = true, time.Minute
+	cfg.Handler = func(context.Context, string, []*types.Message, []Outcome) {}
+	onBench(t, cfg, Limits{}, func(b bench) {
+		b.receive("A1")
+		b.dispatcher.dispatch(true)
+		equal(b.t, "calls of a new message", len(b.route.scheduler.calls), 0)
+		b.returns(b.start(), Unavailable)
+		b.wait(time.Second)
+		b.dispatcher.dispatch(true)
+		equal(b.t, "calls of a retry", len(b.route.scheduler.calls), 1)
 	})
 }

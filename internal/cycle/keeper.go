@@ -6,9 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poller/poller/internal/health"
+	"github.com/poller/poller/internal/gate"
 	"github.com/poller/poller/internal/lease"
-	"github.com/poller/poller/internal/pace"
 	"github.com/poller/poller/internal/queue"
 )
 
@@ -19,11 +18,6 @@ const (
 	shelfRetry = 5 * time.Second
 )
 
-// coverFor is the least time for which a kept lane is hidden: it outlasts a missed tick.
-func coverFor(interval time.Duration) time.Duration {
-	return min(max(interval, time.Minute)*5/2, MaxBackoff)
-}
-
 // A keeper moves lanes to and from the shelf, and keeps those on it hidden.
 type keeper struct {
 	cfg      *Config
@@ -31,68 +25,81 @@ type keeper struct {
 	window   *window
 	requests *requests
 	info     *queueInfo
-	pacer    *pace.Pacer
-	target   *health.Target
+	gate     *gate.Gate
 	shelf    *shelf
 	recorder *recorder
 	settler  *settler
-	cover    time.Duration
 	endless  bool
 
 	resuming, renewing bool
 }
 
 // canKeep is false once the caller has cancelled the run: the process is about to end.
-func (k *keeper) canKeep(l *lane) bool {
-	return !l.lost && k.window.caller.Err() == nil && k.shelf.room() > 0
-}
+func (k *keeper) canKeep(l *lane) bool { return !l.lost && k.window.caller.Err() == nil }
 
 // keep puts what is left of a lane on the shelf, or else backs it off for at least otherwise.
 func (k *keeper) keep(l *lane, t terms, otherwise time.Duration) {
-	if !k.canKeep(l) {
-		k.settler.endLane(l, max(otherwise, t.dueAt.Sub(k.clock.now)))
+	now, policy, life := k.clock.now, k.info.policy(), k.info.lifeOf(l.head())
+	if !k.canKeep(l) || !t.troubled && t.hung == nil && !k.shelf.hasRoom() {
+		if t.troubled {
+			otherwise = max(otherwise, policy.Spread(life.at(now)))
+		}
+		k.settler.endLane(l, max(otherwise, t.dueAt.Sub(now)))
 		return
 	}
-	k.settler.keep(l, &keptLane{terms: t}, k.hideFor(t.dueAt, l.head().receives))
+	kept := newKeptLane(now, l, t, life, policy.Lead())
+	kept.mayRelease = policy.MayReturnEarly(life.at(now), k.gate.Down(now))
+	k.settler.keep(l, kept, k.hideFor(kept))
 }
 
-// hideFor grows with the receives spent and with the outage, since a lane that
-// comes back to a cold process spends another.
-func (k *keeper) hideFor(dueAt time.Time, receives int) time.Duration {
-	hide := max(k.cover<<min(max(receives-1, 0), 4), k.target.TroubleAge(k.clock.now))
-	return max(min(hide, MaxBackoff), dueAt.Sub(k.clock.now)+k.cover)
+func (k *keeper) hideFor(l *keptLane) time.Duration {
+	m, rest := l.life.at(k.clock.now), max(l.dueAt.Sub(k.clock.now), 0)
+	if l.troubled {
+		return k.info.policy().Kept(m, rest)
+	}
+	return k.info.policy().Untried(m, rest)
 }
 
 // leftOver takes a lane that a halted run will not start. An untried one goes back
 // to SQS at once, unless it is the target that held it up or it has receives to lose.
 func (k *keeper) leftOver(l *lane) {
-	head := l.head()
+	now, head := k.clock.now, l.head()
 	worn := k.info.attrs.MaxReceives > 0 && (head.receives > 1 || k.info.lastReceive(head.receives))
-	troubled := k.target.Refusing() || k.target.Down(k.clock.now) || k.pacer.Limited()
-	switch {
-	case head.record.Refusals > 0:
-		k.keep(l, terms{dueAt: l.restUntil}, k.cfg.RetryDelay)
+	switch heldUp := k.gate.Refusing() || k.gate.Down(now); {
+	case l.cause != "":
+		k.keep(l, terms{dueAt: l.restUntil, troubled: true, cause: l.cause}, k.cfg.RetryDelay)
 	case k.endless && errors.Is(k.window.err, ErrStuck), // the service goes on, and would receive it again
-		k.window.err == nil && (troubled || worn || l.cycle.waited || l.received.Before(k.window.started)):
-		k.keep(l, terms{}, 0)
+		k.window.err == nil && (heldUp || k.gate.Learned() > 0 || worn || l.cycle.waited || l.received.Before(k.window.started)):
+		k.keep(l, terms{troubled: k.gate.Unavailable(now) && k.canKeep(l)}, 0)
 	default:
 		k.settler.endLane(l, 0)
 	}
 }
 
-func (k *keeper) occasion() occasion {
-	return occasion{now: k.clock.now, runStarted: k.window.started, targetDown: k.target.Down(k.clock.now)}
+// resume takes lanes that are due off the shelf, up to so many messages, and so many
+// of them that have failed.
+func (k *keeper) resume(most, retries int, then func(lanes []*keptLane, hiddenAt time.Time)) {
+	now := k.clock.now
+	k.confirm(k.shelf.take(now, &k.shelf.due, most, func(l *keptLane) bool {
+		if l.cause == "" || l.dueAt.After(now) {
+			return !l.dueAt.After(now)
+		}
+		retries--
+		return retries >= 0
+	}), then)
 }
 
-// resume takes lanes that are due off the shelf. SQS must first confirm that they
-// are still ours: the queue may have been purged.
-func (k *keeper) resume(most int, then func(lanes []*keptLane, hiddenAt time.Time)) {
-	now := k.clock.now
-	k.shelf.dropExpired(now)
-	lanes := k.shelf.take(most, k.occasion().suits)
+// resumeExpiring takes the lanes that must be rejected, which need no turn.
+func (k *keeper) resumeExpiring(most int, then func(lanes []*keptLane, hiddenAt time.Time)) {
+	k.confirm(k.shelf.take(k.clock.now, &k.shelf.expires, most, func(*keptLane) bool { return true }), then)
+}
+
+// confirm asks SQS whether lanes are still ours: the queue may have been purged.
+func (k *keeper) confirm(lanes []*keptLane, then func(lanes []*keptLane, hiddenAt time.Time)) {
 	if len(lanes) == 0 {
 		return
 	}
+	now := k.clock.now
 	k.resuming = true
 	k.hide(lanes, func(*keptLane) time.Duration { return k.info.attrs.Visibility }, func(hidden []*keptLane) {
 		if k.resuming = false; len(hidden) > 0 {
@@ -101,32 +108,57 @@ func (k *keeper) resume(most int, then func(lanes []*keptLane, hiddenAt time.Tim
 	})
 }
 
-// renew keeps the shelf's lanes hidden past the next tick, a batch at a time.
-func (k *keeper) renew() {
-	if len(k.shelf.lanes) == 0 || k.renewing || k.window.phase == cancelled || k.window.err != nil {
+// tend makes the next request that the shelf needs, a batch at a time.
+func (k *keeper) tend() {
+	if k.shelf.messages == 0 || k.renewing || k.window.phase == cancelled || k.window.err != nil {
 		return
 	}
-	now, lead := k.clock.now, k.cover*3/5
-	k.shelf.dropExpired(now)
-	k.clock.wakeAt(k.shelf.nextEvent(now, lead))
-	lanes := k.shelf.take(queue.MaxBatch, func(l *keptLane) bool { return !l.renewAt(lead).After(now) })
-	if len(lanes) == 0 {
-		return
+	if k.renew(); !k.renewing {
+		k.release()
+	}
+	k.clock.wakeAt(k.shelf.nextEvent(k.clock.now))
+}
+
+// release lets SQS deliver again the lanes whose bodies had no room, once they are likely to pass.
+func (k *keeper) release() {
+	now := k.clock.now
+	lanes := k.shelf.take(now, &k.shelf.handles, queue.MaxBatch, func(l *keptLane) bool {
+		return !l.dueAt.After(now) && k.gate.RecoveredAt().After(l.keptAt) && !k.gate.Down(now)
+	})
+	if k.renewing = len(lanes) > 0; k.renewing {
+		k.hide(lanes, func(*keptLane) time.Duration { return 0 }, func([]*keptLane) { k.renewing = false })
+	}
+}
+
+// renew keeps lanes hidden past the next tick. Those whose turn is next fill up the batch.
+func (k *keeper) renew() {
+	now := k.clock.now
+	var lanes []*keptLane
+	for first := k.shelf.renewals.first(); len(lanes) == 0; first = k.shelf.renewals.first() {
+		if first == nil || first.renewAt.After(now) {
+			return
+		}
+		lanes = slices.DeleteFunc(k.shelf.take(now, &k.shelf.renewals, queue.MaxBatch, func(l *keptLane) bool {
+			return !l.renewAt.After(now.Add(l.lead / 4))
+		}), func(l *keptLane) bool {
+			// Outside an outage, its next try is when it comes back by itself.
+			return l.handlesOnly && (!k.gate.Down(now) || k.info.policy().Expires(l.life.at(now), 2*l.lead))
+		})
 	}
 	k.renewing = true
-	giveBack := func(l *keptLane) bool { return l.spent && !l.waitsForCall() }
 	k.hide(lanes, func(l *keptLane) time.Duration {
-		if giveBack(l) {
-			l.hung = nil
+		if l.spent && l.hung == nil {
 			return k.cfg.RetryDelay
 		}
-		return k.hideFor(l.dueAt, l.receives)
+		return k.hideFor(l)
 	}, func(hidden []*keptLane) {
 		k.renewing = false
 		for _, l := range hidden {
+			if l.cause != "" && k.info.attrs.DeadLetter != "" && k.info.policy().Expires(l.life.at(now), 2*l.lead) {
+				l.expire()
+			}
 			if !l.spent || l.hung != nil {
-				l.renewAfter = now.Add(lead / 2).Round(0) // at SQS's limit of 12 hours, it gains nothing
-				k.shelf.put(l)
+				k.shelf.putBack(l)
 			}
 		}
 	})
@@ -139,8 +171,8 @@ func (k *keeper) hide(lanes []*keptLane, timeout func(*keptLane) time.Duration, 
 	var changes []queue.Change
 	for _, l := range lanes {
 		hide := lease.Allowed(sent, l.received, timeout(l))
-		for _, m := range l.messages {
-			changes = append(changes, queue.Change{Handle: *m.raw.ReceiptHandle, Hide: hide})
+		for _, handle := range l.handles {
+			changes = append(changes, queue.Change{Handle: handle, Hide: hide})
 		}
 	}
 	k.requests.ask(func(ctx context.Context) func() {
@@ -149,8 +181,8 @@ func (k *keeper) hide(lanes []*keptLane, timeout func(*keptLane) time.Duration, 
 			k.recorder.batched(errs)
 			var hidden []*keptLane
 			for _, l := range lanes {
-				n := len(l.messages)
-				if k.settle(l, sent.Add(changes[0].Hide), errs[:n]) {
+				n := len(l.handles)
+				if k.settle(l, sent, changes[0].Hide, errs[:n]) {
 					hidden = append(hidden, l)
 				}
 				changes, errs = changes[n:], errs[n:]
@@ -161,18 +193,16 @@ func (k *keeper) hide(lanes []*keptLane, timeout func(*keptLane) time.Duration, 
 }
 
 // settle takes the errors of one lane's entries, and reports whether there were none.
-func (k *keeper) settle(l *keptLane, until time.Time, errs []error) bool {
+func (k *keeper) settle(l *keptLane, sent time.Time, hide time.Duration, errs []error) bool {
 	i := slices.IndexFunc(errs, func(err error) bool { return err != nil })
 	if i < 0 {
-		l.hiddenUntil = until
+		l.hidden(sent, sent.Add(hide))
 		return true
 	}
 	k.requests.note("could not keep a message hidden: it may be delivered again", nil, errs[i])
 	if !slices.ContainsFunc(errs, func(err error) bool { return err != nil && !queue.Retryable(err) }) {
-		retryAt := k.clock.now.Add(shelfRetry).Round(0)
-		l.hiddenUntil = earlier(l.hiddenUntil, until) // the change may have been made
-		l.dueAt, l.renewAfter = later(l.dueAt, retryAt), retryAt
-		k.shelf.put(l)
+		l.notHidden(sent.Add(hide), k.clock.now.Add(shelfRetry).Round(0))
+		k.shelf.putBack(l)
 	}
 	return false
 }

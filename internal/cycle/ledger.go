@@ -1,6 +1,7 @@
 package cycle
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -9,7 +10,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
-	"github.com/poller/poller/internal/health"
 	"github.com/poller/poller/internal/lease"
 	"github.com/poller/poller/internal/queue"
 )
@@ -43,7 +43,8 @@ type lane struct {
 	group    string    // empty on a standard queue
 	received time.Time // before its cycle opened, if it was kept
 	messages []*message
-	next     int // messages before it are done with
+	next     int  // messages before it are done with
+	followed bool // its first message was received behind another, and then kept
 
 	unresolved, unsettled int
 
@@ -52,15 +53,35 @@ type lane struct {
 	copying   int  // messages on their way to the dead-letter queue
 	// skipped are failed heads, held until their followers have run.
 	skipped []*message
-	// restUntil is when a message that is retried in place runs again.
-	restUntil time.Time
+	attempt
 	// kept goes on the shelf, if SQS confirms that all of it is hidden.
 	kept *keptLane
 }
 
+// An attempt is the next try of a lane whose first message has failed. It is zero for any other lane.
+type attempt struct {
+	cause     string
+	restUntil time.Time
+	// party is the call that it failed in. It shares its next with no other lanes than
+	// that one's, and with at most so many messages.
+	party *call
+	most  int
+	// first says that it has failed only once. It then goes ahead, to show soon whether the pace was the cause.
+	first bool
+}
+
+// key is what SQS would deliver again, in place of the lane: its FIFO group, or its one message.
+func (l *lane) key() string { return cmp.Or(l.group, l.messages[0].id) }
+
 func (l *lane) rest() []*message { return l.messages[l.next:] }
 
 func (l *lane) head() *message { return l.messages[l.next] }
+
+// follows reports whether a message was received behind another of its group.
+func (l *lane) follows(m *message) bool { return l.followed || m != l.messages[0] }
+
+// moveOn is done with the lane's first message.
+func (l *lane) moveOn() { l.next, l.attempt = l.next+1, attempt{} }
 
 // skipOver moves the messages with these ids to the front of a new lane, and the lane past them.
 func (l *lane) skipOver(ids map[string]bool) []*message {
@@ -74,9 +95,6 @@ func (l *lane) skipOver(ids map[string]bool) []*message {
 	return l.messages[:l.next]
 }
 
-// callSize halves with each refusal after the first, to single out a message that spoils its batch.
-func (l *lane) callSize(full int) int { return max(full>>max(l.head().record.Refusals-1, 0), 1) }
-
 type message struct {
 	lane       *lane
 	state      state
@@ -85,7 +103,6 @@ type message struct {
 	receives   int
 	size       int
 	lease      *lease.Lease[*message]
-	record     health.Record
 	failures   int   // in this cycle, other than refusals
 	fate       fate  // if it is let go
 	atRisk     bool  // it was let go untried on its last receive, and the log has yet to say so

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/poller/poller/internal/pace"
+	"github.com/poller/poller/internal/gate"
 )
 
 const (
@@ -21,7 +21,7 @@ type linger struct {
 	set      time.Duration // by the user; zero for the default
 	clock    *clock
 	window   *window
-	pacer    *pace.Pacer
+	gate     *gate.Gate
 	callTime *callTimer
 
 	locked []lockedGroup
@@ -44,7 +44,7 @@ func (g *linger) until(urgent bool) time.Time {
 		return g.clock.now.Add(unlockLinger)
 	}
 	// Slow calls and a rate limit make every cycle slow, which is no reason to split its batch.
-	paced := min(g.pacer.Gap()/time.Duration(g.pacer.CallSize()), maxCrashLinger) * time.Duration(g.pacer.ReceiveSize())
+	paced := min(g.gate.Gap()/time.Duration(g.gate.CallSize()), maxCrashLinger) * time.Duration(g.gate.ReceiveSize())
 	return g.clock.now.Add(min(minCrashLinger+paced+4*g.callTime.mean, maxCrashLinger))
 }
 

@@ -5,13 +5,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/poller/poller/internal/pace"
+	"github.com/poller/poller/internal/gate"
 )
 
 func lingerAt(spacing time.Duration) *linger {
-	pacer := pace.New(pace.Config{Spacing: spacing, ReceiveSize: 10, CallSize: 1})
-	pacer.Begin(t0, pace.Run{})
-	return &linger{clock: &clock{now: t0, timer: time.NewTimer(time.Hour)}, window: &window{}, pacer: pacer, callTime: &callTimer{}}
+	g := gate.New(gate.Config{Spacing: spacing, ReceiveSize: 10, CallSize: 1})
+	g.Begin(t0, gate.Run{})
+	return &linger{clock: &clock{now: t0, timer: time.NewTimer(time.Hour)}, window: &window{}, gate: g, callTime: &callTimer{}}
 }
 
 func TestLingerIsAboutAsLongAsACycle(t *testing.T) {

@@ -101,7 +101,7 @@ func (p *planner) holdsBack() bool {
 // nothing which it brought could be finished.
 func (p *planner) next(s *snapshot) (plan queue.Poll, wake time.Time, tooLate bool) {
 	p.pressed = false
-	if p.holdsBack() || s.allowance <= p.polls.requested() || !p.hasRoom(s) || !p.wantsMessages(s) || !p.mayOverlap(s) {
+	if p.holdsBack() || s.room.Messages <= p.polls.requested() || !p.hasRoom(s) || !p.wantsMessages(s) || !p.mayOverlap(s) {
 		return queue.Poll{}, time.Time{}, false
 	}
 	if at := p.earliestPoll(s); at.After(s.now) {
@@ -109,7 +109,7 @@ func (p *planner) next(s *snapshot) (plan queue.Poll, wake time.Time, tooLate bo
 	}
 	plan = p.size(s)
 	tooLate = plan.Max == 0
-	plan.Max = min(plan.Max, s.allowance-p.polls.requested())
+	plan.Max = min(plan.Max, s.room.Messages-p.polls.requested())
 	return plan, time.Time{}, tooLate
 }
 
@@ -123,6 +123,12 @@ func (p *planner) resumable(s *snapshot) int {
 		return min(queue.MaxBatch, p.unclaimed())
 	}
 	return most
+}
+
+// expectsMessages reports whether new messages are likely to be waiting, and would be polled for now.
+func (p *planner) expectsMessages(s *snapshot) bool {
+	pausing := p.catchUp != nil && p.catchUp.pauseUntil.After(s.now) || p.trickle.pauseUntil.After(s.now)
+	return !p.holdsBack() && !pausing && !p.shallow && p.polls.prompt(s) == len(p.polls)
 }
 
 // resumed takes a cycle that came off the shelf.
@@ -166,10 +172,10 @@ func (p *planner) hasRoom(s *snapshot) bool {
 	case s.heldBytes >= s.byteLimit && s.heldBytes > s.keptBytes: // a route may always have one cycle
 		p.pressed = true
 		return false
-	case s.probing:
-		return !s.untried && len(s.calls) == 0 && p.polls.prompt(s) == 0
 	case s.callTime.needsTrial():
 		return s.unresolved == 0 && len(s.calls) == 0 && p.polls.prompt(s) == 0
+	case s.probing:
+		return !s.untried && len(s.calls) < s.slots && p.polls.prompt(s) == 0
 	}
 	return true
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/poller/poller/internal/gate"
 	"github.com/poller/poller/internal/queue"
 	"github.com/poller/poller/internal/settings"
 )
@@ -24,7 +25,7 @@ type planning struct {
 func newPlanning(cfg *Config, limits Limits) planning {
 	return planning{newPlanner(cfg, t0, limits, &traffic{}), &snapshot{
 		now: t0, started: t0, queueKnown: true, queue: queue.Info{MaxBytes: 1000}, fifo: cfg.Queue.FIFO(),
-		slots: 10, byteLimit: 1 << 20, allowance: 1000, callSize: 1, receiveSize: 10,
+		slots: 10, byteLimit: 1 << 20, room: gate.Room{Messages: 1000}, callSize: 1, receiveSize: 10,
 		callTime: callTimer{estimate: steady(50 * ms)}, trip: tripTimer{estimate: steady(10 * ms)},
 	}}
 }
@@ -76,9 +77,12 @@ func TestPlannerGivesAPollOrATimeToWake(t *testing.T) {
 		"the bytes are spent":       {func(p planning) { p.s.heldBytes = 1 << 20 }, 0, never, false},
 		"but only on the shelf":     {func(p planning) { p.s.heldBytes, p.s.keptBytes = 1<<20, 1<<20 }, 10, never, false},
 		"near the message bound":    {func(p planning) { p.quota.most = 13; p.quota.take(10) }, 3, never, false},
-		"health allows few":         {func(p planning) { p.s.allowance = 2 }, 2, never, false},
+		"the gate allows few":       {func(p planning) { p.s.room.Messages = 2 }, 2, never, false},
 		"a probe is needed":         {func(p planning) { p.s.probing = true }, 10, never, false},
 		"a probe is at hand":        {func(p planning) { p.s.probing, p.s.untried = true, true }, 0, never, false},
+		"a probe is under way":      {func(p planning) { p.s.probing, p.s.calls = true, []*call{{started: t0}} }, 10, never, false},
+		"probes fill the slots":     {func(p planning) { p.s.probing = true; fillSlots(p) }, 0, never, false},
+		"the gate allows none":      {func(p planning) { p.s.room.Messages = 0 }, 0, never, false},
 		"a call must be timed":      {func(p planning) { p.s.callTime.doubt() }, 1, never, false},
 		"the next start is far off": {func(p planning) { p.s.nextStart = at(3 * time.Hour) }, 0, 2 * time.Hour, false},
 		"empty at once":             {func(p planning) { p.idleness.timeout = time.Hour; p.answer(p.poll(), "") }, 0, time.Second, false},
@@ -102,6 +106,23 @@ func TestPlannerGivesAPollOrATimeToWake(t *testing.T) {
 			sameTime(t, "wake", wake, tc.wake)
 			equal(t, "too late", tooLate, tc.tooLate)
 		})
+	}
+}
+
+func TestNewMessagesAreExpectedUntilSQSShowsOtherwise(t *testing.T) {
+	for name, tc := range map[string]struct {
+		change func(planning)
+		want   bool
+	}{
+		"before any poll":     {func(planning) {}, true},
+		"after a full answer": {func(p planning) { p.answer(p.poll(), several("A", 10)) }, true},
+		"a poll has begun":    {func(p planning) { p.poll() }, true},
+		"a poll sleeps":       {func(p planning) { p.poll(); p.wait(500 * ms) }, false},
+		"after an empty one":  {func(p planning) { p.idleness.timeout = time.Hour; p.answer(p.poll(), "") }, false},
+	} {
+		p := newPlanning(testConfig("jobs"), Limits{})
+		tc.change(p)
+		equal(t, name, p.expectsMessages(p.s), tc.want)
 	}
 }
 

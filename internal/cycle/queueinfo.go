@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/poller/poller/internal/queue"
+	"github.com/poller/poller/internal/retry"
 )
 
 // infoLifetime is how long a queue's attributes are trusted.
@@ -20,15 +21,32 @@ type queueInfo struct {
 	failedAt   time.Time
 	// depth is as read in this run, and otherwise 0.
 	depth int
+	// ahead is by how much SQS's clock is, if by more than its answers' dates could show wrongly.
+	ahead time.Duration
+	// retries is the route's part of the policy.
+	retries retry.Policy
 }
 
 func (q *queueInfo) known() bool { return !q.readAt.IsZero() }
 
-func (q *queueInfo) beginRun() { q.depth, q.failedAt = 0, time.Time{} }
+func (q *queueInfo) beginRun(retries retry.Policy) {
+	q.depth, q.failedAt, q.retries = 0, time.Time{}, retries
+}
 
 func (q *queueInfo) learn(now time.Time, attrs queue.Info) {
 	q.attrs, q.readAt, q.depth = attrs, now, attrs.Depth
+	if q.ahead = attrs.Date.Sub(now); attrs.Date.IsZero() || q.ahead.Abs() < 10*time.Second {
+		q.ahead = 0
+	}
 }
+
+func (q *queueInfo) policy() retry.Policy {
+	p := q.retries
+	p.MaxReceives = q.attrs.MaxReceives
+	return p
+}
+
+func (q *queueInfo) lifeOf(m *message) life { return lifeOf(m, q.attrs, q.ahead) }
 
 func (q *queueInfo) forget() { q.readAt = time.Time{} }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/poller/poller/internal/queue"
+	"github.com/poller/poller/internal/retry"
 )
 
 func TestAttributesAreRefreshedOneAtATime(t *testing.T) {
@@ -21,7 +22,7 @@ func TestAttributesAreRefreshedOneAtATime(t *testing.T) {
 	equal(t, "later", q.claimRefresh(stale.Add(infoRetry)), true)
 
 	q.refreshed(stale, false)
-	q.beginRun()
+	q.beginRun(retry.Policy{})
 	equal(t, "in the next run", q.claimRefresh(stale), true)
 }
 
@@ -29,7 +30,7 @@ func TestDepthIsGoodForOneRun(t *testing.T) {
 	var q queueInfo
 	q.learn(t0, queue.Info{Depth: 500})
 	equal(t, "depth", q.depth, 500)
-	q.beginRun()
+	q.beginRun(retry.Policy{})
 	equal(t, "depth in the next run", q.depth, 0)
 	q.forget()
 	equal(t, "known", q.known(), false)
@@ -40,4 +41,21 @@ func TestLastReceiveNeedsARedrivePolicy(t *testing.T) {
 	equal(t, "with no policy", q.lastReceive(1000), false)
 	q.learn(t0, queue.Info{MaxReceives: 3})
 	equal(t, "second and third of three", [2]bool{q.lastReceive(2), q.lastReceive(3)}, [2]bool{false, true})
+}
+
+func TestPolicyFollowsTheQueuesReceives(t *testing.T) {
+	var q queueInfo
+	q.beginRun(retry.Policy{For: time.Hour})
+	q.learn(t0, queue.Info{MaxReceives: 3})
+	equal(t, "policy", q.policy(), retry.Policy{For: time.Hour, MaxReceives: 3})
+	q.learn(t0, queue.Info{})
+	equal(t, "once the redrive policy is gone", q.policy(), retry.Policy{For: time.Hour})
+}
+
+func TestOnlyAClearDifferenceOfClocksCounts(t *testing.T) {
+	for date, want := range map[time.Time]time.Duration{{}: 0, at(9 * time.Second): 0, at(time.Minute): time.Minute, at(-time.Minute): -time.Minute} {
+		var q queueInfo
+		q.learn(t0, queue.Info{Date: date})
+		equal(t, "SQS's clock is ahead by", q.ahead, want)
+	}
 }

@@ -8,9 +8,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
-	"github.com/poller/poller/internal/health"
+	"github.com/poller/poller/internal/gate"
 	"github.com/poller/poller/internal/memory"
-	"github.com/poller/poller/internal/pace"
 	"github.com/poller/poller/internal/queue"
 )
 
@@ -33,14 +32,14 @@ type receiver struct {
 	info      *queueInfo
 	callTime  *callTimer
 	trip      *tripTimer
-	pacer     *pace.Pacer
-	target    *health.Target
+	gate      *gate.Gate
 	ledger    *ledger
 	scheduler *scheduler
 	planner   *planner
 	recorder  *recorder
 	settler   *settler
 	keeper    *keeper
+	rejecter  *rejecter
 	screen    *screen
 
 	helper, endless bool
@@ -53,11 +52,11 @@ func (r *receiver) snapshot() *snapshot {
 	r.view = snapshot{
 		now: r.clock.now, started: r.window.started, cutoff: r.window.cutoff, settleBy: r.window.settleBy,
 		queue: r.info.attrs, queueKnown: r.info.known(), fifo: r.ledger.fifo, depth: r.info.depth,
-		slots: max(r.pacer.AtOnce(r.scheduler.slots()), len(r.scheduler.calls)), calls: r.scheduler.calls, ready: len(r.scheduler.ready),
+		slots: max(r.gate.Slots(r.scheduler.slots()), len(r.scheduler.calls)), calls: r.scheduler.calls, ready: r.scheduler.startable(), untried: len(r.scheduler.ready) > 0,
 		waiting: r.ledger.counts[waiting], unresolved: r.ledger.unresolved(), openCycles: r.ledger.openCycles,
 		heldGroups: len(r.ledger.groups), heldBytes: r.ledger.bytes, retryingDeletes: r.settler.deletes.Retrying(),
-		callTime: *r.callTime, trip: *r.trip, probing: r.target.Pausing(r.clock.now),
-		callSize: r.pacer.CallSize(), receiveSize: r.pacer.ReceiveSize(), gap: r.pacer.Gap(), nextStart: r.pacer.NextToPlanFor(r.clock.now),
+		callTime: *r.callTime, trip: *r.trip, probing: r.gate.Stalled(),
+		callSize: r.gate.CallSize(), receiveSize: r.gate.ReceiveSize(), gap: r.gate.Gap(), nextStart: r.gate.NextToPlanFor(r.clock.now),
 		handlerTimeout: r.cfg.HandlerTimeout,
 	}
 	s := &r.view
@@ -67,12 +66,7 @@ func (r *receiver) snapshot() *snapshot {
 	if s.fifo {
 		atOnce = firstLaneLength * s.slots
 	}
-	s.allowance, s.allowanceGrows = r.target.MayReceive(s.now, atOnce)
-	if s.probing {
-		s.untried = r.scheduler.hasUntried()
-		// A probe that cannot be kept would spend its receives.
-		s.allowance = min(s.allowance, r.keeper.shelf.room()-s.unresolved)
-	}
+	s.room = r.gate.Room(s.now, atOnce)
 	return s
 }
 
@@ -152,56 +146,83 @@ func (r *receiver) filling() bool {
 
 // resume takes kept messages off the shelf, and reports whether any are on their way.
 func (r *receiver) resume(s *snapshot) bool {
-	if !r.keeper.resuming && r.keeper.shelf.hasDue(r.keeper.occasion()) {
-		if most := min(r.planner.resumable(s), r.target.MayRetry(s.now)); most > 0 {
-			r.keeper.resume(most, r.resumed)
+	if r.keeper.resuming || r.keeper.shelf.messages == 0 {
+		return r.keeper.resuming
+	}
+	r.keeper.resumeExpiring(min(queue.MaxBatch, r.planner.unclaimed()), r.rejectExpiring)
+	if !r.keeper.resuming && r.keeper.shelf.hasDue(s.now) {
+		retries, newWait := s.room.Retries, r.planner.expectsMessages(s)
+		if newWait && !r.gate.RetriesTurn(s.now) {
+			retries = 0
+		}
+		if most := min(r.planner.resumable(s), s.room.Messages-r.planner.polls.requested()); most > 0 {
+			r.keeper.resume(most, retries, func(lanes []*keptLane, hiddenAt time.Time) { r.resumed(lanes, hiddenAt, newWait) })
 		}
 	}
 	return r.keeper.resuming
 }
 
-func (r *receiver) resumed(lanes []*keptLane, hiddenAt time.Time) {
+// reopen starts a cycle with lanes that SQS has confirmed.
+func (r *receiver) reopen(lanes []*keptLane, hiddenAt time.Time) *cycle {
 	var raws []types.Message
+	kept := map[string]*keptLane{}
 	for _, k := range lanes {
-		for _, m := range k.messages {
-			raws = append(raws, *m.raw)
+		kept[k.key] = k
+		for _, raw := range k.raws {
+			raws = append(raws, *raw)
 		}
 	}
 	c, displaced := r.ledger.open(r.clock.now, raws)
-	for _, k := range lanes {
-		k.restore(c)
+	for _, l := range c.lanes {
+		k := kept[l.key()]
+		l.received, l.cause, l.followed = k.received, k.cause, k.followed
+		r.settler.hold(l, hiddenAt, k.hiddenUntil.Sub(hiddenAt))
 	}
 	r.recorder.resumed(c)
 	r.planner.resumed(c)
-	r.target.Retried(r.clock.now, len(c.messages))
-	r.admit(c, displaced, hiddenAt, r.info.attrs.Visibility, nil)
+	r.settler.lose(displaced...)
+	return c
 }
 
-// admit gives a new cycle its leases and its place in the queue for slots.
-func (r *receiver) admit(c *cycle, displaced []*lane, hiddenAt time.Time, timeout time.Duration, unmatched map[string]bool) {
-	r.settler.hold(c, hiddenAt, timeout)
-	for _, l := range displaced {
-		r.settler.lose(l)
-	}
+func (r *receiver) resumed(lanes []*keptLane, hiddenAt time.Time, aheadOfNew bool) {
+	c, retries := r.reopen(lanes, hiddenAt), 0
 	for _, l := range c.lanes {
-		if len(unmatched) == 0 || r.screen.turnAway(l, unmatched) {
-			r.scheduler.add(l)
+		if l.cause != "" {
+			l.most, retries = r.gate.RetrySize(r.clock.now, l.head().id), retries+1
+		}
+		r.scheduler.add(l)
+	}
+	r.gate.Took(r.clock.now, len(c.messages), retries, aheadOfNew)
+}
+
+func (r *receiver) rejectExpiring(lanes []*keptLane, hiddenAt time.Time) {
+	policy := r.info.policy()
+	for _, l := range r.reopen(lanes, hiddenAt).lanes {
+		cause, behind := l.cause, "about to expire behind message "+l.head().id+", which failed: "+l.cause
+		for len(l.rest()) > 0 && (l.next == 0 || policy.Expires(r.info.lifeOf(l.head()).at(r.clock.now), policy.Cover()*6/5)) {
+			m := l.head()
+			m.fate = failed
+			l.moveOn()
+			r.ledger.start(m)
+			r.rejecter.add(rejection{message: m, cause: cause, backoff: r.cfg.RetryDelay})
+			cause = behind
 		}
 	}
 }
 
-// giveUpIfDown ends a run in an outage, once it has nothing left to probe with or has waited long enough.
+// giveUpIfDown ends a run in an outage, once it has nothing left to try or has waited long enough.
 func (r *receiver) giveUpIfDown() {
 	now := r.clock.now
-	if r.window.phase >= halted || !r.target.Pausing(now) || len(r.scheduler.calls) > 0 { // a call may yet succeed
+	if r.window.phase >= halted || len(r.scheduler.calls) > 0 { // a call may yet succeed
 		return
 	}
-	_, grows := r.target.MayReceive(now, 0)
-	spent := r.ledger.counts[waiting] == 0 && r.requests.open == 0 && grows.IsZero() && r.ledger.opened > 0
-	if !r.target.Down(now) && (!spent || !r.quiet()) {
+	at := r.gate.GiveUpAt(now)
+	if at.IsZero() && !r.gate.Refusing() {
 		return
 	}
-	if at := r.target.GiveUpAt(now); at.After(now) && !spent {
+	room := r.gate.Room(now, 0)
+	spent := room.Messages == 0 && room.Grows.IsZero() && r.quiet()
+	if !spent && (at.IsZero() || at.After(now)) {
 		r.clock.wakeAt(at)
 		return
 	}
@@ -213,8 +234,8 @@ func (r *receiver) startPolls(s *snapshot) {
 		plan, wake, tooLate := r.planner.next(s)
 		if plan.Max == 0 {
 			r.clock.wakeAt(wake)
-			if s.allowance <= r.planner.polls.requested() {
-				r.clock.wakeAt(s.allowanceGrows)
+			if s.room.Messages <= r.planner.polls.requested() {
+				r.clock.wakeAt(s.room.Grows)
 			}
 			if tooLate {
 				r.outOfTime()
@@ -246,7 +267,9 @@ func (r *receiver) outOfTime() {
 }
 
 func (r *receiver) polled(p *poll, raws []types.Message, unmatched map[string]bool, err error) {
-	r.planner.ended(p)
+	if r.planner.ended(p); len(raws) == 0 {
+		r.gate.Took(r.clock.now, 0, 0, false) // new messages have had their turn
+	}
 	switch {
 	case err != nil:
 		r.pollFailed(p, err)
@@ -282,15 +305,13 @@ func (r *receiver) open(p *poll, raws []types.Message, unmatched map[string]bool
 	}
 	c, displaced := r.ledger.open(now, raws)
 	c.full, c.waited = result.full, result.waited
-	worn := false
 	for _, l := range c.lanes {
 		l.received = result.hiddenAt
-		m := l.head()
-		worn = worn || (m.receives > 2 || r.info.lastReceive(m.receives)) && !r.target.Knows(m.id)
-		r.keeper.shelf.forget(l)
+		r.settler.hold(l, result.hiddenAt, p.Visibility)
+		r.keeper.shelf.forget(l.key())
 	}
 	r.recorder.opened(c)
-	r.target.Received(now, len(c.messages)-len(unmatched), worn)
+	r.gate.Took(now, len(c.messages)-len(unmatched), 0, result.ample)
 	if r.cfg.Logger.Enabled(r.window.caller, slog.LevelDebug) {
 		r.cfg.Logger.Debug("cycle opened", "cycle", c.number, "messages", len(raws), "openCycles", r.ledger.openCycles, "openPolls", len(r.planner.polls))
 	}
@@ -300,7 +321,12 @@ func (r *receiver) open(p *poll, raws []types.Message, unmatched map[string]bool
 	if r.planner.found(r.snapshot(), p, c, result) {
 		r.trip.observe(took)
 	}
-	r.admit(c, displaced, result.hiddenAt, p.Visibility, unmatched)
+	r.settler.lose(displaced...)
+	for _, l := range c.lanes {
+		if len(unmatched) == 0 || r.screen.turnAway(l, unmatched) {
+			r.scheduler.add(l)
+		}
+	}
 	r.refreshInfo()
 }
 

@@ -9,8 +9,8 @@
 //	settler     tells SQS: deletes, extensions, backoffs, releases and rejects
 //
 // The stages do the I/O, and the parts that they share hold the state: window,
-// ledger, scheduler, planner, shelf, queueInfo and recorder here, and packages pace,
-// health, deleter and lease. A part makes no call and is told the time.
+// ledger, scheduler, planner, shelf, queueInfo and recorder here, and packages gate,
+// deleter and lease. A part makes no call and is told the time.
 package cycle
 
 import (
@@ -21,9 +21,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
-	"github.com/poller/poller/internal/health"
+	"github.com/poller/poller/internal/gate"
 	"github.com/poller/poller/internal/memory"
-	"github.com/poller/poller/internal/pace"
 	"github.com/poller/poller/internal/queue"
 )
 
@@ -48,6 +47,9 @@ type Outcome struct {
 
 // delay is what the handler asked for, as far as SQS can hide a message.
 func (o Outcome) delay() time.Duration { return min(o.Delay, queue.MaxVisibility) }
+
+// mayBeCut reports whether a call whose context ends can have this outcome.
+func (o Outcome) mayBeCut() bool { return o.Verdict == Interrupted || o.Verdict == Unavailable }
 
 // targetDelay is the pause that the target asked for. Any other delay is one message's.
 func (o Outcome) targetDelay() time.Duration {
@@ -77,7 +79,8 @@ type Config struct {
 
 	Concurrency, BatchSize int
 	ParallelCycles         int // 0 adapts
-	// Memory is the route's part of the byte budget, and MaxKeptBytes the most of it for the shelf.
+	// Memory is the route's part of the byte budget, and MaxKeptBytes the shelf's. Messages
+	// with no receive to spare may take half as much again.
 	Memory       *memory.Account
 	MaxKeptBytes int
 	// Spacing is the time between starts of messages; zero is no rate limit.
@@ -135,8 +138,7 @@ type Route struct {
 	callTime  callTimer
 	trip      tripTimer
 	traffic   traffic
-	pacer     *pace.Pacer
-	target    *health.Target
+	gate      *gate.Gate
 	shelf     *shelf
 	scheduler *scheduler
 	recorder  *recorder
@@ -150,14 +152,16 @@ type Route struct {
 
 // NewRoute returns a route that has not run yet.
 func NewRoute(cfg Config) *Route {
-	sizes := pace.Config{Spacing: cfg.Spacing, ReceiveSize: min(cfg.BatchSize, queue.MaxBatch), CallSize: 1}
+	sizes := gate.Config{
+		Spacing: cfg.Spacing, ReceiveSize: min(cfg.BatchSize, queue.MaxBatch), CallSize: 1,
+		Slots: cfg.Concurrency, OutageFailures: cfg.OutageFailures,
+	}
 	if cfg.Batched {
 		sizes.CallSize = cfg.BatchSize
 	}
 	return &Route{
 		cfg:       cfg,
-		pacer:     pace.New(sizes),
-		target:    health.New(cfg.OutageFailures),
+		gate:      gate.New(sizes),
 		shelf:     newShelf(cfg.MaxKeptBytes),
 		scheduler: newScheduler(cfg.Concurrency, cfg.BatchWindow > 0),
 		recorder:  newRecorder(cfg.Logger),

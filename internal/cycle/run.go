@@ -7,9 +7,10 @@ import (
 	"time"
 
 	"github.com/poller/poller/internal/deleter"
+	"github.com/poller/poller/internal/gate"
 	"github.com/poller/poller/internal/lease"
-	"github.com/poller/poller/internal/pace"
 	"github.com/poller/poller/internal/queue"
+	"github.com/poller/poller/internal/retry"
 )
 
 // Heartbeat is the longest that an endless run's loop sleeps.
@@ -46,35 +47,35 @@ func newRun(ctx context.Context, rt *Route, limits Limits) *run {
 	r.settler = &settler{
 		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, trip: &rt.trip,
 		ledger: ledger, scheduler: rt.scheduler, shelf: rt.shelf, recorder: rt.recorder,
-		linger:  &linger{set: cfg.Linger, clock: clock, window: window, pacer: rt.pacer, callTime: &rt.callTime},
+		linger:  &linger{set: cfg.Linger, clock: clock, window: window, gate: rt.gate, callTime: &rt.callTime},
 		deletes: deleter.Buffer[*message]{Single: cfg.SingleDeletes},
 		leases:  lease.Keeper[*message]{End: limits.SettleBy},
 	}
 	r.rejecter = &rejecter{settler: r.settler}
 	r.keeper = &keeper{
-		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, pacer: rt.pacer, target: rt.target,
-		shelf: rt.shelf, recorder: rt.recorder, settler: r.settler, cover: coverFor(limits.Interval), endless: limits.Endless,
+		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, gate: rt.gate,
+		shelf: rt.shelf, recorder: rt.recorder, settler: r.settler, endless: limits.Endless,
 	}
 	judge := &judge{
-		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, callTime: &rt.callTime,
-		pacer: rt.pacer, target: rt.target, ledger: ledger, scheduler: rt.scheduler, recorder: rt.recorder,
+		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info,
+		gate: rt.gate, ledger: ledger, scheduler: rt.scheduler, recorder: rt.recorder,
 		settler: r.settler, rejecter: r.rejecter, keeper: r.keeper,
 	}
 	r.dispatcher = &dispatcher{
 		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, callTime: &rt.callTime,
-		pacer: rt.pacer, target: rt.target, ledger: ledger, scheduler: rt.scheduler, recorder: rt.recorder,
+		gate: rt.gate, ledger: ledger, scheduler: rt.scheduler, recorder: rt.recorder,
 		settler: r.settler, judge: judge, keeper: r.keeper, returns: rt.returns, endless: limits.Endless,
 	}
 	r.receiver = &receiver{
 		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, callTime: &rt.callTime, trip: &rt.trip,
-		pacer: rt.pacer, target: rt.target, ledger: ledger, scheduler: rt.scheduler, planner: planner, recorder: rt.recorder,
-		settler: r.settler, keeper: r.keeper,
+		gate: rt.gate, ledger: ledger, scheduler: rt.scheduler, planner: planner, recorder: rt.recorder,
+		settler: r.settler, keeper: r.keeper, rejecter: r.rejecter,
 		screen: &screen{cfg: cfg, info: &rt.info, ledger: ledger, recorder: rt.recorder, settler: r.settler, rejecter: r.rejecter},
 		helper: limits.Sharers > 0, endless: limits.Endless,
 	}
 	r.scaleOut = &scaleOut{
 		cfg: cfg, crew: limits.Crew, clock: clock, window: window, requests: requests,
-		pacer: rt.pacer, planner: planner, recorder: rt.recorder, snapshot: r.receiver.snapshot,
+		gate: rt.gate, planner: planner, recorder: rt.recorder, snapshot: r.receiver.snapshot,
 	}
 	r.settler.onDeleted, r.settler.onUnlock = r.dispatcher.deleted, r.receiver.unlocked
 	return r
@@ -101,7 +102,7 @@ func (r *run) loop() {
 		if r.route.scheduler.gathers && !r.receiver.filling() {
 			r.dispatcher.dispatch(false)
 		}
-		r.keeper.renew()
+		r.keeper.tend()
 		r.receiver.releaseWaiting()
 		r.rejecter.send()
 		r.settler.flush(starved)
@@ -121,17 +122,18 @@ func (r *run) watchClock() {
 		r.settler.finalFlush()
 	}
 	r.dispatcher.abandonOverdue()
+	r.route.shelf.advance(r.window.started)
 	if r.limits.Endless {
 		r.route.lastTurn.Store(now.UnixNano())
 		r.route.recorder.renewWarnings(now)
 		r.dispatcher.judge.noteHealth()
-		r.clock.wakeAt(earlier(now.Add(Heartbeat), r.route.target.NextRound(now)))
+		r.clock.wakeAt(earlier(now.Add(Heartbeat), r.route.gate.NextRound(now)))
 	}
 }
 
 // stopReason blames the target for a run that ended in any ordinary way while it took nothing.
 func (r *run) stopReason() StopReason {
-	target, now := r.route.target, r.clock.now
+	target, now := r.route.gate, r.clock.now
 	waitsForIt := target.Down(now) && r.route.shelf.messages > 0
 	if reason := r.window.reason; reason == StopError || reason == StopCanceled || reason == StopInactive || !target.Unavailable(now) && !waitsForIt {
 		return reason
@@ -140,10 +142,9 @@ func (r *run) stopReason() StopReason {
 }
 
 func (r *run) begin() {
-	r.route.info.beginRun()
+	r.route.info.beginRun(retry.Policy{For: r.route.cfg.RetryFor, Delay: r.route.cfg.RetryDelay, Interval: r.limits.Interval})
 	r.beginPace()
 	r.takeReturns()
-	r.route.target.BeginRun(r.clock.now)
 	r.receiver.begin()
 	r.warnOfDelay()
 }
@@ -165,7 +166,7 @@ func (r *run) warnOfDelay() {
 // beginPace fits the run to the rate limit. It refuses a run that could end
 // before its first start, as every run like it might.
 func (r *run) beginPace() {
-	terms := r.route.pacer.Begin(r.clock.now, pace.Run{Sharers: r.limits.Sharers, Tick: r.limits.Tick, Interval: r.limits.Interval})
+	terms := r.route.gate.Begin(r.clock.now, gate.Run{Sharers: r.limits.Sharers, Tick: r.limits.Tick, Interval: r.limits.Interval})
 	switch s := r.receiver.snapshot(); {
 	case terms.NoMessage:
 		r.window.enter(draining, StopIdle)

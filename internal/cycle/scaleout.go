@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/poller/poller/internal/pace"
+	"github.com/poller/poller/internal/gate"
 )
 
 const (
@@ -36,7 +36,7 @@ type scaleOut struct {
 	clock    *clock
 	window   *window
 	requests *requests
-	pacer    *pace.Pacer
+	gate     *gate.Gate
 	planner  *planner
 	recorder *recorder
 	snapshot func() *snapshot
@@ -52,7 +52,7 @@ func (o *scaleOut) consider() {
 		return
 	}
 	s := o.snapshot()
-	if s.probing || s.callTime.needsTrial() || o.pacer.Limited() {
+	if s.probing || s.callTime.needsTrial() || o.gate.Learned() > 0 || o.gate.Down(s.now) {
 		return // more callers would not help
 	}
 	o.saturated = o.saturated || len(s.calls) >= o.cfg.Concurrency
@@ -88,7 +88,7 @@ func (o *scaleOut) startHelpers(s *snapshot, each time.Duration) (helpers int) {
 	}
 	// A share is not taken back if a start fails: the helper may be running regardless.
 	share := Share{Sharers: helpers + 1, MaxMessages: o.planner.quota.giveAway(o.planner.polls.requested(), helpers)}
-	o.pacer.Share(share.Sharers)
+	o.gate.Share(share.Sharers)
 	for range helpers {
 		o.requests.ask(func(ctx context.Context) func() {
 			err := o.crew.Start(ctx, share)

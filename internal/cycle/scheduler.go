@@ -1,18 +1,20 @@
 package cycle
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"time"
+
+	"github.com/poller/poller/internal/gate"
 )
 
 // A call is one use of the handler.
 type call struct {
-	messages     []*message // each lane's together, in order
-	outcomes     []Outcome  // the handler's to write, until it returns
-	started      time.Time
-	level        int // calls under way once it had started
-	failedBeside int // of those
+	messages []*message // each lane's together, in order
+	outcomes []Outcome  // the handler's to write, until it returns
+	started  time.Time
+	ticket   gate.Call
 
 	returned, abandoned       bool
 	accepted, failed, refused bool    // for at least one message
@@ -44,9 +46,12 @@ type scheduler struct {
 	gathers bool
 
 	ready   []*lane          // may start when a slot is free
-	resting []*lane          // wait to retry their first message
+	retries []*lane          // likewise, but their first message has failed
+	resting []*lane          // are not yet due to retry it
 	calls   []*call          // hold a slot, oldest first; without the abandoned
 	busy    map[string]*call // by FIFO group
+	// retriedLast gives the next call to a lane that is ready, so that retries get at most half.
+	retriedLast bool
 
 	abandoned   int
 	lastAbandon time.Time
@@ -61,39 +66,50 @@ func (s *scheduler) slots() int { return s.concurrency - s.abandoned }
 
 func (s *scheduler) freeSlots() int { return s.slots() - len(s.calls) }
 
-// add queues a lane that has not begun.
-func (s *scheduler) add(l *lane) { s.ready = append(s.ready, l) }
+// startable counts the lanes that wait only for a slot.
+func (s *scheduler) startable() int { return len(s.ready) + len(s.retries) }
+
+// add queues a lane that has not begun in this cycle.
+func (s *scheduler) add(l *lane) {
+	if l.cause != "" {
+		s.retries = append(s.retries, l)
+	} else {
+		s.ready = append(s.ready, l)
+	}
+}
 
 // resume queues a lane that has begun, ahead of those that have not.
-func (s *scheduler) resume(now time.Time, l *lane) {
-	if l.restUntil.After(now) {
+func (s *scheduler) resume(l *lane) {
+	if l.cause != "" {
 		s.resting = append(s.resting, l)
 	} else {
 		s.ready = slices.Insert(s.ready, 0, l)
 	}
 }
 
-// endRests makes ready the lanes that have rested, and returns when the next will
-// have. They go first, unless other lanes would make better probes.
-func (s *scheduler) endRests(now time.Time, probing bool) (next time.Time) {
+// endRests queues the lanes that have rested, and returns when the next will have.
+// A batch that is being halved goes first, as that soonest finds a part that passes.
+func (s *scheduler) endRests(now time.Time) (next time.Time) {
+	var batches []*lane
 	s.resting = slices.DeleteFunc(s.resting, func(l *lane) bool {
-		if l.restUntil.After(now) {
+		switch {
+		case l.restUntil.After(now):
 			next = earlier(next, l.restUntil)
 			return false
-		}
-		if probing {
-			s.ready = append(s.ready, l)
-		} else {
-			s.ready = slices.Insert(s.ready, 0, l)
+		case l.most > 1 || l.first:
+			batches = append(batches, l)
+		default:
+			s.retries = append(s.retries, l)
 		}
 		return true
 	})
+	s.retries = slices.Insert(s.retries, 0, batches...)
 	return next
 }
 
 // remove takes a lane out of the queue, and reports whether it was there.
 func (s *scheduler) remove(l *lane) bool {
-	for _, lanes := range []*[]*lane{&s.ready, &s.resting} {
+	for _, lanes := range []*[]*lane{&s.ready, &s.retries, &s.resting} {
 		if i := slices.Index(*lanes, l); i >= 0 {
 			*lanes = slices.Delete(*lanes, i, i+1)
 			return true
@@ -104,7 +120,7 @@ func (s *scheduler) remove(l *lane) bool {
 
 // removeIf takes the lanes that match out of the queue.
 func (s *scheduler) removeIf(match func(*lane) bool) (removed []*lane) {
-	for _, lanes := range []*[]*lane{&s.ready, &s.resting} {
+	for _, lanes := range []*[]*lane{&s.ready, &s.retries, &s.resting} {
 		*lanes = slices.DeleteFunc(*lanes, func(l *lane) bool {
 			if !match(l) {
 				return false
@@ -116,69 +132,74 @@ func (s *scheduler) removeIf(match func(*lane) bool) (removed []*lane) {
 	return removed
 }
 
-// hasUntried reports whether a lane that has never been refused is ready.
-func (s *scheduler) hasUntried() bool {
-	return slices.ContainsFunc(s.ready, func(l *lane) bool { return l.head().fate == released })
-}
-
-// startedSince reports whether a call that started at t or later is under way.
-func (s *scheduler) startedSince(t time.Time) bool {
-	return len(s.calls) > 0 && !s.calls[len(s.calls)-1].started.Before(t)
-}
-
-// next gives a slot to a call of up to full messages, from the ready lanes; with
-// none to take, the call is nil. It also takes out the lanes that it finds
-// blocked by an abandoned call, as there is no telling when that returns.
+// next gives a slot to a call of up to full messages; with none to take, the call is
+// nil. It also takes out the lanes that it finds blocked by an abandoned call, as
+// there is no telling when that returns.
 func (s *scheduler) next(now time.Time, full int) (c *call, blocked []*lane) {
-	var messages []*message
-	size, bytes := full, 0
-	var ids map[string]bool // SQS may deliver a message twice, and a handler reports failures by id
-	if s.gathers {
-		ids = map[string]bool{}
+	first, second := &s.retries, &s.ready
+	if s.retriedLast {
+		first, second = second, first
 	}
-	for i := 0; i < len(s.ready) && len(messages) < size && s.freeSlots() > 0; {
-		l := s.ready[i]
+	messages, blocked := s.take(first, full, nil)
+	if len(messages) == 0 {
+		messages, blocked = s.take(second, full, blocked)
+	}
+	if len(messages) == 0 {
+		return nil, blocked
+	}
+	c = &call{messages: messages, outcomes: make([]Outcome, len(messages)), started: now}
+	for _, m := range messages {
+		if m.lane.group != "" {
+			s.busy[m.lane.group] = c
+		}
+	}
+	s.calls, s.retriedLast = append(s.calls, c), messages[0].lane.cause != ""
+	return c, blocked
+}
+
+// take removes one call's lanes from a queue.
+func (s *scheduler) take(lanes *[]*lane, size int, blocked []*lane) ([]*message, []*lane) {
+	var (
+		messages []*message
+		bytes    int
+		ids      map[string]bool // SQS may deliver a message twice, and a handler reports failures by id
+	)
+	for i := 0; i < len(*lanes) && len(messages) < size && s.freeSlots() > 0; {
+		l := (*lanes)[i]
 		holder := s.busy[l.group]
-		if holder != nil && !holder.abandoned || len(messages) > 0 && !s.mayJoin(l, messages, full) || ids[l.head().id] {
+		if holder != nil && !holder.abandoned || len(messages) > 0 && !s.mayJoin(l, messages) || ids[l.head().id] {
 			i++
 			continue
 		}
 		if bytes += l.head().size; s.gathers && len(messages) > 0 && bytes > maxCallBytes {
 			break
 		}
-		s.takeReady(i)
-		if holder != nil {
+		if *lanes = without(*lanes, i); holder != nil {
 			blocked = append(blocked, l)
 			continue
 		}
-		if size = min(size, l.callSize(full)); s.gathers {
+		if size = min(size, cmp.Or(l.most, size)); s.gathers {
+			if ids == nil {
+				ids = map[string]bool{}
+			}
 			ids[l.head().id] = true
 		}
 		rest := l.rest()
 		messages = append(messages, rest[:min(len(rest), size-len(messages))]...)
 	}
-	if len(messages) == 0 {
-		return nil, blocked
-	}
-	c = &call{messages: messages, outcomes: make([]Outcome, len(messages)), started: now, level: len(s.calls) + 1}
-	for _, m := range messages {
-		if m.lane.group != "" {
-			s.busy[m.lane.group] = c
-		}
-	}
-	s.calls = append(s.calls, c)
-	return c, blocked
+	return messages, blocked
 }
 
-func (s *scheduler) mayJoin(l *lane, call []*message, full int) bool {
-	return (s.gathers || l.cycle == call[0].lane.cycle) && l.callSize(full) > len(call)
+func (s *scheduler) mayJoin(l *lane, call []*message) bool {
+	first := call[0].lane
+	return (s.gathers || l.cycle == first.cycle) && l.party == first.party && (l.most == 0 || l.most > len(call))
 }
 
-// takeReady shifts the lanes before i, which are few, where those after may be thousands.
-func (s *scheduler) takeReady(i int) {
-	copy(s.ready[1:], s.ready[:i])
-	s.ready[0] = nil
-	s.ready = s.ready[1:]
+// without shifts the lanes before i, which are few, where those after may be thousands.
+func without(lanes []*lane, i int) []*lane {
+	copy(lanes[1:], lanes[:i])
+	lanes[0] = nil
+	return lanes[1:]
 }
 
 // returned frees a call's groups. One that was abandoned gives up its slot too.
@@ -196,30 +217,6 @@ func (s *scheduler) returned(c *call) {
 func (s *scheduler) finish(c *call) {
 	i := slices.Index(s.calls, c)
 	s.calls = slices.Delete(s.calls, i, i+1)
-}
-
-// discount takes a call in which nothing succeeded out of the company of those that started during it.
-func (s *scheduler) discount(c *call) {
-	for _, later := range s.calls[slices.Index(s.calls, c)+1:] {
-		later.failedBeside++
-	}
-}
-
-// passedAtOnce counts a call that succeeded, and those under way at its start that are known to have.
-func (s *scheduler) passedAtOnce(c *call) int {
-	return max(c.level-c.failedBeside-slices.Index(s.calls, c), 1)
-}
-
-// refusedAs counts a call that was refused, and those under way at its start that
-// may have held a place: not retries that began just before it, and may be refused too.
-func (s *scheduler) refusedAs(now time.Time, c *call) int {
-	calls := c.level - c.failedBeside
-	for _, other := range s.calls[:max(slices.Index(s.calls, c), 0)] {
-		if other.messages[0].record.Refusals > 0 && c.started.Sub(other.started) <= now.Sub(c.started) {
-			calls--
-		}
-	}
-	return calls
 }
 
 // abandon stops waiting for a call. It keeps its slot until it returns.

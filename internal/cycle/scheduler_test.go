@@ -2,6 +2,7 @@ package cycle
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -24,6 +25,25 @@ func (s *scheduler) nextNames(full int) string {
 	return ""
 }
 
+// callsInTurn names the calls that can start now.
+func (s *scheduler) callsInTurn(full int) string {
+	var calls []string
+	s.endRests(t0)
+	for c := s.nextNames(full); c != ""; c = s.nextNames(full) {
+		calls = append(calls, c)
+	}
+	return strings.Join(calls, ", ")
+}
+
+// failedIn makes lanes of one message that failed in a call, and may run again with so many.
+func failedIn(party *call, ids string, most int) []*lane {
+	lanes := cycleOf(false, raws(ids)).lanes
+	for _, l := range lanes {
+		l.attempt = attempt{cause: "refused", party: party, most: most}
+	}
+	return lanes
+}
+
 // A scheduling is a scheduler, and the calls that are in the handler: the abandoned too.
 type scheduling struct {
 	*scheduler
@@ -34,6 +54,11 @@ type scheduling struct {
 
 func (s *scheduling) receive(t *rapid.T) {
 	c, _ := s.ledger.open(t0, raws(drawIDs(t, s.ledger.opened)))
+	for _, l := range c.lanes {
+		if rapid.Bool().Draw(t, "retry") {
+			l.attempt = attempt{cause: "refused", most: rapid.IntRange(0, s.size).Draw(t, "most")}
+		}
+	}
 	s.addAll(c)
 }
 
@@ -51,7 +76,7 @@ func (s *scheduling) start(t *rapid.T) {
 			s.ledger.start(m) // panics on a second start
 		}
 	}
-	if len(s.inHandler) < s.concurrency && slices.ContainsFunc(s.ready, func(l *lane) bool { return s.busy[l.group] == nil }) {
+	if len(s.inHandler) < s.concurrency && slices.ContainsFunc(slices.Concat(s.ready, s.retries), func(l *lane) bool { return s.busy[l.group] == nil }) {
 		t.Fatal("a slot is idle while a lane could run")
 	}
 }
@@ -71,8 +96,11 @@ func (s *scheduling) returnOne(t *rapid.T) {
 	}
 	s.finish(c)
 	for l, outcomes := range c.lanes() {
-		if l.next += len(outcomes); len(l.rest()) > 0 {
-			s.resume(t0, l)
+		for range outcomes {
+			l.moveOn()
+		}
+		if len(l.rest()) > 0 {
+			s.resume(l)
 		}
 	}
 }
@@ -123,23 +151,57 @@ func TestGatheringCallStopsAtItsBytes(t *testing.T) {
 	equal(t, "call", newScheduler(1, true).addAll(c).nextNames(10), "A1 A2")
 }
 
-func TestRefusedBatchIsHalved(t *testing.T) {
-	for refusals, want := range []string{"A1 A2 A3 A4", "A1 A2 A3 A4", "A1 A2", "A1", "A1"} {
-		c := cycleOf(false, raws("A1 A2 A3 A4"))
-		c.messages[0].record.Refusals = refusals
-		equal(t, "call", newScheduler(1, false).addAll(c).nextNames(4), want)
+func TestRetriedBatchIsSplitAsTheGateSaid(t *testing.T) {
+	for most, want := range map[int]string{0: "A1 A2 A3 A4", 4: "A1 A2 A3 A4", 2: "A1 A2, A3 A4", 1: "A1, A2, A3, A4"} {
+		s := newScheduler(4, false)
+		for _, l := range failedIn(&call{}, "A1 A2 A3 A4", most) {
+			s.resume(l)
+		}
+		equal(t, "calls", s.callsInTurn(4), want)
 	}
 }
 
-func TestRestedLaneGoesFirstUnlessProbing(t *testing.T) {
-	for probing, want := range map[bool]string{false: "A1", true: "B1"} {
-		s, l := newScheduler(1, false).addAll(cycleOf(false, raws("B1"))), cycleOf(false, raws("A1")).lanes[0]
-		l.restUntil = at(time.Second)
-		s.resume(t0, l)
-		sameTime(t, "the rest ends", s.endRests(t0, probing), time.Second)
-		sameTime(t, "the next ends", s.endRests(at(time.Second), probing), never)
-		equal(t, "call", s.nextNames(1), want)
+func TestRetrySharesACallOnlyWithThoseThatFailedWithIt(t *testing.T) {
+	s := newScheduler(3, true).addAll(cycleOf(false, raws("C1 C2")))
+	a, b := failedIn(&call{}, "A1 A2", 10), failedIn(&call{}, "B1 B2", 10)
+	for _, l := range []*lane{a[0], b[0], a[1], b[1]} {
+		s.resume(l)
 	}
+	equal(t, "calls", s.callsInTurn(10), "A1 A2, C1 C2, B1 B2")
+}
+
+func TestRetriesAndNewMessagesTakeTurns(t *testing.T) {
+	s := newScheduler(10, false).addAll(cycleOf(false, raws("B1 B2")))
+	for _, l := range failedIn(nil, "A1 A2 A3 A4", 1) {
+		s.add(l)
+	}
+	equal(t, "calls", s.callsInTurn(1), "A1, B1, A2, B2, A3, A4")
+}
+
+func TestFirstRetriesAndHalvesGoAheadOfOtherRetries(t *testing.T) {
+	s, lanes := newScheduler(3, false), failedIn(&call{}, "A1 B1 C1", 1)
+	lanes[1].first, lanes[2].most = true, 2
+	for _, l := range lanes {
+		s.resume(l)
+	}
+	equal(t, "calls", s.callsInTurn(1), "B1, C1, A1")
+}
+
+func TestBegunLaneGoesAheadOfNewOnes(t *testing.T) {
+	s, l := newScheduler(2, false).addAll(cycleOf(true, raws("B1"))), cycleOf(true, raws("A1 A2")).lanes[0]
+	l.moveOn()
+	s.resume(l)
+	equal(t, "calls", s.callsInTurn(1), "A2, B1")
+}
+
+func TestLaneGoesFirstOnceItHasRested(t *testing.T) {
+	s, l := newScheduler(3, false).addAll(cycleOf(false, raws("B1 B2"))), failedIn(&call{}, "A1", 1)[0]
+	l.restUntil = at(time.Second)
+	s.resume(l)
+	sameTime(t, "the rest ends", s.endRests(at(time.Second-1)), time.Second)
+	equal(t, "call while it rests", s.nextNames(1), "B1")
+	sameTime(t, "the next ends", s.endRests(at(time.Second)), never)
+	equal(t, "call", s.nextNames(1), "A1")
 }
 
 func TestRemovedLaneNeverRuns(t *testing.T) {
@@ -148,16 +210,27 @@ func TestRemovedLaneNeverRuns(t *testing.T) {
 	equal(t, "removed", s.remove(c.lanes[0]), true)
 	equal(t, "removed again", s.remove(c.lanes[0]), false)
 	equal(t, "lanes that match", len(s.removeIf(func(l *lane) bool { return l.head().id == "C1" })), 1)
-	equal(t, "has an untried lane", s.hasUntried(), true)
+	equal(t, "lanes left", s.startable(), 1)
 	equal(t, "call", s.nextNames(10), "B1")
-	equal(t, "has one still", s.hasUntried(), false)
+	equal(t, "lanes left after it", s.startable(), 0)
+}
+
+func TestLaneIsRemovedWhereverItWaits(t *testing.T) {
+	lanes := failedIn(&call{}, "A1 B1 C1 D1", 1)
+	s := newScheduler(4, false)
+	s.add(lanes[0])
+	s.add(lanes[1])
+	s.resume(lanes[2])
+	s.resume(lanes[3])
+	equal(t, "removed a retry and a resting lane", s.remove(lanes[0]) && s.remove(lanes[2]), true)
+	equal(t, "the others", len(s.removeIf(func(*lane) bool { return true })), 2)
+	equal(t, "calls", s.callsInTurn(1), "")
 }
 
 func TestAbandonedCallBlocksItsGroup(t *testing.T) {
 	s := newScheduler(2, false).addAll(cycleOf(true, raws("A1")))
 	hung, _ := s.next(t0, 1)
 	equal(t, "oldest running", s.oldestRunning(), hung)
-	equal(t, "started since", s.startedSince(t0) && !s.startedSince(at(ms)), true)
 	s.abandon(t0, hung)
 	equal(t, "oldest running, once abandoned", s.oldestRunning(), nil)
 
@@ -175,7 +248,6 @@ func TestGatheringCallStartsInTime(t *testing.T) {
 		"from its oldest message":    {func(g *gathering) { g.ready[1].cycle = &cycle{openedAt: at(-time.Second)} }, 59 * time.Second},
 		"at once if full":            {func(g *gathering) { g.size = 2 }, never},
 		"at once if full of bytes":   {func(g *gathering) { g.ready[1].head().size = maxCallBytes }, never},
-		"at once if a retry":         {func(g *gathering) { g.ready[0].head().fate = failed }, never},
 		"untimed, by half the run":   {func(g *gathering) { g.cutoff = at(50 * time.Second) }, 24_900 * ms},
 		"timed, with twice its time": {func(g *gathering) { g.cutoff, g.callTime = at(50*time.Second), steady(time.Second) }, 47_800 * ms},
 		"with room for its timeout":  {func(g *gathering) { g.cutoff, g.handlerTimeout = at(50*time.Second), 40*time.Second }, 9_900 * ms},

@@ -3,6 +3,8 @@ package cycle
 import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
+	"github.com/poller/poller/internal/retry"
 )
 
 // A screen keeps from the handler the messages that the route's filter does not match.
@@ -40,10 +42,10 @@ func (s *screen) turnAway(l *lane, unmatched map[string]bool) (ready bool) {
 		case !s.cfg.RejectUnmatched:
 			s.settler.commit(m, succeeded)
 		case s.info.attrs.DeadLetter == "":
-			s.settler.backOff(m, cause+", and there is no dead-letter queue to reject it to", MaxBackoff)
+			s.settler.backOff(m, cause+", and there is no dead-letter queue to reject it to", retry.MaxBackoff)
 		default:
 			s.ledger.start(m)
-			s.rejecter.add(rejection{message: m, cause: cause, backoff: backoff(s.cfg.RetryDelay, m.receives, m.id), unmatched: true})
+			s.rejecter.add(rejection{message: m, cause: cause, backoff: retry.Backoff(s.cfg.RetryDelay, m.receives, m.id), unmatched: true})
 		}
 	}
 	s.settler.finalFlush() // again, if the poll answered after it

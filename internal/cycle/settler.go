@@ -41,11 +41,10 @@ type settler struct {
 	deleting int
 }
 
-// hold starts the leases of a cycle that SQS hid at the given time.
-func (s *settler) hold(c *cycle, hiddenAt time.Time, timeout time.Duration) {
-	for i := range c.messages {
-		m := &c.messages[i]
-		m.lease = s.leases.Hold(m, m.handle, m.lane.received, hiddenAt, timeout)
+// hold starts the leases of a lane that SQS hid at the given time.
+func (s *settler) hold(l *lane, hiddenAt time.Time, timeout time.Duration) {
+	for _, m := range l.messages {
+		m.lease = s.leases.Hold(m, m.handle, l.received, hiddenAt, timeout)
 	}
 }
 
@@ -58,12 +57,20 @@ func (s *settler) commit(m *message, f fate) {
 
 // letGo resolves a message that stays in the queue, hidden for delay.
 func (s *settler) letGo(m *message, delay time.Duration) {
-	m.lettingGo = s.leases.LetGo(m.lease, delay, s.linger.until(s.ledger.fifo && m.lane.kept == nil))
+	m.lettingGo = s.leases.LetGo(m.lease, max(delay, s.least(m)), s.linger.until(s.ledger.fifo && m.lane.kept == nil))
 	s.resolve(m, m.fate)
 	if !m.lettingGo {
 		m.lane.kept = nil
 		s.settle(m)
 	}
+}
+
+// least is how long a message must stay hidden, for its receives to last the period that the user set.
+func (s *settler) least(m *message) time.Duration {
+	if s.cfg.RetryFor == 0 {
+		return 0
+	}
+	return s.info.policy().Least(s.info.lifeOf(m).at(s.clock.now))
 }
 
 // backOff hides a failed message for a while, and its followers with it.
@@ -82,7 +89,10 @@ const noAttempt = "none: SQS moves it to the dead-letter queue"
 // leave lets a lane's next messages expire: a call may still be working on them.
 func (s *settler) leave(l *lane, messages int) {
 	for _, m := range l.rest()[:messages] {
-		l.next++
+		if l.next++; s.least(m) > 0 {
+			s.letGo(m, s.info.attrs.Visibility)
+			continue
+		}
 		s.resolve(m, m.fate)
 		s.settle(m)
 	}
@@ -91,7 +101,6 @@ func (s *settler) leave(l *lane, messages int) {
 
 // keep hides what is left of a lane, for the shelf to take once SQS confirms it.
 func (s *settler) keep(l *lane, k *keptLane, hide time.Duration) {
-	k.fill(l)
 	l.kept = k
 	s.endLane(l, hide)
 }
@@ -101,7 +110,7 @@ func (s *settler) resume(l *lane) {
 	if len(l.rest()) == 0 || l.lost {
 		s.endLane(l, 0)
 	} else {
-		s.scheduler.resume(s.clock.now, l)
+		s.scheduler.resume(l)
 	}
 }
 
@@ -126,11 +135,13 @@ func (s *settler) warnIfAtRisk(m *message) {
 	}
 }
 
-// lose stops a lane whose lease is gone. A call in progress may finish.
-func (s *settler) lose(l *lane) {
-	l.lost, l.kept = true, nil
-	if s.scheduler.remove(l) {
-		s.endLane(l, 0)
+// lose stops lanes whose leases are gone. A call in progress may finish.
+func (s *settler) lose(lanes ...*lane) {
+	for _, l := range lanes {
+		l.lost, l.kept = true, nil
+		if s.scheduler.remove(l) {
+			s.endLane(l, 0)
+		}
 	}
 }
 
@@ -160,7 +171,7 @@ func (s *settler) settle(m *message) {
 		s.recorder.groupSettled(s.clock.now.Sub(l.cycle.openedAt))
 	}
 	if l.unsettled == 0 && l.kept != nil && s.shelf.put(l.kept) {
-		s.recorder.kept(len(l.kept.messages))
+		s.recorder.kept(len(l.kept.handles))
 	} else if l.unsettled == 0 {
 		for _, m := range l.messages { // in case keeping them has failed
 			s.warnIfAtRisk(m)

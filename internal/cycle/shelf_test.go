@@ -1,128 +1,193 @@
 package cycle
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
 
 	"github.com/poller/poller/internal/harness/seeded"
-	"github.com/poller/poller/internal/lease"
 	"github.com/poller/poller/internal/queue"
 )
 
-// keptOf keeps one FIFO group's messages, hidden for a minute.
-func keptOf(ids string, t terms) *keptLane {
-	k := &keptLane{terms: t, hiddenUntil: at(time.Minute)}
-	k.fill(cycleOf(true, raws(ids)).lanes[0])
-	return k
+func anyLane(*keptLane) bool { return true }
+
+// A shelving is a shelf, and the lanes that have been taken off it.
+type shelving struct {
+	*shelf
+	taken []*keptLane
+}
+
+func drawGroup(t *rapid.T) string { return string(rapid.RuneFrom([]rune("ABCDEFGH")).Draw(t, "group")) }
+
+func drawTime(t *rapid.T, name string) time.Time {
+	return at(time.Duration(rapid.IntRange(0, 30).Draw(t, name)) * time.Second)
+}
+
+func (s *shelving) putOne(t *rapid.T) {
+	k := keptOf(several(drawGroup(t), rapid.IntRange(1, 10).Draw(t, "messages")), terms{dueAt: drawTime(t, "due"), wholeRun: rapid.Bool().Draw(t, "wholeRun")})
+	k.received, k.renewAt, k.mayRelease = drawTime(t, "received"), drawTime(t, "renewal"), rapid.Bool().Draw(t, "mayRelease")
+	old, wasFull := s.lanes[k.key], s.bytes >= 2*s.maxBytes
+	if !s.put(k) {
+		return
+	}
+	if old != nil && old.received.After(k.received) {
+		t.Fatal("an older handle replaced a newer")
+	}
+	if old == nil && wasFull && k.bytes > 0 {
+		t.Fatal("took bodies past twice the budget")
+	}
+}
+
+func (s *shelving) takeSome(t *rapid.T) {
+	from := rapid.SampledFrom([]*line{&s.due, &s.handles, &s.renewals}).Draw(t, "line")
+	most, before := rapid.IntRange(0, 12).Draw(t, "most"), s.messages
+	taken := s.take(t0, from, most, anyLane)
+	if before-s.messages > most {
+		t.Fatalf("took %d messages", before-s.messages)
+	}
+	if !slices.IsSortedFunc(slices.Concat(taken, from.lanes[:min(from.Len(), 1)]), func(a, b *keptLane) int { return from.time(a).Compare(from.time(b)) }) {
+		t.Fatal("took lanes out of turn")
+	}
+	s.taken = taken
+}
+
+func (s *shelving) putTakenBack(t *rapid.T) {
+	for _, k := range s.taken {
+		newer := s.lanes[k.key]
+		if s.putBack(k); newer != nil && s.lanes[k.key] != newer {
+			t.Fatal("a lane that was put back replaced a newer")
+		}
+	}
+	s.taken = nil
+}
+
+func (s *shelving) check(t *rapid.T) {
+	messages, bodies := 0, 0
+	for _, k := range s.lanes {
+		messages, bodies = messages+len(k.handles), bodies+len(k.raws)
+		if k.line != s.lineFor(k) || k.line.lanes[k.place] != k || s.renewals.lanes[k.renewalPlace] != k {
+			t.Fatalf("%+v is out of place", k)
+		}
+	}
+	inLines := s.due.Len() + s.handles.Len() + s.nextRun.Len()
+	if inLines != len(s.lanes) || s.renewals.Len() != len(s.lanes) || s.messages != messages || s.bytes != bodies*keptSize {
+		t.Fatalf("%d messages and %d bodies, on %+v", messages, bodies, s.shelf)
+	}
 }
 
 func TestShelfHoldsAMessageOnceAndAddsUp(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
-		s, newest := newShelf(100), map[string]int{}
+		s := &shelving{shelf: newShelf(12 * keptSize)}
 		t.Repeat(map[string]func(*rapid.T){
-			"put": func(t *rapid.T) {
-				k := keptOf(several(string(rapid.RuneFrom([]rune("ABCDEFGH")).Draw(t, "group")), rapid.IntRange(1, 10).Draw(t, "messages")), terms{})
-				k.receives = rapid.IntRange(1, 3).Draw(t, "receives")
-				clear(newest)
-				for _, old := range s.lanes {
-					newest[old.id()] = old.receives
-				}
-				if s.put(k) && k.receives < newest[k.id()] {
-					t.Fatal("an older handle replaced a newer")
-				}
-			},
-			"take": func(t *rapid.T) {
-				most, before := rapid.IntRange(0, 12).Draw(t, "most"), s.messages
-				if s.take(most, func(*keptLane) bool { return true }); before-s.messages > most {
-					t.Fatalf("took %d messages", before-s.messages)
-				}
-			},
-			"": func(t *rapid.T) {
-				messages, ids := 0, map[string]bool{}
-				for _, k := range s.lanes {
-					messages, ids[k.id()] = messages+len(k.messages), true
-				}
-				// The last lane may pass the bound.
-				if len(ids) != len(s.lanes) || s.messages != messages || s.bytes != messages*len("body") || s.bytes >= 100+queue.MaxBatch*len("body") {
-					t.Fatalf("%d messages in %d lanes, on %+v", messages, len(ids), s)
-				}
-			},
+			"put": s.putOne, "take": s.takeSome, "put back": s.putTakenBack, "": s.check,
+			"forget":  func(t *rapid.T) { s.forget(drawGroup(t)) },
+			"advance": func(t *rapid.T) { s.advance(drawTime(t, "run")) },
 		})
 	})
 }
 
 func TestShelfIsBoundedYetFitsOneReceive(t *testing.T) {
-	for maxBytes, want := range map[int]int{1: queue.MaxBatch, 400: 100, 1 << 30: maxKept} {
-		s := newShelf(maxBytes)
-		for i := range 2 * maxKept {
-			s.put(keptOf(fmt.Sprint("A", i), terms{}))
+	const offered = 2000
+	for name, tc := range map[string]struct {
+		maxBytes         int
+		mayRelease       bool
+		messages, bodies int
+	}{
+		"one receive":             {1, false, queue.MaxBatch, queue.MaxBatch},
+		"handles past the budget": {100 * keptSize, true, offered, 100},
+		"no receive to spare":     {100 * keptSize, false, 150, 150},
+		"no bound on the count":   {1 << 30, false, offered, offered},
+	} {
+		s := newShelf(tc.maxBytes)
+		for i := range offered {
+			k := keptOf("A1", terms{})
+			k.key, k.mayRelease = fmt.Sprint(i), tc.mayRelease
+			s.put(k)
 		}
-		equal(t, "messages", s.messages, want)
+		equal(t, name+": messages", s.messages, tc.messages)
+		equal(t, name+": bodies", s.bytes/keptSize, tc.bodies)
+		equal(t, name+": lanes that can run", s.due.Len(), tc.bodies)
 	}
+}
+
+func TestHandlesAloneLeaveRoomForOneReceive(t *testing.T) {
+	s, k := newShelf(0), keptOf(several("A", queue.MaxBatch), terms{})
+	k.dropBodies()
+	s.add(k)
+	equal(t, "room", s.hasRoom(), true)
+}
+
+func TestFullShelfTakesALaneBehindAHungCall(t *testing.T) {
+	s := newShelf(1)
+	s.put(keptOf(several("A", queue.MaxBatch), terms{}))
+	equal(t, "took another", s.put(keptOf("B1", terms{})), false)
+	equal(t, "took one behind a hung call", s.put(keptOf("B1", terms{hung: &call{}})), true)
 }
 
 func TestWhenAKeptLaneIsDue(t *testing.T) {
 	for name, tc := range map[string]struct {
-		terms     terms
-		down, due bool
+		terms terms
+		due   bool
 	}{
-		"at its time":              {terms{dueAt: at(time.Second)}, false, true},
-		"before its time":          {terms{dueAt: at(time.Second + 1)}, false, false},
-		"in the run that cut it":   {terms{dueAt: at(ms), wholeRun: true}, false, false},
-		"in a later run":           {terms{dueAt: t0, wholeRun: true}, false, true},
-		"too soon to probe with":   {terms{probeAt: at(time.Minute)}, true, false},
-		"once the outage ends":     {terms{probeAt: at(time.Minute)}, false, true},
-		"behind a hung call":       {terms{hung: &call{}}, false, false},
-		"once that call returns":   {terms{hung: &call{returned: true}}, false, true},
-		"if the fault was its own": {terms{hung: &call{returned: true}, spent: true}, false, false},
+		"at its time":              {terms{dueAt: at(time.Second)}, true},
+		"before its time":          {terms{dueAt: at(time.Second + 1)}, false},
+		"in the run that cut it":   {terms{dueAt: at(ms), wholeRun: true}, false},
+		"in a later run":           {terms{dueAt: t0, wholeRun: true}, true},
+		"behind a hung call":       {terms{hung: &call{}}, false},
+		"once that call returns":   {terms{hung: &call{returned: true}}, true},
+		"if the fault was its own": {terms{hung: &call{returned: true}, spent: true}, false},
 	} {
 		s := newShelf(100)
 		s.put(keptOf("A1", tc.terms))
-		equal(t, "due "+name, s.hasDue(occasion{now: at(time.Second), runStarted: t0, targetDown: tc.down}), tc.due)
+		s.advance(t0)
+		equal(t, "due "+name, s.hasDue(at(time.Second)), tc.due)
 	}
+}
+
+func TestLaneMovesOnWhenItsHungCallReturns(t *testing.T) {
+	for _, spent := range []bool{false, true} {
+		s, hung := newShelf(100), &call{}
+		s.put(keptOf("A1", terms{hung: hung, spent: spent}))
+		s.advance(t0)
+		sameTime(t, "renewed while the call hangs", s.renewals.first().renewAt, time.Minute-testLead)
+		hung.returned = true
+		s.advance(t0)
+		equal(t, "due", s.hasDue(t0), !spent)
+		equal(t, "goes back to SQS at once", s.renewals.first().renewAt.IsZero(), spent)
+	}
+}
+
+func TestLaneThatWasCutGoesFirstInTheNextRun(t *testing.T) {
+	s := newShelf(100)
+	s.put(keptOf("A1", terms{dueAt: t0}))
+	s.put(keptOf("B1", terms{dueAt: at(time.Second), wholeRun: true}))
+	s.advance(at(2 * time.Second))
+	equal(t, "first", s.due.first().key, "B")
 }
 
 func TestShelfDropsVoidHandles(t *testing.T) {
 	s := newShelf(100)
 	s.put(keptOf("A1 A2", terms{}))
 	s.put(keptOf("B1", terms{}))
-	s.forget(cycleOf(true, raws("A2")).lanes[0])
+	s.forget(cycleOf(true, raws("A2")).lanes[0].key())
 	equal(t, "messages once group A came again", s.messages, 1)
-	s.dropExpired(at(time.Minute - keptMargin))
+	s.take(at(time.Minute-keptMargin), &s.due, 0, anyLane)
 	equal(t, "messages with the margin left", s.messages, 1)
-	s.dropExpired(at(time.Minute - keptMargin + 1))
+	equal(t, "lanes taken with less", len(s.take(at(time.Minute-keptMargin+1), &s.due, 10, anyLane)), 0)
 	equal(t, "messages with less", s.messages, 0)
 }
 
 func TestShelfWakesForEachEvent(t *testing.T) {
-	const lead = 20 * time.Second
-	s := newShelf(100)
-	s.put(keptOf("A1", terms{dueAt: at(time.Second), probeAt: at(keptRest)}))
+	s, handles := newShelf(100), keptOf("B1", terms{dueAt: at(2 * time.Second)})
+	handles.dropBodies()
+	s.put(keptOf("A1", terms{dueAt: at(time.Second)}))
+	s.put(handles)
 	now := t0
-	for _, want := range []time.Duration{time.Second, keptRest, time.Minute - lead, never} {
-		now = s.nextEvent(now, lead)
+	for _, want := range []time.Duration{time.Second, 2 * time.Second, time.Minute - testLead, never} {
+		now = s.nextEvent(now)
 		sameTime(t, "next event", now, want)
 	}
-	sameTime(t, "a spent lane goes back by", keptOf("A1", terms{spent: true}).renewAt(lead), never)
-}
-
-func TestLaneIsKeptOnlyAsSQSConfirms(t *testing.T) {
-	k, c := keptOf("A1 A2", terms{}), cycleOf(true, raws("A1 A2 A3"))
-	equal(t, "confirmed", k.confirm(lease.Ending[*message]{Message: &c.messages[0], HiddenUntil: at(time.Second)}), true)
-	sameTime(t, "hidden until", k.hiddenUntil, time.Second)
-	equal(t, "after another's error", k.confirm(lease.Ending[*message]{Message: &c.messages[2], Err: errors.New("refused")}), true)
-	equal(t, "after its own", k.confirm(lease.Ending[*message]{Message: &c.messages[1], Err: errors.New("refused")}), false)
-	equal(t, "after it expired", k.confirm(lease.Ending[*message]{Message: &c.messages[1], Expired: true}), false)
-}
-
-func TestResumedLaneHasItsPast(t *testing.T) {
-	k, c := keptOf("A1 A2", terms{}), cycleOf(true, raws("A1 A2"))
-	k.messages[1].record.Refusals, k.received = 3, at(-time.Hour)
-	k.restore(c)
-	equal(t, "refusals", [2]int{c.messages[0].record.Refusals, c.messages[1].record.Refusals}, [2]int{0, 3})
-	sameTime(t, "received", c.lanes[0].received, -time.Hour)
 }

@@ -3,7 +3,7 @@ package cycle
 import (
 	"time"
 
-	"github.com/poller/poller/internal/pace"
+	"github.com/poller/poller/internal/gate"
 	"github.com/poller/poller/internal/queue"
 )
 
@@ -33,12 +33,10 @@ type snapshot struct {
 
 	callTime callTimer
 	trip     tripTimer
-	// probing is set while the target takes nothing, and untried if a lane that it
+	// probing is set while the target refuses every call, and untried if a lane that it
 	// has yet to refuse is ready.
 	probing, untried bool
-	// allowance is how many more messages the target's health allows.
-	allowance      int
-	allowanceGrows time.Time
+	room             gate.Room
 
 	gathers               bool
 	callSize, receiveSize int
@@ -81,7 +79,7 @@ func (s *snapshot) forecast(queued int, arrival time.Duration, laneLength int) f
 
 // startWindow is how much longer a call of the given length can be planned to start.
 func (s *snapshot) startWindow(call time.Duration) time.Duration {
-	return s.cutoff.Sub(s.now) - max(call, s.handlerTimeout) - 2*pace.Slack
+	return s.cutoff.Sub(s.now) - max(call, s.handlerTimeout) - 2*gate.Slack
 }
 
 func (s *snapshot) untimedCall() time.Duration {

@@ -17,6 +17,8 @@ import (
 const (
 	// MaxBackoff is where the usual backoff stops doubling.
 	MaxBackoff = 15 * time.Minute
+	// minCover outlasts a missed tick, at a tick a minute.
+	minCover = 150 * time.Second
 	// With no period set, receives are spread over defaultPeriod. Nobody asked for
 	// that, so a message is hidden for at most ageFactor times its age.
 	defaultPeriod, ageFactor = 24 * time.Hour, 10
@@ -52,15 +54,25 @@ func Backoff(first time.Duration, attempt int, id string) time.Duration {
 }
 
 // Cover is the least time for which a kept message is hidden: it outlasts a missed tick.
-func (p Policy) Cover() time.Duration { return min(max(p.Interval, time.Minute)*5/2, MaxBackoff) }
+func (p Policy) Cover() time.Duration { return min(max(p.Interval*5/2, minCover), MaxBackoff) }
+
+// Lead is how early a kept message is hidden again, so that a tick falls in that time.
+func (p Policy) Lead() time.Duration { return min(max(p.Interval*3/2, minCover*3/5), MaxBackoff) }
+
+// lastTry is how long before its expiry a message must be back, for a tick to find it.
+func (p Policy) lastTry() time.Duration { return max(p.Cover(), p.Interval*3/2) }
 
 // period ends early enough for a last try before the message expires.
 func (p Policy) period(m Message) time.Duration {
 	period := cmp.Or(p.For, defaultPeriod)
-	if m.Left > 0 {
-		return min(period, m.Age+m.Left-p.Cover())
+	if m.Left <= 0 {
+		return period
 	}
-	return period
+	life := m.Age + m.Left
+	if p.For == 0 { // nothing will reject it, so SQS needs time to move it to the dead-letter queue
+		period = min(period, life/2)
+	}
+	return min(period, life-p.lastTry())
 }
 
 // Spread is how long to hide a message so that its last receive comes at the
@@ -72,7 +84,7 @@ func (p Policy) Spread(m Message) time.Duration {
 	}
 	age, gaps := max(m.Age, p.Delay), max(p.MaxReceives-m.Receives, 1)
 	geometric := time.Duration(float64(age) * (math.Pow(float64(period)/float64(age), 1/float64(gaps)) - 1))
-	hide := max(geometric, period-m.Age-time.Duration(gaps-1)*queue.MaxHold)
+	hide := max(geometric, period-m.Age-time.Duration(gaps-1)*queue.MaxHold, 0)
 	if p.For == 0 {
 		hide = min(hide, ageFactor*age)
 	}
@@ -85,18 +97,33 @@ func (p Policy) Least(m Message) time.Duration {
 	if p.For == 0 || p.MaxReceives == 0 {
 		return 0
 	}
-	later := time.Duration(max(p.MaxReceives-m.Receives, 0)) * queue.MaxHold
-	return min(max(p.period(m)-m.Age-later, 0), queue.MaxHold)
+	period, left := p.period(m), max(p.MaxReceives-m.Receives, 0)
+	if left > 0 { // a period that no receives can reach is no reason to hold every message up
+		period = min(period, time.Duration(p.MaxReceives-1)*queue.MaxHold)
+	}
+	return min(max(period-m.Age-time.Duration(left)*queue.MaxHold, 0), queue.MaxHold)
 }
 
-// Kept is how long to hide a message that is kept in trouble, and due after rest.
-// It grows with the message's age, since each renewal is a request.
-func (p Policy) Kept(m Message, rest time.Duration) time.Duration {
-	hide := max(rest, min(max(m.Age, rest+p.Cover()), MaxBackoff))
+// Untried is how long to hide a message that is kept for no failure, and due after
+// rest. It grows with the message's age, since each renewal is a request.
+func (p Policy) Untried(m Message, rest time.Duration) time.Duration {
+	hide := max(rest+minCover, min(m.Age, MaxBackoff))
 	if m.Left > 0 {
 		hide = min(hide, max(m.Left-p.Cover(), rest))
 	}
-	return max(hide, p.Cover(), p.Spread(m))
+	return max(min(hide, queue.MaxHold), p.Cover(), p.Least(m))
+}
+
+// Kept is how long to hide a message that is kept in trouble, and due after rest.
+func (p Policy) Kept(m Message, rest time.Duration) time.Duration {
+	return max(p.Untried(m, rest), p.Spread(m))
+}
+
+// MayReturnEarly reports whether a message has a receive to spare. Its last is
+// risked only where an outage is all that it has met.
+func (p Policy) MayReturnEarly(m Message, outage bool) bool {
+	left := p.MaxReceives - m.Receives
+	return p.MaxReceives == 0 || p.Least(m) == 0 && (left > 1 || left == 1 && outage)
 }
 
 // Overdue reports whether the period that the user set has passed.
@@ -105,7 +132,7 @@ func (p Policy) Overdue(m Message) bool { return p.For > 0 && m.Age >= p.For }
 // Expires reports whether a message could pass its retention before a try that is
 // due after rest. It is asked only under a period that the user set.
 func (p Policy) Expires(m Message, rest time.Duration) bool {
-	return p.For > 0 && m.Left > 0 && m.Left <= rest+p.Cover()
+	return p.For > 0 && m.Left > 0 && m.Left <= rest+p.lastTry()
 }
 
 // Outage plays an outage through in which every receive goes to a new process. It

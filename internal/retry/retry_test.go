@@ -55,6 +55,8 @@ func TestSpreadPutsTheLastReceiveAtThePeriodsEnd(t *testing.T) {
 		"nor can this one":         {policy(7*day, 3), Message{Receives: 1}, queue.MaxHold},
 		"no period":                {policy(0, 3), Message{Receives: 2, Age: minute}, 10 * minute},
 		"it expires first":         {policy(8*hour, 5), Message{Receives: 4, Age: hour, Left: hour}, hour - cover},
+		"no period, a day to live": {policy(0, 5), Message{Receives: 4, Age: 4 * hour, Left: 20 * hour}, 8 * hour},
+		"a period below the delay": {policy(second, 5), Message{Receives: 1}, 0},
 		"the period is over":       {policy(hour, 5), Message{Receives: 2, Age: 2 * hour}, 0},
 		"no dead-letter queue":     {policy(8*hour, 0), Message{Receives: 2, Age: hour}, 0},
 	} {
@@ -73,6 +75,8 @@ func TestLeastIsWhatLaterReceivesCannotCover(t *testing.T) {
 		"receives to spare":    {policy(day, 5), Message{Receives: 1}, 0},
 		"one left":             {policy(day, 5), Message{Receives: 4, Age: 10 * hour}, 14*hour - queue.MaxHold},
 		"none left":            {policy(day, 5), Message{Receives: 5, Age: 20 * hour}, 4 * hour},
+		"out of reach":         {policy(7*day, 3), Message{Receives: 1}, 0},
+		"out of reach, later":  {policy(7*day, 3), Message{Receives: 2, Age: hour}, queue.MaxHold - hour},
 		"more than SQS allows": {policy(day, 1), Message{Receives: 1}, queue.MaxHold},
 		"it expires first":     {policy(day, 1), Message{Receives: 1, Left: hour}, hour - cover},
 		"no period":            {policy(0, 1), Message{Receives: 1}, 0},
@@ -93,12 +97,43 @@ func TestKeptGrowsWithAgeAndOutlastsTheRest(t *testing.T) {
 		"resting":         {Message{}, minute, minute + cover},
 		"older":           {Message{Age: 10 * minute}, 0, 10 * minute},
 		"old":             {Message{Age: day}, 0, MaxBackoff},
-		"a long rest":     {Message{}, hour, hour},
+		"a long rest":     {Message{}, hour, hour + cover},
+		"the longest":     {Message{}, queue.MaxVisibility, queue.MaxHold},
 		"soon to expire":  {Message{Age: day, Left: 10 * minute}, 0, 10*minute - cover},
 		"about to expire": {Message{Age: day, Left: minute}, 0, cover},
 	} {
 		if got := policy(0, 0).Kept(c.Message, c.rest); got != c.want {
 			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestOnlyAMessageInTroubleIsSpread(t *testing.T) {
+	p, m := policy(8*hour, 5), Message{Receives: 2, Age: hour}
+	if untried, kept := p.Untried(m, 0), p.Kept(m, 0); untried != MaxBackoff || !near(kept, hour) {
+		t.Errorf("hidden for %v untried and %v in trouble, want %v and %v", untried, kept, MaxBackoff, hour)
+	}
+	m.Receives = 5
+	if got := p.Untried(m, 0); got != 7*hour {
+		t.Errorf("untried on its last receive: got %v, want the rest of the period", got)
+	}
+}
+
+func TestMessageReturnsEarlyOnlyWithAReceiveToSpare(t *testing.T) {
+	for name, c := range map[string]struct {
+		Policy
+		receives             int
+		ordinarily, inOutage bool
+	}{
+		"two left":                  {policy(0, 3), 1, true, true},
+		"one left":                  {policy(0, 3), 2, false, true},
+		"none left":                 {policy(0, 3), 3, false, false},
+		"the period needs them all": {policy(2*day, 5), 3, false, false},
+		"no dead-letter queue":      {policy(day, 0), 1000, true, true},
+	} {
+		m := Message{Receives: c.receives}
+		if ordinarily, inOutage := c.MayReturnEarly(m, false), c.MayReturnEarly(m, true); ordinarily != c.ordinarily || inOutage != c.inOutage {
+			t.Errorf("%s: got %t, and %t in an outage", name, ordinarily, inOutage)
 		}
 	}
 }
@@ -172,19 +207,35 @@ func TestReceivesLastThePeriodAtTwelveHoursEach(t *testing.T) {
 		for name, hide := range map[string]func(Message) time.Duration{
 			"Kept":   func(m Message) time.Duration { return p.Kept(m, 0) },
 			"Spread": func(m Message) time.Duration { return max(p.Spread(m), Backoff(p.Delay, m.Receives, "id")) },
-			"Least":  p.Least,
 		} {
 			if got := play(p, 0, hide); got < want-second {
 				t.Fatalf("with %s, the receives of %+v last %v, want %v", name, p, got, want)
 			}
 		}
+		// Least holds up untried messages too, so it counts on no more than the gaps between receives.
+		want = min(p.For, time.Duration(max(p.MaxReceives-1, 1))*queue.MaxHold)
+		if got := play(p, 0, p.Least); got < want-second {
+			t.Fatalf("with Least, the receives of %+v last %v, want %v", p, got, want)
+		}
 	})
+}
+
+// SQS moves a message only at the receive after its last, and with no period nothing rejects it.
+func TestWithNoPeriodAMessageIsDeadLetteredWellBeforeItExpires(t *testing.T) {
+	for _, retention := range []time.Duration{6 * hour, day, day + minute, 4 * day} {
+		for maxReceives := 1; maxReceives <= 10; maxReceives++ {
+			p := policy(0, maxReceives)
+			if age := play(p, retention, func(m Message) time.Duration { return p.Kept(m, 0) }); age > retention*3/4 {
+				t.Errorf("%d receives last %v of %v", maxReceives, age, retention)
+			}
+		}
+	}
 }
 
 func TestLastReceiveComesNoSoonerThanThePeriodsEnd(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
 		p, retention := drawPolicy(t, 14*day), drawDuration(t, "retention", minute, 14*day)
-		want := min(p.For, time.Duration(p.MaxReceives-1)*queue.MaxHold, retention-p.Cover())
+		want := min(p.For, time.Duration(p.MaxReceives-1)*queue.MaxHold, retention-max(p.Cover(), p.Interval*3/2))
 		if covered, late := p.Outage(retention); covered < want-second || covered >= retention || late > min(covered, queue.MaxHold) {
 			t.Fatalf("%+v covers %v of %v and is %v late, want %v covered", p, covered, retention, late, want)
 		}
@@ -225,7 +276,7 @@ func TestMessageReturnsInTimeForATryBeforeItExpires(t *testing.T) {
 			Age:      drawDuration(t, "Age", 0, 14*day) - second, Left: drawDuration(t, "Left", second, 14*day),
 		}
 		rest, latest := drawDuration(t, "rest", 0, queue.MaxHold)-second, max(m.Left-p.Cover(), 0)
-		if least, spread := p.Least(m), p.Spread(m); max(least, spread) > min(latest+second, queue.MaxHold) {
+		if least, spread := p.Least(m), p.Spread(m); min(least, spread) < 0 || max(least, spread) > min(latest+second, queue.MaxHold) {
 			t.Fatalf("%+v hides %+v for at least %v, and spreads by %v", p, m, least, spread)
 		}
 		// A kept message stays hidden for its rest and for Cover, whatever it has left.

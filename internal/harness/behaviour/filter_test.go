@@ -82,10 +82,10 @@ type reason struct {
 	Time                     time.Time
 }
 
-func (f *fixture) reasonOf(m pollertest.Message) (r reason) {
-	f.Helper()
+func reasonOf(t testing.TB, m pollertest.Message) (r reason) {
+	t.Helper()
 	if attr, ok := m.Attributes["PollerFailure"]; ok {
-		equal(f, "error", json.Unmarshal([]byte(*attr.StringValue), &r), nil)
+		equal(t, "error", json.Unmarshal([]byte(*attr.StringValue), &r), nil)
 	}
 	return r
 }
@@ -94,7 +94,7 @@ func TestRejectedMessageCarriesItsReason(t *testing.T) {
 	inBubble(t, redriveAfter(3, standard), func(f *fixture) {
 		id := f.queue.Send("card 4111")
 		f.drain(poller.Route{Handler: failing(poller.Permanent(errors.New("no account for card 4111")), "card 4111")})
-		equal(f, "reason", f.reasonOf(f.dead.Messages()[0]), reason{"no account for [redacted]", f.queue.ARN(), id, f.starts[0].at.UTC()})
+		equal(f, "reason", reasonOf(f, f.dead.Messages()[0]), reason{"no account for [redacted]", f.queue.ARN(), id, f.starts[0].at.UTC()})
 	})
 }
 
@@ -110,7 +110,7 @@ func TestLastReceiveIsRejectedOnlyOnRequest(t *testing.T) {
 				}
 				equal(f, "calls", strings.Count(strings.Join(f.handled(""), " "), "A1"), 2)
 				equal(f, "dead letters", bodiesIn(f.dead), []string{"A1"})
-				equal(f, "reason", f.reasonOf(f.dead.Messages()[0]).Error, want)
+				equal(f, "reason", reasonOf(f, f.dead.Messages()[0]).Error, want)
 				equal(f, "left", f.queue.Len(), 0)
 			})
 		}

@@ -134,8 +134,10 @@ func TestMessageThatSpoilsItsBatchIsSingledOut(t *testing.T) {
 			s.send(100)
 			s.ticks(1)
 		}
-		equal(s, "dead letters", bodiesIn(s.dead), []string{"3"})
 		equal(s, "delivered", s.succeeded(), 1499)
+		s.trickle(90)
+		equal(s, "dead letters", bodiesIn(s.dead), []string{"3"})
+		equal(s, "delivered in the end", s.succeeded(), s.sent-1)
 	})
 }
 

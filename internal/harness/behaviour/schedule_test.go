@@ -25,12 +25,14 @@ const (
 // queue that is 10 ms away. Unlike a fixture it keeps only sums, so it can run for hours.
 type schedule struct {
 	*testing.T
-	server      *pollertest.Server
-	queue, dead *pollertest.Queue
-	groups      int // on a FIFO queue; 0 for one a message
-	began       time.Time
-	fault       func(pollertest.Call) pollertest.Fault
-	poller      *poller.Poller
+	server       *pollertest.Server
+	queue, dead  *pollertest.Queue
+	groups       int // on a FIFO queue; 0 for one a message
+	began        time.Time
+	interval     time.Duration // between ticks
+	maxHeldBytes int
+	fault        func(pollertest.Call) pollertest.Fault
+	poller       *poller.Poller
 
 	sent    int
 	reports []poller.RouteReport
@@ -76,7 +78,7 @@ func onSchedule(t *testing.T, kinds []queueKind, maxReceives int, test func(*sch
 		t.Run(kind.name, func(t *testing.T) {
 			t.Parallel()
 			synctest.Test(t, func(t *testing.T) {
-				s := &schedule{T: t, groups: kind.groups, began: time.Now()}
+				s := &schedule{T: t, groups: kind.groups, began: time.Now(), interval: time.Minute, maxHeldBytes: 64 << 20} // as in a function of 256 MB
 				s.server = pollertest.New(pollertest.Config{Latency: latency, Intercept: func(c pollertest.Call) pollertest.Fault {
 					if s.fault == nil {
 						return pollertest.Fault{}
@@ -130,8 +132,8 @@ func (s *schedule) start(route poller.Route) {
 	}
 	var err error
 	s.poller, err = poller.New(poller.Config{
-		MaxHeldBytes: 64 << 20, // as in a function of 256 MB
-		SQS:          s.server, Routes: []poller.Route{route}, Metrics: poller.Metrics{CloudWatch: s.server}, Logger: slog.New(slog.DiscardHandler),
+		MaxHeldBytes: s.maxHeldBytes, ScheduleInterval: s.interval,
+		SQS: s.server, Routes: []poller.Route{route}, Metrics: poller.Metrics{CloudWatch: s.server}, Logger: slog.New(slog.DiscardHandler),
 	})
 	if err != nil {
 		s.Fatal(err)
@@ -154,8 +156,52 @@ func (s *schedule) ticks(n int) {
 			s.Errorf("the report does not add up: %+v", r)
 		}
 		s.reports, s.took = append(s.reports, r), append(s.took, time.Since(began))
-		time.Sleep(time.Until(began.Add(time.Minute)))
+		time.Sleep(time.Until(began.Add(s.interval)))
 	}
+}
+
+// trickle makes n ticks, with a few new messages for each.
+func (s *schedule) trickle(n int) {
+	s.Helper()
+	for range n {
+		s.send(3)
+		s.ticks(1)
+	}
+}
+
+// ticksFor ticks for so long, with a new process every so often.
+func (s *schedule) ticksFor(length, lifetime time.Duration, route poller.Route) {
+	s.Helper()
+	for range length / lifetime {
+		s.start(route)
+		s.ticks(int(lifetime / s.interval))
+	}
+}
+
+// serve runs a service until the returned function is called.
+func (s *schedule) serve(route poller.Route) (stop func()) {
+	s.start(route)
+	ctx, cancel := context.WithCancel(s.Context())
+	var done sync.WaitGroup
+	p := s.poller
+	done.Go(func() {
+		_, err := p.Serve(ctx)
+		equal(s, "Serve's error", err, nil)
+	})
+	return func() {
+		cancel()
+		done.Wait()
+	}
+}
+
+// deadAmong counts the dead letters whose numbers match.
+func (s *schedule) deadAmong(match func(n int) bool) (dead int) {
+	for _, m := range s.dead.Messages() {
+		if n, _ := strconv.Atoi(m.Body); match(n) {
+			dead++
+		}
+	}
+	return dead
 }
 
 func (s *schedule) age() time.Duration { return time.Since(s.began) }
@@ -195,4 +241,13 @@ func measured[T int | float64 | time.Duration](t testing.TB, what string, got, l
 		t.Logf("%s: %v", what, got)
 	}
 	between(t, what, got, lowest, highest)
+}
+
+func (s *schedule) hidden() (n int) {
+	for _, m := range s.queue.Messages() {
+		if m.Hidden {
+			n++
+		}
+	}
+	return n
 }

@@ -53,28 +53,14 @@ func TestEightHoursOfOutageDeadLetterNothing(t *testing.T) {
 						s.Fatalf("tick %d: %+v", i, r)
 					}
 				}
-				measured(s, "longest tick", slices.Max(s.took), 0, 20*time.Second)
-				measured(s, "requests a tick", float64(s.requests())/480, 0, 15)
+				measured(s, "longest tick", slices.Max(s.took), 0, 15150*time.Millisecond)
+				measured(s, "requests a tick", float64(s.requests())/480, 0, 10)
 				s.ticks(1)
 				equal(s, "delivered by the first tick after it", s.succeeded(), waiting)
 				equal(s, "dead letters", s.dead.Len(), 0)
 			})
 		})
 	}
-}
-
-func TestOutageOutlastsAFewColdStarts(t *testing.T) {
-	t.Parallel()
-	onSchedule(t, unlessLong(oldestFirst, fifoOf20), 5, func(s *schedule) {
-		s.send(200)
-		for range 4 {
-			s.start(poller.Route{Handler: s.failsUntil(8*time.Hour, errRefused)})
-			s.ticks(2 * 60)
-		}
-		s.start(poller.Route{Handler: takes(callTime)})
-		s.ticks(20)
-		equal(s, "delivered", s.succeeded(), 200)
-	})
 }
 
 func TestBadDeployDeadLettersNothing(t *testing.T) {
@@ -92,7 +78,7 @@ func TestBadDeployDeadLettersNothing(t *testing.T) {
 
 // API Gateway gives 502, a refusal, when its function throws on a message, and
 // 500, a plain failure, when Lambda throttles it.
-func TestBlameFollowsEvidenceNotStatus(t *testing.T) {
+func TestStatusIsOnlyAHint(t *testing.T) {
 	t.Parallel()
 	onSchedule(t, standardKinds, 3, func(s *schedule) {
 		s.start(poller.Route{Handler: answers(func(m poller.Message) error {
@@ -108,8 +94,9 @@ func TestBlameFollowsEvidenceNotStatus(t *testing.T) {
 			s.send(300)
 			s.ticks(1)
 		}
-		equal(s, "dead letters", bodiesIn(s.dead), []string{"7"})
 		equal(s, "delivered", s.succeeded(), 14*300-1)
+		s.trickle(90)
+		equal(s, "dead letters", bodiesIn(s.dead), []string{"7"})
 	})
 }
 
@@ -146,16 +133,10 @@ func TestBadMessagesDoNotStallTheQueue(t *testing.T) {
 				})})
 				s.ticks(5)
 				equal(s, "healthy ones delivered in five ticks", s.succeeded(), 2000-tc.count)
-				s.ticks(5)
-				// Only a success after it tells the queue's last message from an outage.
-				between(s, "dead letters", s.dead.Len(), tc.count-2, tc.count)
-				for tick := 10; tick < 14; tick++ {
-					s.send(100)
-					s.ticks(1)
-					equal(s, "later arrivals delivered", s.reports[tick].Succeeded, 100)
-					equal(s, "stop reason", s.reports[tick].StopReason, poller.StopIdle)
-				}
-				equal(s, "dead letters in the end", s.dead.Len(), tc.count)
+				s.trickle(100)
+				equal(s, "later arrivals delivered", s.succeeded(), s.sent-tc.count)
+				equal(s, "stop reason", s.reports[len(s.reports)-1].StopReason, poller.StopIdle)
+				equal(s, "dead letters", s.dead.Len(), tc.count)
 			})
 		})
 	}
@@ -172,7 +153,7 @@ func TestBlipsCostLittleSpeed(t *testing.T) {
 			return nil
 		})})
 		s.ticks(2)
-		measured(s, "share of full speed", s.speed(fullSpeed), 0.85, 1)
+		measured(s, "share of full speed", s.speed(fullSpeed), 0.935, 1)
 		equal(s, "dead letters", s.dead.Len(), 0)
 	})
 }
@@ -190,7 +171,7 @@ func oneIn(n int) func() bool {
 
 func TestRandomRefusalsAreNotTakenForALimit(t *testing.T) {
 	t.Parallel()
-	for n, speed := range map[int]float64{2: 0.1, 20: 0.5} {
+	for n, speed := range map[int]float64{2: 0.55, 20: 0.9} {
 		t.Run(fmt.Sprint("one in ", n), func(t *testing.T) {
 			t.Parallel()
 			onSchedule(t, standardKinds, 3, func(s *schedule) {
@@ -227,8 +208,8 @@ func TestCallsCutByTheRunsEndSpendNoReceive(t *testing.T) {
 		s.ticks(60)
 		equal(s, "dead letters", s.dead.Len(), 0)
 		equal(s, "slow calls on their last receive", again.Load(), 0)
-		// Two thirds of the 250 that get through if slow messages are left to be dead-lettered.
-		measured(s, "messages a tick", s.succeeded()/60, 167, 400)
+		// Some 250 get through if slow messages are left to be dead-lettered.
+		measured(s, "messages a tick", s.succeeded()/60, 175, 400)
 	})
 }
 

@@ -48,7 +48,7 @@ func (h *history) covered(m *message) []*delivery {
 
 // healthy says that neither the message nor one ahead of it in its group ever fails by its own fault.
 func (m *message) healthy() bool {
-	return !slices.ContainsFunc(m.queue.Troubles, func(t trouble) bool { return t.covers(m) && t.Outcome != succeeds }) &&
+	return !m.bad && !slices.ContainsFunc(m.queue.Troubles, func(t trouble) bool { return t.covers(m) && t.Outcome != succeeds }) &&
 		(m.previous == nil || m.previous.healthy())
 }
 
@@ -208,19 +208,19 @@ func checkOutage(h *history, r *route) {
 		return
 	}
 	heard := filter(r.calls, func(c *call) bool { return !c.late })
-	// A message that was refused in an earlier run may be taken for the one at fault.
-	telling := slices.ContainsFunc(heard, func(c *call) bool {
-		return !slices.ContainsFunc(c.deliveries[0].message.attempts, func(a *attempt) bool {
-			return a.start.before(r.start) && a.call.route.process == r.process && a.outcome == unavailable
+	// A message that failed in an earlier run may be taken for the one at fault.
+	telling := filter(heard, func(c *call) bool {
+		return !r.process.hasSucceeded(r.queue) || !slices.ContainsFunc(c.deliveries[0].message.attempts, func(a *attempt) bool {
+			return a.start.before(r.start) && a.call.route.process == r.process && (a.outcome != succeeds || !a.heard())
 		})
 	})
-	if reason := r.report.StopReason; (telling || !r.process.hasSucceeded(r.queue)) && len(heard) > 0 && reason != "unavailable" && reason != "canceled" && reason != "error" {
+	if reason := r.report.StopReason; len(telling) > 0 && reason != "unavailable" && reason != "canceled" && reason != "error" {
 		h.violate("outage ends the run", "%v had every call refused, and stopped as %q", r, reason)
 	}
 	refused := map[*message]bool{}
-	for i, c := range heard {
+	for _, c := range telling {
 		if refused[c.deliveries[0].message] = true; len(refused) == 3 {
-			if last := heard[len(heard)-1]; last.start.at > heard[i].end.at+16*sec+r.pollsHung() {
+			if last := heard[len(heard)-1]; last.start.at > c.end.at+16*sec+r.pollsHung() {
 				h.violate("outage ends the run", "%v still made calls at %v, in an outage since %v", r, last.start.at, c.end.at)
 			}
 			return

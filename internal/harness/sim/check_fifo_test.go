@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"slices"
+	"time"
 )
 
 // Promise 3: FIFO order holds.
@@ -33,16 +34,24 @@ func (m *message) outOfTheWay(by moment) bool {
 }
 
 // failedForGood says that the handler returned a plain error or RetryAfter on
-// the message's last receive, by the redrive policy of that moment.
+// the message's last receive, by the redrive policy of that moment. Under RetryFor
+// a last receive settles nothing: the message is out of the way once it has been copied.
 func (a *attempt) failedForGood() bool {
 	limit := a.delivery.queue.maxReceivesAt(a.end.at)
-	return limit > 0 && a.delivery.receiveCount >= limit && (a.outcome == fails || a.outcome == asksToWait)
+	return limit > 0 && a.delivery.receiveCount >= limit && (a.outcome == fails || a.outcome == asksToWait) && a.delivery.queue.RetryFor == 0
 }
 
-// refusedForGood says that the message was refused on its last receive, in which it had five tries or more.
+// refusedForGood says that the message was refused on its last receive, an hour or
+// more after its first refusal, and that others passed in between.
 func (a *attempt) refusedForGood() bool {
-	limit := a.delivery.queue.maxReceivesAt(a.end.at)
-	return limit > 0 && a.delivery.receiveCount >= limit && a.outcome == unavailable && len(a.delivery.tries()) >= 5
+	m, limit := a.delivery.message, a.delivery.queue.maxReceivesAt(a.end.at)
+	if limit == 0 || a.delivery.receiveCount < limit || a.outcome != unavailable || m.queue.RetryFor > 0 {
+		return false
+	}
+	first := m.attempts[slices.IndexFunc(m.attempts, func(earlier *attempt) bool { return earlier.outcome != succeeds })]
+	return a.end.at-first.end.at >= time.Hour && slices.ContainsFunc(a.call.route.callsBy(a.end), func(c *call) bool {
+		return c.had(succeeds) && c.end.at >= first.start.at
+	})
 }
 
 // tries are the attempts under the delivery's handle, in any run.

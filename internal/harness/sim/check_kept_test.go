@@ -12,15 +12,28 @@ import (
 const (
 	shortestKeep   = 150 * sec
 	longestBackoff = 15 * time.Minute
+	// longestTimeout is as long as SQS hides a message from one receive.
+	longestTimeout = 12 * time.Hour
 )
 
 // resumed says that no receive brought the delivery.
 func (d *delivery) resumed() bool { return d.kept != nil }
 
 // parking is the change by which the delivery's run let go of it for long: a
-// keep, or a long backoff. It is -1 if there is none.
+// keep, or a long backoff. It is -1 if there is none. One that names the queue's
+// own timeout is an extension, unless it comes too early for that.
 func (d *delivery) parking() int {
-	return slices.IndexFunc(d.changes, func(e entry) bool { return e.hide >= shortestKeep && e.hide != d.visibility })
+	return slices.IndexFunc(d.changes, func(e entry) bool {
+		if e.hide == d.visibility {
+			return e.hide >= shortestKeep && e.start.at-d.cycle.end.at < d.visibility/4
+		}
+		return e.hide >= min(shortestKeep, d.holdLeft(e.start.at))
+	})
+}
+
+// holdLeft is for how much longer the delivery's receive can hide it.
+func (d *delivery) holdLeft(at time.Duration) time.Duration {
+	return d.receipt().cycle.effect + longestHold - at
 }
 
 // renewals are the changes after SQS confirmed the parking.
@@ -83,14 +96,17 @@ func (a *attempt) leads() bool {
 }
 
 // mayKeep says that there is a reason to keep a message. A failed one needs a cut
-// call or a troubled target. For an untried one it is enough that it has few
-// receives left, that a poll which waited brought it, or that it was kept before.
+// call, a troubled target, or a period that its receives must last. For an untried one it is enough
+// that it has few receives left, that a poll which waited brought it, or that it was kept before.
 func (h *history) mayKeep(d *delivery) bool {
 	r, limit := d.cycle.route, d.queue.MaxReceives
 	if d.resolved() > r.stopped || len(d.calls) == 0 && !d.queue.FIFO && d.changes[d.parking()].start.at > r.stopped {
 		return false // the process is about to end
 	}
 	if r.process.Serves && r.hungInEverySlot() {
+		return true
+	}
+	if d.queue.RetryFor > 0 && limit > 0 && slices.ContainsFunc(d.laneMates(), func(mate *delivery) bool { return len(mate.calls) > 0 && !mate.committed() }) {
 		return true
 	}
 	worn := limit > 0 && (d.receiveCount > 1 || limit == 1)

@@ -37,7 +37,7 @@ func checkReport(h *history, r *route) {
 	}))
 	between("rejected", got.Rejected, 0, count(func(d *delivery) bool { return d.copied.before(r.end) }))
 	between("released", got.Released,
-		count(func(d *delivery) bool { return len(d.calls) == 0 && !d.unmatched() }),
+		count(func(d *delivery) bool { return len(d.calls) == 0 && !d.unmatched() && !d.mayBeExpiring() }),
 		count(func(d *delivery) bool {
 			return len(d.attempts) == 0 || d.queue.FIFO && r.process.Batch && !d.committed()
 		}))

@@ -107,67 +107,10 @@ func (d *delivery) superseded(by time.Duration) bool {
 	return voided && at <= by
 }
 
-// checkHandedBack wants, in a run without faults, each failure backed off by the
-// right delay and each untried message released, or either kept if there is a reason.
-func checkHandedBack(h *history, r *route) {
-	if r.faulted() {
-		return
-	}
-	for _, d := range r.deliveries {
-		// An abandoned message is left to expire, and so is one held ahead of it.
-		overran := slices.ContainsFunc(append(d.followers(), d), (*delivery).overran)
-		if len(d.deletes) > 0 || overran || d.committed() || d.superseded(r.end.at) || d.expired.before(r.end) {
-			continue
-		}
-		if len(d.changes) == 0 {
-			h.violate("handed back", "%v left %v neither deleted, backed off nor released", r, d.message)
-			continue
-		}
-		held := d.heldChanges()
-		last := held[len(held)-1]
-		low, high := d.allowedDelay()
-		if d.parked() && h.mayKeep(d) {
-			low, high = max(low, shortestKeep), max(high, longestBackoff)+shortestKeep
-		}
-		if got := last.result().Visibility; got < low || got > high || last.start.at < d.resolved() {
-			h.violate("handed back", "%v last gave %v a timeout of %v at %v; want %v to %v", r, d.message, got, last.start.at, low, high)
-		}
-	}
-}
-
 // overran says that the call went on after its context had ended.
 func (c *call) overran() bool { return c.end.at > min(c.limit, c.route.cutoff()) }
 
 func (d *delivery) overran() bool { return slices.ContainsFunc(d.calls, (*call).overran) }
-
-func (d *delivery) allowedDelay() (low, high time.Duration) {
-	const longestTimeout = 12 * time.Hour
-	if len(d.attempts) == 0 {
-		if d.queue.FIFO || len(d.calls) > 0 {
-			return 0, longestTimeout // it shares the delay of a failure before it
-		}
-		if d.resumed() && len(d.message.attempts) > 0 {
-			return 0, longestBackoff // it may have failed before it was kept
-		}
-		return 0, 0
-	}
-	a := d.attempts[len(d.attempts)-1]
-	switch {
-	case !a.leads():
-		return 0, longestTimeout // untried, whatever the batch handler said
-	case d.queue.FIFO && d.queue.MaxReceives > 0 && d.receiveCount >= d.queue.MaxReceives:
-		return 0, longestTimeout // it may be released, for SQS to redrive
-	case a.heard() && a.outcome == unavailable && a.retryAfter > 0: // it may have rested under its lease
-		rested := d.heldChanges()[len(d.heldChanges())-1].start.at - a.end.at
-		return max(a.retryAfter-rested, sec), longestBackoff
-	case a.heard() && a.outcome == asksToWait:
-		want := max(a.retryAfter, sec)
-		return min(want, longestTimeout-longestBackoff), want
-	case a.outcome == asksToWait:
-		return sec, longestTimeout
-	}
-	return sec, longestBackoff
-}
 
 // checkStarts holds each call to the run's bounds.
 func checkStarts(h *history, r *route) {

@@ -44,7 +44,7 @@ func (r *route) sinceLastSuccess() []*call {
 func (h *history) timeForMore(r *route) time.Duration {
 	const (
 		longestRetryPause  = 2 * sec
-		slowestLearnedTurn = 10 * sec
+		slowestLearnedTurn = 2500 * ms
 		mistakenTrip       = 200 * ms // a poll's wait of up to this can pass for a round trip
 	)
 	poll := sec + h.slack()

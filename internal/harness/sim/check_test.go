@@ -41,6 +41,7 @@ func (h *history) check() {
 			apply(h, endedRunRules, run)
 		}
 	}
+	checkProgress(h)
 }
 
 type subject interface{ *message | *route | *run }
@@ -49,7 +50,10 @@ type subject interface{ *message | *route | *run }
 type rule[S subject] func(*history, S)
 
 var (
-	messageRules = []rule[*message]{checkDeletedAfterSuccess, checkOrder, checkHealthySpared, checkKeptHidden}
+	messageRules = []rule[*message]{
+		checkDeletedAfterSuccess, checkOrder, checkHealthySpared, checkKeptHidden,
+		checkRetriedForPeriod, checkOutageRiddenOut,
+	}
 	// routeRules hold up to the instant of a kill.
 	routeRules = []rule[*route]{
 		checkExclusion, checkStoppedGroups, checkKept, checkFilter, checkBatches, checkMaxDelay,
@@ -57,8 +61,8 @@ var (
 	}
 	endedRouteRules = []rule[*route]{
 		checkGrace, checkNotKeptForEver, checkDeleteCalls, checkCommitsDeleted, checkLinger, checkLeases,
-		checkHandedBack, checkAttemptIDs, checkSteadyWork, checkOutage, checkFollowersSpared,
-		checkLastReceiveWarning, checkReport, checkStopReason, checkCaughtUp,
+		checkHandedBack, checkRenewals, checkAttemptIDs, checkSteadyWork, checkOutage, checkFollowersSpared,
+		checkLastReceiveWarning, checkReport, checkStopReason, checkCaughtUp, checkRejectedAfterPeriod,
 	}
 	endedRunRules = []rule[*run]{checkEnd, checkStopsInTime}
 )
@@ -116,13 +120,22 @@ func (w *world) checkCopies() {
 
 // mayBeRejected says that the message is unmatched or failed permanently, or that
 // it failed its last receive in a process which rejects those, by the redrive
-// policy as the process last read it.
+// policy as the process last read it. Under RetryFor any message may be that has
+// failed, or waits behind one that has: checkRetriedForPeriod says when.
 func (h *history) mayBeRejected(m *message) bool {
+	if m.queue.RetryFor > 0 && m.hasFailed() {
+		return true
+	}
 	return m.unmatched() && !m.discarded() || slices.ContainsFunc(m.deliveries, func(d *delivery) bool {
 		last := d.cycle.route.process.RejectLastReceive && d.receiveCount >= m.queue.maxReceivesAt(h.lastDescribed(d))
 		return slices.ContainsFunc(d.attempts, func(a *attempt) bool { return a.outcome == permanent }) ||
 			last && len(d.calls) > 0 && !d.committed()
 	})
+}
+
+func (m *message) hasFailed() bool {
+	return slices.ContainsFunc(m.deliveries, func(d *delivery) bool { return len(d.calls) > 0 && !d.committed() }) ||
+		m.previous != nil && m.nearRetention(m.copied.at) && m.previous.hasFailed()
 }
 
 // lastDescribed is when the process last read the queue's attributes, before the
@@ -192,17 +205,19 @@ func (r *route) shortestLinger() time.Duration {
 	return sec
 }
 
+// longestLinger is the most that a delete or a backoff waits for others, by default.
+const longestLinger = 15 * sec
+
 // longestLinger is by default a second, a batch at the route's pace and four calls.
 func (r *route) longestLinger(at moment) time.Duration {
-	const most = 15 * sec
 	switch {
 	case r.process.Linger > 0:
 		return r.process.Linger
 	case r.sawTrouble(at): // the pace that it learned does not show
-		return most
+		return longestLinger
 	}
 	_, longest := r.callTimes(at)
-	return min(sec+time.Duration(min(cmp.Or(r.process.BatchSize, 10), 10))*r.process.gap()*11/10+4*longest, most)
+	return min(sec+time.Duration(min(cmp.Or(r.process.BatchSize, 10), 10))*r.process.gap()*11/10+4*longest, longestLinger)
 }
 
 // checkLinger bounds a delete's wait by the linger and by the final flush, if no

@@ -29,8 +29,9 @@ func checkSteadyWork(h *history, r *route) {
 //   - and a message that passes its retention while held.
 func (h *history) steadyWork(r *route) []*delivery {
 	q := r.queue
-	uneven := slices.ContainsFunc(q.Bursts, func(b burst) bool { return b.Takes != q.Bursts[0].Takes })
-	if q.FIFO || len(q.Troubles) > 0 || q.Target.Trouble != "" || uneven || r.killed || r.faulted() || r.canceled != forever {
+	uneven := slices.ContainsFunc(q.Bursts, func(b burst) bool { return b.Uneven || b.Takes != q.Bursts[0].Takes })
+	troubled := len(q.Troubles) > 0 || q.Bad != badSpec{} || q.Target != targetSpec{}
+	if q.FIFO || troubled || uneven || r.killed || r.faulted() || r.canceled != forever {
 		return nil
 	}
 	timed := forever
@@ -114,7 +115,7 @@ func checkLastReceiveWarning(h *history, r *route) {
 		return
 	}
 	for _, d := range r.deliveries {
-		if len(d.calls) == 0 && !d.unmatched() && d.receiveCount >= q.MaxReceives && len(d.twins()) == 1 && d.parking() < 0 {
+		if len(d.calls) == 0 && !d.unmatched() && d.receiveCount >= q.MaxReceives && len(d.twins()) == 1 && d.parking() < 0 && !d.mayBeExpiring() {
 			h.violate("last receive warning", "%v let %v go untried on its last receive, and did not warn", r, d.message)
 			return
 		}

@@ -151,7 +151,7 @@ func (c client) resume(r *request, handles []claim) {
 				whole = false
 			}
 		}
-		if whole && c.process.died == never && kept.parked() && handles[i].hide == kept.visibility {
+		if whole && c.process.died == never && len(kept.renewals()) > 0 && handles[i].hide == kept.visibility {
 			d := &delivery{message: kept.message, cycle: r, receiveCount: kept.receiveCount, visibility: kept.visibility, kept: kept}
 			kept.resumption, c.byHandle[handles[i].handle] = d, d
 			d.record()

@@ -10,6 +10,60 @@ import (
 // In each list of choices the plainest comes first: that is where rapid shrinks to.
 
 var scenarios = rapid.Custom(func(t *rapid.T) scenario {
+	s := drawFaults(t)
+	if rarely(t, true) && pick(t, false, false, true) {
+		return drawMix(t)
+	}
+	if rarely(t, true) && pick(t, false, false, false, true) {
+		s.spendReceives(t)
+		return s
+	}
+	for i := range s.Queues {
+		s.drawLastingTroubles(t, &s.Queues[i])
+	}
+	return s
+})
+
+// spendReceives lines up what the rules on time are about: a few messages that
+// fail for hours, and runs so far apart that each needs a receive.
+func (s *scenario) spendReceives(t *rapid.T) {
+	s.Queues, s.Processes, s.Faults = s.Queues[:1], s.Processes[:1], nil
+	q, p := &s.Queues[0], &s.Processes[0]
+	q.Bursts, q.Troubles, q.Retention, q.RaisedAt = []burst{{Count: pick(t, 1, 3), Groups: 3}}, nil, 0, 0
+	q.Target = targetSpec{Trouble: pick(t, outage, badDeploy)}
+	q.MaxReceives, p.MaxHeldBytes = pick(t, 3, 5), 0
+	if q.Target.Trouble == badDeploy || pick(t, false, false, true) {
+		q.RetryFor = pick(t, 10*time.Minute, 5*time.Hour, 20*time.Hour, 72*time.Hour)
+	}
+	p.Runs = slices.Repeat([]runSpec{{After: pick(t, 200*sec, 2*time.Hour, 7*time.Hour), Deadline: 20 * sec, Cold: pick(t, true, false)}}, 12)
+}
+
+// drawLastingTroubles adds a period for retries, and messages that never pass.
+func (s *scenario) drawLastingTroubles(t *rapid.T, q *queueSpec) {
+	if pick(t, false, false, false, true) {
+		q.RetryFor = pick(t, time.Hour, 20*sec, 3*sec, 3*time.Minute, 20*time.Hour, 72*time.Hour)
+	}
+	// Hidden messages count toward the limit, so bad ones would hold all of it.
+	if q.InFlightLimit == 0 && rarely(t, true) && pick(t, false, true) {
+		q.Bad = s.drawBad(t)
+	}
+}
+
+func (s *scenario) drawBad(t *rapid.T) badSpec {
+	bad := pick(t,
+		badSpec{First: 1}, badSpec{First: 5, Percent: 5}, badSpec{First: 12}, badSpec{First: 50}, badSpec{Every: 2}, badSpec{Every: 20},
+		badSpec{Percent: 1}, badSpec{Percent: 5}, badSpec{Percent: 20}, badSpec{Percent: 50}, badSpec{Percent: 90})
+	bad.Outcome, bad.Takes = pick(t, unavailable, fails), pick(t, 0, 10*ms, 50*ms)
+	// A batch that fails plainly as a whole is backed off as a whole. And SQS may hand out
+	// what was backed off first, so that it fills every run that takes only a few messages.
+	if slices.ContainsFunc(s.Processes, func(p processSpec) bool { return p.Atomic || p.takesFew() }) {
+		bad.Outcome = unavailable
+	}
+	return bad
+}
+
+// drawFaults draws a few runs, in which anything may go wrong.
+func drawFaults(t *rapid.T) scenario {
 	s := scenario{
 		Latency:            pick(t, 0, 20*ms, 4*ms, 20*ms, 100*ms),
 		SleepThroughUnlock: pick(t, false, true),
@@ -35,7 +89,7 @@ var scenarios = rapid.Custom(func(t *rapid.T) scenario {
 	}
 	s.keepTimeoutsApart()
 	return s
-})
+}
 
 // tickOnTroubledTarget lines up what promise 6 is about: a warm process that
 // ticks often, on a queue with a redrive policy.
@@ -125,7 +179,7 @@ var targets = rapid.Custom(func(t *rapid.T) targetSpec {
 var queues = rapid.Custom(func(t *rapid.T) queueSpec {
 	q := queueSpec{
 		FIFO:          pick(t, false, true),
-		Visibility:    pick(t, 0, 3*sec, 2*sec, 5*sec, 9*sec, sec, 1200*sec),
+		Visibility:    pick(t, 0, 3*sec, 2*sec, 5*sec, 9*sec, sec, 1207*sec),
 		Delay:         rarely(t, sec, 5*sec, 40*sec),
 		Retention:     rarely(t, 60*sec, 90*sec),
 		InFlightLimit: rarely(t, 1, 7, 15),

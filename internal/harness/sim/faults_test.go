@@ -73,6 +73,11 @@ func (w *world) observe(call pollertest.Call) {
 		return
 	}
 	r.arrived, r.effect, r.call = true, now.at, call
+	for _, sent := range call.Messages {
+		if m := w.byBody[sent.Body]; r.kind == receives {
+			m.firstHandedOut = min(m.firstHandedOut, now.at)
+		}
+	}
 	if (r.fault == duplicated || r.fault == redelivered) && len(call.Messages) > 0 && !r.route.queue.FIFO {
 		first := call.Messages[0]
 		void := first.ReceiveCount

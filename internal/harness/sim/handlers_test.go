@@ -153,7 +153,10 @@ func (c client) attempt(ctx context.Context, call *call, d *delivery) *attempt {
 // script says how the next attempt at a message goes.
 func (w *world) script(c *call, m *message) trouble {
 	if c.turnedAway {
-		return m.queue.target.answer()
+		return m.queue.target.answer(c.start.at)
+	}
+	if m.bad {
+		return trouble{Outcome: m.queue.Bad.Outcome, Takes: m.queue.Bad.Takes}
 	}
 	if w.healed {
 		return trouble{Takes: min(m.takes, 20*ms, 200*ms/time.Duration(len(c.deliveries)))} // within any handler timeout

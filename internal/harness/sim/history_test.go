@@ -45,11 +45,14 @@ type message struct {
 	id, body string
 	group    string
 	takes    time.Duration
+	bad      bool
 	sent     time.Duration
 	previous *message // in its FIFO group
 
-	deliveries []*delivery
-	attempts   []*attempt
+	// firstHandedOut is its first receive as SQS counts, whether or not the answer arrived.
+	firstHandedOut time.Duration
+	deliveries     []*delivery
+	attempts       []*attempt
 	// When SQS handed it out by a fault, while it was hidden, by the receive count that this made void.
 	voided map[int]time.Duration
 	// When it left the queue, and when the poller first copied it to the dead-letter queue.

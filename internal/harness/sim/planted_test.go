@@ -48,17 +48,37 @@ var bugs = []bug{{
 	right: "return !l.lost && ",
 	wrong: "return false && !l.lost && ",
 }, {
-	name: "an outage does not bound receives", breaks: "outage stops receives", file: "internal/health/round.go",
-	right: "maxInOutage = 40",
-	wrong: "maxInOutage = 400",
+	name: "an outage does not bound receives", breaks: "outage stops receives", file: "internal/gate/round.go",
+	right: "roundMessages, roundRetries = 40, 10",
+	wrong: "roundMessages, roundRetries = 400, 10",
 }, {
 	name: "kept messages are not renewed", breaks: "kept stays hidden", file: "internal/cycle/run.go",
-	right: "r.keeper.renew()\n",
+	right: "r.keeper.tend()\n",
 	wrong: "",
 }, {
 	name: "a refused handle is resumed", breaks: "kept is confirmed", file: "internal/cycle/keeper.go",
 	right: "if i < 0 {\n",
 	wrong: "if i < 0 || !queue.Retryable(errs[i]) {\n",
+}, {
+	name: "bad messages keep new ones out", breaks: "progress", file: "internal/gate/gate.go",
+	right: "return g.round.atMost(roundMessages)\n",
+	wrong: "return g.round.atMost(stallAfter)\n",
+}, {
+	name: "a refused batch is not halved", breaks: "progress", file: "internal/gate/record.go",
+	right: "r.most = (size + 1) / 2",
+	wrong: "r.most = size",
+}, {
+	name: "receives are not spread", breaks: "outage is ridden out", file: "internal/retry/retry.go",
+	right: "hide = min(hide, ageFactor*age)",
+	wrong: "hide = 0",
+}, {
+	name: "the last receive ends the period", breaks: "retried for its period", file: "internal/retry/retry.go",
+	right: "p.For > 0 && m.Age >= p.For",
+	wrong: "p.For > 0 && (m.Age >= p.For || m.Receives == p.MaxReceives)",
+}, {
+	name: "the period never ends", breaks: "rejected after its period", file: "internal/retry/retry.go",
+	right: "p.For > 0 && m.Age >= p.For",
+	wrong: "false",
 }, {
 	name: "a tick ends at any answer", breaks: "catches up", file: "internal/cycle/catchup.go",
 	right: "case !nothingOlder, ",

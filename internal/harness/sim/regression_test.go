@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 )
 
 // Each scenario here is one in which the search found a fault.
@@ -281,6 +283,6 @@ func TestMessageBlamedOnLittleEvidenceIsClearedWhenAnotherSuspectPasses(t *testi
 // These faults take scenarios that are too long to write out.
 func TestSeedsThatOnceBrokeARule(t *testing.T) {
 	for _, seed := range []int{50479, 55202, 55314, 65522, 66517, 74997, 92279} {
-		mustHold(t, scenarios.Example(seed))
+		mustHold(t, rapid.Custom(drawFaults).Example(seed))
 	}
 }

@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"reflect"
 	"strings"
 	"time"
@@ -21,6 +22,7 @@ type scenario struct {
 	Queues             []queueSpec   // each process has a route for each
 	Processes          []processSpec // they compete
 	Faults             []faultSpec
+	Schedule           schedule // takes the place of the processes' runs
 }
 
 type queueSpec struct {
@@ -31,12 +33,16 @@ type queueSpec struct {
 	MaxReceives                  int           // zero for no redrive policy
 	RaisedAt                     time.Duration // when someone adds raisedBy to MaxReceives
 	Unmatched                    string        // what a filter does with every fourth message; blank for no filter
+	RetryFor                     time.Duration // of every route to it
 	Bursts                       []burst
 	Troubles                     []trouble
+	Bad                          badSpec
 	Target                       targetSpec
 }
 
 const raisedBy = 3
+
+func (q queueSpec) retention() time.Duration { return cmp.Or(q.Retention, 4*24*time.Hour) }
 
 // maxReceivesAt is the redrive policy in force at a time, or zero for none.
 func (q queueSpec) maxReceivesAt(at time.Duration) int {
@@ -51,7 +57,33 @@ type burst struct {
 	At            time.Duration
 	Count, Groups int
 	Takes         time.Duration // in the handler, each
+	Uneven        bool          // from a quarter of Takes to three times it
 	Padding       int
+}
+
+// takes is the handler's time for the queue's nth message. Its mean is Takes.
+func (b burst) takes(n int) time.Duration {
+	if !b.Uneven {
+		return b.Takes
+	}
+	quarters := [...]int{1, 1, 2, 2, 4, 4, 6, 12}
+	return b.Takes * time.Duration(quarters[dice(n, 1).IntN(len(quarters))]) / 4
+}
+
+// dice are the same for a message in every play of its scenario.
+func dice(message int, purpose uint64) *rand.Rand {
+	return rand.New(rand.NewPCG(uint64(message), purpose))
+}
+
+// A badSpec is the messages that the target never takes, not even once all else has healed.
+type badSpec struct {
+	First, Every, Percent int // the first so many, one in Every, and a share at random
+	Outcome               outcome
+	Takes                 time.Duration
+}
+
+func (b badSpec) covers(n int) bool {
+	return n < b.First || b.Every > 0 && n%b.Every == 0 || b.Percent > 0 && dice(n, 2).IntN(100) < b.Percent
 }
 
 // A trouble replaces the first attempts at a stretch of the queue's messages.
@@ -136,12 +168,23 @@ func (p processSpec) gap() time.Duration {
 	return time.Minute / time.Duration(p.PerMinute)
 }
 
+// takesFew says that a short run has room for only a few messages.
+func (p processSpec) takesFew() bool { return p.MaxMessages > 0 || p.gap() >= sec }
+
 type runSpec struct {
 	After    time.Duration // the previous run
 	Deadline time.Duration // beyond the flush margin and the handler timeout; zero for none. A service is stopped then.
 	CancelAt time.Duration
 	KillAt   time.Duration
 	Cold     bool
+	// untilDelivered stops it once no healthy message is left.
+	untilDelivered bool
+}
+
+// A schedule runs every process until the healthy messages are gone, or overdue.
+type schedule struct {
+	Every time.Duration // from one tick to the next; zero for no schedule
+	Lives time.Duration // how long until a process is replaced; zero for never
 }
 
 // A faultSpec spoils Count calls of one kind: after the first Skip, one in Every.

@@ -18,6 +18,11 @@ var floors = map[string]int{
 	"outage":                  30,
 	"healthy-in-trouble":      400,
 	"healthy-kept-twice":      100,
+	"failed-after-period":     4,
+	"last-receive-in-outage":  4,
+	"mix":                     40,
+	"mix:bad-under-a-limit":   20,
+	"failed-within-period":    100,
 }
 
 // checkTally wants each situation reached, and those with a floor often enough.
@@ -39,6 +44,7 @@ func (h *history) tally(reached map[string]int) {
 		}
 		reached[situation] = n
 	}
+	h.tallyMix(note)
 	for _, run := range h.runs {
 		for _, r := range run.routes {
 			h.tallyRoute(r, note)
@@ -49,6 +55,19 @@ func (h *history) tally(reached map[string]int) {
 			h.tallyMessage(m, note)
 		}
 	}
+}
+
+func (h *history) tallyMix(note func(string, bool)) {
+	q, p := h.Queues[0], h.Processes[0]
+	mix := h.Schedule.Every > 0
+	bad := mix && q.badCount() > 0
+	note("mix", mix)
+	note("mix:bad-under-a-limit", bad && q.Target.Trouble != "")
+	note("mix:bad-in-whole-batches", bad && p.Atomic)
+	note("mix:bad-in-an-outage", bad && q.Target.Down.For > 0)
+	note("mix:bad-with-replicas", bad && len(h.Processes) > 1)
+	note("mix:bad-in-a-service", bad && p.Serves)
+	note("mix:cold-in-an-outage", h.Schedule.Lives > 0 && q.Target.Down.For > h.Schedule.Lives)
 }
 
 func (h *history) tallyRoute(r *route, note func(string, bool)) {
@@ -64,6 +83,7 @@ func (h *history) tallyRoute(r *route, note func(string, bool)) {
 	note("steady-work-out-of-time", len(steady) > 0 && outOfTime)
 	note("steady-work-waited-for", slices.ContainsFunc(steady, func(d *delivery) bool { return h.waited(d.cycle) }))
 	note("outage", !r.killed && r.inOutage() && len(r.deliveries) >= 10)
+	note("failed-after-period", len(h.overdue(r)) > 0)
 	note("stuck", !r.killed && r.stuck())
 	note("tick-caught-up", r.process.Ticks && h.judgesCatchUp(r) && len(r.deliveries) > 0)
 	note("timely", len(h.timely(r)) > 0)
@@ -93,6 +113,8 @@ func (h *history) tallyMessage(m *message, note func(string, bool)) {
 	for _, trouble := range []targetTrouble{"", tokenBucket, fixedWindow, fewAtOnce, atRandom, outage, badDeploy} {
 		note("healthy-in-trouble:"+cmp.Or(string(trouble), "cut"), len(troubled) > 0 && m.queue.Target.Trouble == trouble)
 	}
+	note("failed-within-period", m.owedPeriod() && m.queue.MaxReceives > 0 && m.hasFailed())
+	note("last-receive-in-outage", h.lastReceiveInOutage(m) != nil)
 	note("unmatched-deleted", m.discarded() && m.deleted != never)
 	note("unmatched-rejected", m.unmatched() && m.copied != never)
 	note("last-receive-rejected", m.copied != never && len(m.attempts) > 0 && m.attempts[len(m.attempts)-1].outcome == fails)

@@ -16,7 +16,18 @@ type targetSpec struct {
 	From, For  time.Duration
 	Takes      time.Duration // to say no
 	RetryAfter time.Duration
+	Down       downtime // beside that trouble
 }
+
+// A downtime is when the target takes nothing.
+type downtime struct {
+	From, For time.Duration
+	Plainly   bool // it fails calls, where others refuse them
+}
+
+func (d downtime) end() time.Duration { return d.From + d.For }
+
+func (d downtime) covers(at time.Duration) bool { return d.From <= at && at < d.end() }
 
 type targetTrouble string
 
@@ -46,7 +57,7 @@ func newTarget(spec targetSpec) *target {
 // admit reports whether the target takes a call. If so, done must follow.
 func (t *target) admit(now time.Duration) bool {
 	troubled := t.From <= now && (t.For == 0 || now < t.From+t.For)
-	if troubled && !t.withinLimit(now) {
+	if t.Down.covers(now) || troubled && !t.withinLimit(now) {
 		return false
 	}
 	t.running++
@@ -80,8 +91,8 @@ func (t *target) withinLimit(now time.Duration) bool {
 }
 
 // answer is how a call that was not admitted goes.
-func (t *target) answer() trouble {
-	if t.Trouble == badDeploy {
+func (t *target) answer(at time.Duration) trouble {
+	if t.Trouble == badDeploy || t.Down.Plainly && t.Down.covers(at) {
 		return trouble{Outcome: fails, Takes: t.Takes}
 	}
 	return trouble{Outcome: unavailable, Takes: t.Takes, RetryAfter: t.RetryAfter}

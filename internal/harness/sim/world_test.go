@@ -27,7 +27,7 @@ type world struct {
 	mu sync.Mutex // taken under the server's lock, so never held while using the server
 	history
 	order    int
-	healed   bool // no more faults, and every handler succeeds
+	healed   bool // no more faults, and every message passes but the bad ones
 	seen     map[callKind]int
 	byID     map[string]*message
 	byBody   map[string]*message
@@ -57,7 +57,9 @@ func play(s scenario) *history {
 	}
 	actors.Wait()
 	w.handlers.Wait()
-	w.drain(survivors[0])
+	if s.Schedule.Every == 0 {
+		w.drain(survivors[0])
+	}
 	w.handlers.Wait()
 	time.Sleep(time.Hour) // for a request that comes late
 	w.checkCopies()
@@ -114,8 +116,9 @@ const bodyMark = "confidential"
 func (w *world) send(q *queue, b burst) {
 	for i := range b.Count {
 		m := &message{
-			queue: q, number: len(q.messages), takes: b.Takes, sent: time.Since(w.epoch), group: fmt.Sprint("g", i%max(b.Groups, 1)),
-			deleted: never, redriven: never, expired: never, copied: never, voided: map[int]time.Duration{},
+			queue: q, number: len(q.messages), takes: b.takes(len(q.messages)), bad: q.Bad.covers(len(q.messages)),
+			sent: time.Since(w.epoch), group: fmt.Sprint("g", i%max(b.Groups, 1)),
+			firstHandedOut: forever, deleted: never, redriven: never, expired: never, copied: never, voided: map[int]time.Duration{},
 		}
 		m.body = fmt.Sprint(bodyMark, " ", m, strings.Repeat(".", b.Padding))
 		if m.unmatched() {
@@ -145,6 +148,9 @@ func (w *world) raiseMaxReceives(q *queue) {
 
 // live makes a process's runs, and returns the process that is left.
 func (w *world) live(spec processSpec) *process {
+	if w.Schedule.Every > 0 {
+		return w.followSchedule(spec)
+	}
 	p := w.start(spec)
 	for _, next := range spec.Runs {
 		time.Sleep(next.After)
@@ -174,7 +180,7 @@ func (w *world) start(spec processSpec) *process {
 			MaxMessages: spec.MaxMessages, MaxDuration: spec.MaxDuration, SingleDeletes: spec.SingleDeletes,
 			Linger: spec.Linger, WaitTime: spec.WaitTime, IdleTimeout: spec.IdleTimeout,
 			HandlerTimeout: spec.HandlerTimeout, RetryDelay: spec.RetryDelay, OutageFailures: spec.OutageFailures,
-			MaxDelay: spec.MaxDelay, RejectLastReceive: spec.RejectLastReceive, Unmatched: q.Unmatched,
+			MaxDelay: spec.MaxDelay, RejectLastReceive: spec.RejectLastReceive, Unmatched: q.Unmatched, RetryFor: q.RetryFor,
 		}
 		route.BatchSize, route.BatchWindow = spec.batching(q)
 		if q.Unmatched != "" {
@@ -229,10 +235,14 @@ func (w *world) run(p *process, spec runSpec) *run {
 			cancel()
 		})
 	}
-	defer end(stopAt, func() {
+	stop := end(stopAt, func() {
 		r.stopped = w.now().at
 		r.canceled = r.stopped + p.grace()
-	}).Stop()
+	})
+	defer stop.Stop()
+	if spec.untilDelivered {
+		go w.stopOnceDelivered(ctx, stop)
+	}
 	if spec.KillAt > 0 { // from then on the client cuts the process off, and the run only winds down
 		defer end(spec.KillAt, func() { r.killed, p.died = true, w.now() }).Stop()
 	}

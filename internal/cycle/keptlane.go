@@ -1,0 +1,98 @@
+package cycle
+
+import (
+	"slices"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
+	"github.com/poller/poller/internal/lease"
+)
+
+// keptOverhead is about what a kept message takes beside its body and attributes.
+const keptOverhead = 1500
+
+// terms say why a lane is kept, and when it may run again.
+type terms struct {
+	dueAt time.Time
+	// troubled says that it failed, or that the target held it up; cause is its last error, if any.
+	troubled bool
+	cause    string
+	// wholeRun waits for a run that begins after dueAt, since the last one's end cut the call.
+	wholeRun bool
+	// hung is an abandoned call of the lane's group, which must return first.
+	hung *call
+	// spent lanes go back to SQS when that call returns: the fault was the message's.
+	spent bool
+}
+
+// A keptLane is messages that are hidden in their queue, as in any backoff, and
+// whose handles this process still has. If it dies they come back by themselves.
+// Its times are on the wall clock, which runs on while Lambda freezes a process.
+type keptLane struct {
+	terms
+	key      string
+	life     life // of its first message
+	followed bool // see [lane]
+	handles  []string
+	raws     []*types.Message
+	bytes    int
+	// With handlesOnly, it can run again only by a new receive. mayRelease says that it has one to spare.
+	handlesOnly, mayRelease bool
+	// expiring lanes are rejected, since they would pass their retention before their turn.
+	expiring bool
+
+	keptAt, received, hiddenUntil time.Time
+	// renewAt is lead before hiddenUntil, unless a renewal has failed or cannot gain time.
+	renewAt time.Time
+	lead    time.Duration
+
+	// These are the shelf's.
+	line                *line
+	place, renewalPlace int
+}
+
+// newKeptLane copies what is left of a lane.
+func newKeptLane(now time.Time, l *lane, t terms, life life, lead time.Duration) *keptLane {
+	k := &keptLane{terms: t, key: l.key(), life: life, followed: l.follows(l.head()), keptAt: now.Round(0), received: l.received.Round(0), lead: lead}
+	k.dueAt = k.dueAt.Round(0)
+	for _, m := range l.rest() {
+		k.handles, k.raws, k.bytes = append(k.handles, m.handle), append(k.raws, m.raw), k.bytes+m.size+keptOverhead
+	}
+	return k
+}
+
+func (k *keptLane) dropBodies() { k.handlesOnly, k.raws, k.bytes = true, nil, 0 }
+
+// confirm takes the end of one of the lane's leases, and reports whether the lane can still be kept.
+func (k *keptLane) confirm(e lease.Ending[*message]) bool {
+	if !slices.Contains(k.handles, e.Message.handle) {
+		return true
+	}
+	k.hidden(k.keptAt, earlier(k.hiddenUntil, e.HiddenUntil.Round(0)))
+	return e.Err == nil && !e.Expired
+}
+
+// hidden takes a new timeout that SQS has confirmed. At its limit of 12 hours that gains nothing.
+func (k *keptLane) hidden(now, until time.Time) {
+	k.hiddenUntil, k.renewAt = until, later(until.Add(-k.lead), now.Add(k.lead/2))
+}
+
+// notHidden takes a change that failed, and yet may have been made.
+func (k *keptLane) notHidden(until, retryAt time.Time) {
+	k.hiddenUntil, k.dueAt, k.renewAt = earlier(k.hiddenUntil, until), later(k.dueAt, retryAt), retryAt
+}
+
+func (k *keptLane) waitsForCall() bool { return k.hung != nil && !k.hung.returned }
+
+func (k *keptLane) callReturned() {
+	if k.hung != nil && k.spent {
+		k.renewAt = time.Time{}
+	}
+	k.hung = nil
+}
+
+// runBegan puts the lane first, so that it has the whole run.
+func (k *keptLane) runBegan() { k.wholeRun, k.dueAt = false, time.Time{} }
+
+func (k *keptLane) expire() { k.expiring = true }

@@ -1,0 +1,64 @@
+package gate
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// So many cuts in a row that do not end the refusals show that the pace is not their cause.
+	futileCuts = 8
+	// noiseHalfLife makes the route check again.
+	noiseHalfLife = 5 * time.Minute
+)
+
+// A noise is refusals that come at any pace.
+type noise struct {
+	// each is the refusals that a pass excuses, and excused how many are left.
+	each, excused float64
+
+	// These are about cuts in a row that came early: the rate at the second, and the calls since.
+	cuts             int
+	top              float64
+	passes, refusals int
+	// fallback is the rate to return to, should full speed meet a limit.
+	fallback float64
+}
+
+func (n *noise) passed(since time.Duration) {
+	if n.passes++; n.each > 0 {
+		n.each *= math.Exp2(-float64(since) / float64(noiseHalfLife))
+		n.excused = min(n.excused+n.each, 30)
+	}
+}
+
+// refused takes any refusal, and reports whether it is excused.
+func (n *noise) refused() bool {
+	if n.refusals++; n.excused < 1 {
+		return false
+	}
+	n.excused--
+	return true
+}
+
+// cut takes a cut, and returns the rate to go on with, 0 for any. early says that
+// the last cut should still have been holding refusals off.
+func (n *noise) cut(to float64, early bool) float64 {
+	if fallback := n.fallback; fallback > 0 {
+		if *n = (noise{}); early {
+			return fallback
+		}
+	}
+	if n.cuts++; !early {
+		n.cuts = 1
+	}
+	if n.cuts <= futileCuts/4 { // a real limit is found by then
+		n.top, n.passes, n.refusals = to, 0, 0
+	}
+	if n.cuts < futileCuts || 3*to > n.top && to > floorRate {
+		return to
+	}
+	n.cuts, n.each, n.excused = 0, 2*float64(n.refusals)/float64(n.passes), 2*futileCuts
+	n.fallback = to
+	return 0
+}

@@ -1,0 +1,175 @@
+package gate
+
+import "time"
+
+// A Call is what the gate knew as a call started.
+type Call struct {
+	started         time.Time
+	messages, level int
+	spell           *spell
+	passed, cleared bool
+}
+
+// Started takes a call that starts now. Its level is how many are then under way.
+func (g *Gate) Started(now time.Time, messages, level int) Call {
+	g.limit.started(now, messages)
+	if g.streak.pause > 0 {
+		g.streak.resumeAt = now.Add(g.streak.pause).Round(0)
+	}
+	g.pace.started(now, g.streak.calls > 0)
+	return Call{started: now, messages: messages, level: level, spell: g.pace.spell}
+}
+
+// Passed takes a message that succeeded. Tell the gate of those before the call's failures.
+func (g *Gate) Passed(now time.Time, c *Call, id string) {
+	if !c.passed {
+		c.passed = true
+		g.callPassed(now, c)
+	}
+	r := g.records[id]
+	if g.turns.passed(r != nil && (r.suspect || r.kept)); r == nil {
+		return
+	}
+	delete(g.records, id)
+	if g.clearedAt = now; r.kept {
+		g.recoveredAt = now
+	}
+	// In a smaller call it may only have left a bad message behind.
+	current := r.spell == g.pace.spell || r.spell != nil && now.Sub(r.last) < Patience
+	if current && r.size == c.messages && !c.cleared {
+		c.cleared, r.spell.cleared = true, r.spell.cleared+r.refusals
+		g.pace.cleared(r.spell, g.rate())
+	}
+}
+
+func (g *Gate) callPassed(now time.Time, c *Call) {
+	g.round.pass()
+	if c.started.Before(g.streak.firstStart) && g.streak.paused(now) {
+		return // it began before the target asked for this pause
+	}
+	if g.Down(now) {
+		g.recoveredAt, g.pace.spell, g.pace.lastStart = now, &spell{}, now // an outage says nothing of the pace
+	}
+	if g.ramp = min(g.ramp+1, 4*g.cfg.Slots); g.streak.stalled() && !g.Down(now) && g.turns.credit > 0 {
+		g.ramp /= 4 // with no credit left, the stall was likelier a row of bad messages
+	}
+	g.passes, g.streak = g.passes+1, streak{}
+	g.takes += (max(now.Sub(c.started), time.Millisecond) - g.takes) / time.Duration(min(g.passes, 16))
+	g.crowd.passed(c.level, g.cfg.Slots)
+	g.pace.passed(now, g.unpaced())
+}
+
+// A Failure is the first message of its FIFO group to fail in a call, other than permanently.
+type Failure struct {
+	ID string
+	// Behind are the messages that must wait for it, and Messages counts it and those of them in the call.
+	Behind   []string
+	Messages int
+	// Refused says that the target turned it away, or was too slow for a whole run.
+	Refused    bool
+	RetryAfter time.Duration
+	// Overdue says that the time for retrying it has passed.
+	Overdue bool
+}
+
+// A Step is what comes next for a message that failed.
+type Step int
+
+// The steps.
+const (
+	Own   Step = iota // the failure counts as the message's
+	Again             // try it again in this run, under its lease
+	Aside             // keep it hidden, and try it again with no receive
+)
+
+// A Verdict is a step, and how long the message should rest first.
+type Verdict struct {
+	Step Step
+	Rest time.Duration
+	// Failures counts the message's, and CallSize is the most messages for its next call.
+	Failures, CallSize int
+}
+
+// Failed takes a call's failures, and returns a verdict on each.
+func (g *Gate) Failed(now time.Time, c *Call, failures []Failure) []Verdict {
+	size := 0
+	for _, f := range failures {
+		if f.Refused {
+			size += f.Messages
+		} else {
+			g.countFailure(now, c, f)
+		}
+	}
+	if size > 0 {
+		g.countRefusal(now, c, failures, size)
+	}
+	verdicts := make([]Verdict, len(failures))
+	for i, f := range failures {
+		r := g.records.open(f.ID)
+		step, rest := g.next(now, f, r, r.rest(failures[0].ID, g.Gap(), g.pace.progress > 0.6))
+		verdicts[i] = Verdict{Step: step, Rest: max(rest, f.RetryAfter), Failures: r.failures, CallSize: r.most}
+	}
+	return verdicts
+}
+
+// countRefusal takes a call in which so many messages were refused. It is one refusal.
+func (g *Gate) countRefusal(now time.Time, c *Call, failures []Failure, size int) {
+	explained, found := g.crowd.refused(c.level)
+	if found { // what the pace has learnt was the bound's doing
+		g.pace = pace{spell: &spell{}, lastStart: now}
+	}
+	if explained = explained || g.pace.noise.refused(); !explained {
+		c.spell.refused++
+	}
+	streaks, retryAfter := false, time.Duration(0)
+	for _, f := range failures {
+		if !f.Refused {
+			continue
+		}
+		r := g.records.open(f.ID)
+		if r.refuse(now, g.passes, size, size == c.messages); g.passes > 0 && !explained && !g.Down(now) {
+			r.note(c.spell)
+		}
+		if !c.passed && !r.suspect {
+			streaks, retryAfter = true, max(retryAfter, f.RetryAfter)
+			g.streak.refused = g.streak.refused.with(f.ID, roundRetries)
+		}
+	}
+	if streaks {
+		g.streak.add(now, c.started, retryAfter, &g.round)
+		g.round.troubled = true
+	}
+}
+
+func (g *Gate) countFailure(now time.Time, c *Call, f Failure) {
+	r := g.records.open(f.ID)
+	r.fail(now, g.passes)
+	r.spell, r.shared, r.kept = nil, false, true
+	if g.round.answered = true; !c.passed && !r.suspect {
+		g.streak.addFailure(now, f, g.cfg.OutageFailures)
+		g.round.troubled = true
+	}
+}
+
+// next decides for one message. rest is what would come before a retry in place.
+func (g *Gate) next(now time.Time, f Failure, r *record, rest time.Duration) (Step, time.Duration) {
+	switch {
+	case g.Excuses(now, f.ID):
+		return Aside, r.putAside(true)
+	case !f.Refused:
+		return Own, 0
+	case f.RetryAfter > Patience:
+	case !r.suspect || r.shared || g.streak.stalled() && !r.kept || f.Overdue && r.failures < triesInPlace:
+		return Again, rest
+	default: // a suspect gets one more try each time, and a few more the first time
+		if r.retried = (!r.retried || r.failures < triesInPlace) && g.turns.retry(r.retried); r.retried {
+			return Again, rest
+		}
+	}
+	// While refusals clear, a healthy message can be unlucky for a minute or two.
+	doubtful := now.Sub(g.clearedAt) < ownAfter && r.amid < ownAfter/12
+	if r.suspect && !r.shared && (r.amid >= ownAfter || f.Overdue && !doubtful) {
+		return Own, 0
+	}
+	return Aside, r.putAside(false)
+}

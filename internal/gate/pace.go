@@ -1,0 +1,101 @@
+package gate
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// A cut goes just below what the target took. Few refusals say little of that, so
+	// it stops at maxCut for each of them, or at twice what the target took.
+	margin, maxCut = 0.992, 0.8
+	floorRate      = 0.4
+	// After a cut the rate grows as e to the cube of its progress, which is 1 after
+	// climbTime: hardly at first, and then fast. A deep cut is a poor guess, and one to
+	// the floor is no guess at all, so they climb up to maxHaste times as fast.
+	climbTime, maxHaste = 38 * time.Second, 3
+)
+
+// A pace is the rate of calls that a target has shown it takes.
+type pace struct {
+	rate                  float64 // calls a second; 0 is no limit
+	base, progress, haste float64 // the rate at the last cut, and the climb since
+	spell                 *spell
+	bad                   float64 // refusals that never cleared for each call taken, in the last long spell
+	noise                 noise
+
+	lastSlot, lastStart, lastPass time.Time
+}
+
+// A spell is the calls from one cut to the next.
+type spell struct {
+	calls, refused, cleared float64
+	// Time counts as a gap for each call that followed a pass, and in full while calls
+	// were refused. So time with nothing to do is left out.
+	gaps         float64
+	paced, stuck time.Duration
+}
+
+// cut is a little under the rate that the target took, if calls now go at the given one.
+func (s *spell) cut(rate, lost float64) float64 {
+	seconds := min(max(s.paced.Seconds(), s.gaps/rate), (s.gaps+20)/rate) // a long climb says little
+	if s.gaps > 0 {
+		rate = s.gaps / seconds
+	}
+	taken := min((s.calls-lost)/(seconds+s.stuck.Seconds()), rate)
+	return max(margin*taken, min(rate*math.Pow(maxCut, s.refused), 2*taken), floorRate)
+}
+
+func (p *pace) gap() time.Duration {
+	if p.rate == 0 {
+		return 0
+	}
+	return time.Duration(float64(time.Second) / p.rate)
+}
+
+func (p *pace) next() time.Time { return p.lastSlot.Add(p.gap()) }
+
+// started takes a call. stuck says that the last to end was refused.
+func (p *pace) started(now time.Time, stuck bool) {
+	if p.spell.calls++; stuck {
+		p.spell.stuck += now.Sub(p.lastStart)
+	} else {
+		p.spell.gaps, p.spell.paced = p.spell.gaps+1, p.spell.paced+p.gap()
+	}
+	p.lastStart, p.lastSlot = now, later(p.next(), now.Add(-min(Slack, p.gap()/4)))
+}
+
+// passed takes a call that passed. unpaced is the rate that the route could reach.
+func (p *pace) passed(now time.Time, unpaced float64) {
+	since := now.Sub(p.lastPass)
+	p.lastPass = now
+	p.noise.passed(since)
+	// At a low rate the climb goes by calls, or it would take too few between cuts.
+	p.progress += max(p.haste, 1) * float64(min(since, 400*time.Millisecond)) / float64(climbTime)
+	if p.rate == 0 {
+		return
+	}
+	if p.rate = p.base * math.Exp(p.progress*p.progress*p.progress); p.rate > 1.5*unpaced {
+		p.rate = 0
+	}
+}
+
+// cleared takes a message that has passed after refusals in the given spell. A spell
+// is cut once, so refusals in an earlier one count only if this one goes as badly.
+func (p *pace) cleared(in *spell, rate float64) {
+	s, early := p.spell, p.progress < 1.0/3
+	// Refusals that bad messages are unlikely to explain will clear too.
+	lost := max(s.cleared, s.refused-2*p.bad*(s.calls-s.refused))
+	if in != s && lost < max(3, s.calls/2) {
+		return
+	}
+	to := s.cut(rate, lost)
+	if !early { // cuts in quick succession are one deep cut
+		p.haste, p.bad = 0, min((s.refused-s.cleared)/max(s.calls-s.refused, 1), 1)
+	}
+	if p.haste = min(max(p.haste, 0.5)*rate/to, maxHaste); to == floorRate {
+		p.haste = maxHaste
+	}
+	p.rate = p.noise.cut(to, early)
+	p.spell, p.base, p.progress = &spell{}, p.rate, 0
+}

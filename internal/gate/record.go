@@ -1,0 +1,105 @@
+package gate
+
+import (
+	"time"
+
+	"github.com/poller/poller/internal/retry"
+)
+
+const (
+	// A refused message rests in place from minRest, doubling up to a second, so triesInPlace take about 4 s.
+	minRest, triesInPlace = 50 * time.Millisecond, 8
+	// OutageRest is the rest of one that is put aside. It doubles while others pass.
+	OutageRest = 30 * time.Second
+	// A message that is refused for ownAfter while others pass has failed.
+	ownAfter = time.Hour
+	// remembered is as many messages as SQS can have in flight.
+	remembered = 120_000
+)
+
+// A record is what a message's failures have shown, whichever receive they were on.
+type record struct {
+	failures int
+	last     time.Time
+	passes   int // the gate's count, at the last failure
+
+	// A suspect has failed again after another message passed. amid is for how long it has done so.
+	suspect bool
+	amid    time.Duration
+	// retried says that its last try was an extra one, and kept that it has had to wait
+	// for long. asides counts its rests since the first while others passed.
+	retried, kept bool
+	asides        int
+
+	// size is the messages that were last refused with it, and most how many its next call may hold.
+	size, most int
+	shared     bool
+
+	// What its refusals say of the pace, should it pass: their last spell, and their number in it.
+	spell    *spell
+	refusals float64
+}
+
+// fail takes a failure, and reports whether another message has passed since the last.
+func (r *record) fail(now time.Time, passes int) (othersPassed bool) {
+	if othersPassed = r.failures > 0 && passes != r.passes; othersPassed {
+		r.suspect, r.amid = true, r.amid+min(now.Sub(r.last), retry.MaxBackoff) // a longer gap may have been an outage
+	}
+	r.failures, r.last, r.passes = r.failures+1, now, passes
+	return othersPassed
+}
+
+// refuse takes a refusal of so many messages together. If they were a whole call, one
+// may have spoilt it, so they are halved. A call is first repeated as it was, unless
+// it is a half already and nothing passes: only that can tell of the pace.
+func (r *record) refuse(now time.Time, passes, size int, whole bool) {
+	wasSuspect, wasShared := r.suspect, r.shared
+	othersPassed := r.fail(now, passes)
+	if r.shared = whole && size > 1; r.shared || wasShared {
+		r.suspect = wasSuspect // the fault may be another's
+	}
+	if r.most = size; whole && (size == r.size || r.failures > 1 && !othersPassed) {
+		r.most = (size + 1) / 2
+	}
+	r.size = size
+}
+
+func (r *record) note(in *spell) {
+	if r.refusals++; r.spell != in {
+		r.spell, r.refusals = in, 1
+	}
+}
+
+// rest comes before a retry in place. It lets another call go first, whose passing may
+// spare a third try. But above a limit, only the call right after a refusal is sure of room.
+func (r *record) rest(call string, gap time.Duration, likelyOver bool) time.Duration {
+	if r.failures == 1 && likelyOver {
+		return minRest
+	}
+	return max(gap*time.Duration(min(r.failures, 2)), retry.Backoff(minRest, min(r.failures, 5), call))
+}
+
+// putAside returns its rest. That stays short for one that has met nothing but
+// an outage, so that it comes back as soon as the outage ends.
+func (r *record) putAside(down bool) time.Duration {
+	if r.kept = true; r.suspect && !down || r.asides > 0 {
+		r.asides++
+	}
+	return retry.Backoff(OutageRest, r.asides, "")
+}
+
+// records are by message id. To forget one only delays its message.
+type records map[string]*record
+
+func (rs records) open(id string) *record {
+	if rs[id] == nil {
+		for other := range rs { // in no set order
+			if len(rs) < remembered {
+				break
+			}
+			delete(rs, other)
+		}
+		rs[id] = &record{}
+	}
+	return rs[id]
+}

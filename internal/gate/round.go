@@ -1,0 +1,65 @@
+package gate
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	// While calls are refused, a round takes roundMessages, and roundRetries of them may
+	// have been put aside. While they fail in other ways, it takes ten times as many.
+	roundMessages, roundRetries = 40, 10
+	// firstAnswer is how long a run that has taken that many waits to hear of one.
+	firstAnswer = 500 * time.Millisecond
+	// roundTime is from one round to the next, in a run that outlasts an outage.
+	roundTime = 40 * time.Second
+)
+
+// A round is one run's messages, or in an endless run one stretch of them.
+type round struct {
+	began time.Time
+	// answered is set by anything but a refusal, and troubled by a failure that may be the target's.
+	answered, passed, troubled bool
+	// These count since a call last passed.
+	taken, retried int
+	filledAt       time.Time
+}
+
+func (r *round) take(now time.Time, messages, retried int) {
+	r.taken, r.retried = r.taken+messages, r.retried+retried
+	if r.filledAt.IsZero() && r.taken >= roundMessages {
+		r.filledAt = now
+	}
+}
+
+func (r *round) pass() { r.answered, r.passed, r.taken, r.retried = true, true, 0, 0 }
+
+// Room is how many more messages are worth taking.
+type Room struct {
+	// Messages is all of them, and Retries those that were put aside.
+	Messages, Retries int
+	// Grows is when there will be more with no further outcome; zero for never.
+	Grows time.Time
+}
+
+var unbounded = Room{Messages: math.MaxInt32, Retries: math.MaxInt32}
+
+// atMost is the room in a round of so many messages.
+func (r *round) atMost(messages int) Room {
+	left := max(messages-r.taken, 0)
+	return Room{Messages: left, Retries: min(max(roundRetries-r.retried, 0), left)}
+}
+
+// untilAnswered keeps a run from taking much more than it can start at once, before
+// it knows whether the target is up.
+func (r *round) untilAnswered(now time.Time, atOnce int) Room {
+	left := max(max(roundMessages, atOnce)-r.taken, 0)
+	switch grows := r.filledAt.Add(firstAnswer); {
+	case r.answered:
+	case r.filledAt.IsZero():
+		return Room{Messages: left, Retries: left}
+	case now.Before(grows):
+		return Room{Messages: left, Retries: left, Grows: grows}
+	}
+	return unbounded
+}

@@ -1,0 +1,176 @@
+package sim
+
+import (
+	"cmp"
+	"math"
+	"time"
+)
+
+// Healthy messages get through, whatever troubles come together. The bounds are
+// worked out from the scenario alone, so a poller cannot earn time by being slow.
+
+const (
+	// A bad message may take so many calls from the healthy ones if it is refused. If it
+	// fails plainly, SQS hands it out after each backoff: so many times in ten minutes.
+	triesOfRefused, triesOfFailed = 3, 7
+	// A run in which nothing passes must still get past so many bad messages, if they
+	// are refused, and if they fail plainly.
+	leastPastRefused, leastPastFailed = 10, 200
+	// longestReturn is from a recovery until what was put aside has its turn.
+	longestReturn = 20 * time.Minute
+)
+
+// checkProgress wants, of a schedule's healthy messages,
+//   - each received once there has been time for the work,
+//   - nine in ten of those that met no outage delivered by then, if the processes live,
+//   - and each delivered in the end, and none dead-lettered.
+func checkProgress(h *history) {
+	if h.Schedule.Every == 0 {
+		return
+	}
+	q, worked, end := h.queues[0], h.workedBy(), h.deliveredBy()
+	fresh, slow := 0, 0
+	for _, m := range filter(q.messages, (*message).healthy) {
+		switch {
+		case m.redriven != never || m.copied != never:
+			h.violate("healthy not dead-lettered", "%v was dead-lettered at %v", m, m.gone())
+		case m.deleted.at > end:
+			h.violate("progress", "%v was not delivered by %v", m, end)
+		case m.firstHandedOut > worked && !m.behindOutage():
+			h.violate("progress", "%v was not received by %v", m, worked)
+		}
+		if m.firstHandedOut >= q.Target.Down.end() && !m.behindOutage() {
+			if fresh++; m.deleted.at > worked {
+				slow++
+			}
+		}
+	}
+	if h.Schedule.Lives == 0 && slow > 1+fresh/10 {
+		h.violate("progress", "%d of %d healthy messages were not delivered by %v", slow, fresh, worked)
+	}
+}
+
+// behindOutage says that one ahead of it in its FIFO group may have been put aside in an outage.
+func (m *message) behindOutage() bool {
+	p := m.previous
+	return p != nil && (p.firstHandedOut < m.queue.Target.Down.end() || p.behindOutage())
+}
+
+// workedBy is when the processes have had time for all the work, since the last
+// message was sent and the target came back. One tick is for learning the pace.
+func (s scenario) workedBy() time.Duration {
+	q := s.Queues[0]
+	ready := max(q.Target.Down.end(), q.Bursts[len(q.Bursts)-1].At)
+	ticks := 1 + math.Ceil(s.workSeconds()/q.leastShare()/tickTime.Seconds()+q.ticksPastBad(s.Processes[0]))
+	return (ready + s.Schedule.Every - 1).Truncate(s.Schedule.Every) + time.Duration(ticks)*s.Schedule.Every
+}
+
+// leastShare of what the target and the slots allow must be used. With more than one
+// message in five bad, too few pass to tell much of the pace, and half that will do.
+func (q queueSpec) leastShare() float64 {
+	const share = 0.55
+	if 5*q.badCount() > q.count() {
+		return share / 2
+	}
+	return share
+}
+
+// deliveredBy adds the wait of a message that was put aside. Each new process must
+// learn a limit afresh, so under one a message may be put aside a second time.
+func (s scenario) deliveredBy() time.Duration {
+	by := s.returnedBy(s.workedBy())
+	if s.Schedule.Lives > 0 && s.Queues[0].Target.Trouble != "" {
+		return s.returnedBy(by)
+	}
+	return by
+}
+
+// returnedBy is when a message that was put aside has its turn. If its process has gone and
+// its receives are few, it waits for ten times its age, or under RetryFor all that SQS allows.
+func (s scenario) returnedBy(putAside time.Duration) time.Duration {
+	q, wait := s.Queues[0], longestReturn
+	switch {
+	case s.Schedule.Lives == 0 || q.receivesToSpare():
+	case q.RetryFor > 0:
+		wait = longestTimeout
+	default:
+		wait = max(wait, min(ageFactor*putAside, longestTimeout))
+	}
+	if s.Schedule.Every > time.Minute { // it may return just after a tick
+		wait += s.Schedule.Every
+	}
+	return putAside + wait
+}
+
+func (q queueSpec) receivesToSpare() bool { return q.MaxReceives == 0 || q.MaxReceives >= 1000 }
+
+// workSeconds is how long the calls take at the tightest of the bounds on them.
+func (s scenario) workSeconds() float64 {
+	q, p := s.Queues[0], s.Processes[0]
+	all, bad := float64(q.count()), float64(q.badCount())
+	size, halvings := p.callSize(q), p.halvings(q) // each takes two more calls
+	tries := float64(triesOfRefused)
+	if q.Bad.Outcome == fails {
+		tries = triesOfFailed
+	}
+	calls := (all-bad)/float64(size) + bad*tries + min(2*halvings*bad, 2*all)
+	busy := (all-bad)*(1+halvings)*q.Bursts[0].Takes.Seconds() + bad*tries*q.Bad.Takes.Seconds()
+
+	slots := cmp.Or(p.Concurrency, 10)
+	if q.FIFO {
+		slots = min(slots, q.Bursts[0].Groups)
+	}
+	seconds := calls * p.gap().Seconds()
+	switch t := q.Target; t.Trouble {
+	case tokenBucket, fixedWindow:
+		seconds = max(seconds, calls*t.Per.Seconds()/float64(t.Limit))
+	case fewAtOnce:
+		slots = min(slots, t.Limit)
+	}
+	return max(seconds, busy/float64(slots))
+}
+
+func (p processSpec) callSize(q queueSpec) int {
+	if !p.Batch {
+		return 1
+	}
+	size, _ := p.batching(&queue{queueSpec: q})
+	return size
+}
+
+// halvings is how many it takes to single out a message that spoils its whole batch.
+func (p processSpec) halvings(q queueSpec) float64 {
+	if !p.Atomic {
+		return 0
+	}
+	return math.Log2(float64(p.callSize(q)))
+}
+
+func (q queueSpec) badCount() (bad int) {
+	for n := range q.count() {
+		if q.Bad.covers(n) {
+			bad++
+		}
+	}
+	return bad
+}
+
+// ticksPastBad is the ticks that bad messages in a row may cost, since three or more look
+// like an outage. So does one that spoils its batch, at each halving.
+func (q queueSpec) ticksPastBad(p processSpec) float64 {
+	inRows, row := 0, 0
+	for n := range q.count() + 1 {
+		if n < q.count() && q.Bad.covers(n) {
+			row++
+			continue
+		}
+		if row >= 3 {
+			inRows += row
+		}
+		row = 0
+	}
+	if q.Bad.Outcome == fails {
+		return float64(inRows) / leastPastFailed
+	}
+	return (float64(inRows) + float64(q.badCount())*p.halvings(q)) / leastPastRefused
+}
