@@ -28,7 +28,7 @@ type behaviour struct {
 	run  func(*probe)
 }
 
-var behaviours = slices.Concat(receiving, sending, settling, ordering)
+var behaviours = slices.Concat(receiving, sending, settling, ordering, assumed)
 
 func TestConformance(t *testing.T) {
 	backend, endpoint := os.Getenv("CONFORMANCE_BACKEND"), os.Getenv("CONFORMANCE_ENDPOINT")
@@ -116,13 +116,17 @@ func (b behaviour) check(t *testing.T, backend string, c client) {
 	b.run(p)
 	got := p.seen()
 	listed, differs := differences[backend][b.name]
+	standard := "AWS"
+	if slices.ContainsFunc(assumed, func(a behaviour) bool { return a.name == b.name }) {
+		standard = "what the poller assumes"
+	}
 	switch {
 	case !differs && got != b.want:
-		t.Errorf("%s differs from AWS\n got: %q\nwant: %q", backend, got, b.want)
+		t.Errorf("%s differs from %s\n got: %q\nwant: %q", backend, standard, got, b.want)
 	case differs && got == b.want:
-		t.Errorf("%s now agrees with AWS: take this off the differences and docs/conformance.md", backend)
+		t.Errorf("%s now agrees with %s: take this off the differences and docs/conformance.md", backend, standard)
 	case differs && got != listed:
-		t.Errorf("%s differs in a new way\n   got: %q\nlisted: %q\n   AWS: %q", backend, got, listed, b.want)
+		t.Errorf("%s differs in a new way\n   got: %q\nlisted: %q\n  want: %q", backend, got, listed, b.want)
 	}
 }
 

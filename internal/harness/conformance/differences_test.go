@@ -26,33 +26,40 @@ var differences = map[string]map[string]string{
 		"held head keeps back a released follower":         "a2",
 		"FIFO batch delete after the timeout":              "0 ok, InvalidParameterValueException (server)",
 		"attempt id replays a receive":                     "none; same handles false",
+		"FIFO change after the timeout":                    "ok; 1 ok; a1",
+		"FIFO release with a superseded handle":            "ok; 1 ok; a1",
+		"FIFO change after a delete":                       "InvalidParameterValue; 0 ok, InvalidParameterValueException (server)",
 	},
 	"elasticmq": {
-		"default attributes":                  "30; ; 0; ; true",
-		"attribute out of range":              "ok",
-		"FIFO attribute of a standard queue":  "ok",
-		"high-throughput attributes":          " ",
-		"queue by name":                       "true; ok; QueueNameExists",
-		"missing queue":                       "QueueDoesNotExist; com.amazonaws.sqs#QueueDoesNotExist",
-		"receive of 11, or for 21 s":          "InvalidAttributeValue; InvalidAttributeValue",
-		"empty body":                          "InvalidAttributeValue",
-		"forbidden character":                 "InvalidAttributeValue; 1",
-		"message of 1 MiB":                    "ok; InvalidAttributeValue; ok",
-		"batch over 1 MiB":                    "InvalidAttributeValue",
-		"entry over the queue's size limit":   "2 ok",
-		"eleven attributes":                   "ok; InvalidAttributeValue",
-		"reserved attribute name":             "ok",
-		"FIFO batch entry without its ids":    "1 ok, InvalidParameterValue (sender); x",
-		"batch of none":                       "ok",
-		"malformed entry id":                  "ok",
-		"delete twice":                        "ok; ReceiptHandleIsInvalid",
-		"delete with a superseded handle":     "ReceiptHandleIsInvalid",
-		"change after the timeout":            "ok; none",
-		"change after a delete":               "ReceiptHandleIsInvalid",
-		"12 hours count from the receive":     "ok; ok",
-		"FIFO delete after the timeout":       "ok; none",
-		"FIFO batch delete after the timeout": "1 ok",
-		"attempt id replays a receive":        "a1 a2; same handles false",
+		"default attributes":                    "30; ; 0; ; true",
+		"attribute out of range":                "ok",
+		"FIFO attribute of a standard queue":    "ok",
+		"high-throughput attributes":            " ",
+		"queue by name":                         "true; ok; QueueNameExists",
+		"missing queue":                         "QueueDoesNotExist; com.amazonaws.sqs#QueueDoesNotExist",
+		"receive of 11, or for 21 s":            "InvalidAttributeValue; InvalidAttributeValue",
+		"empty body":                            "InvalidAttributeValue",
+		"forbidden character":                   "InvalidAttributeValue; 1",
+		"message of 1 MiB":                      "ok; InvalidAttributeValue; ok",
+		"batch over 1 MiB":                      "InvalidAttributeValue",
+		"entry over the queue's size limit":     "2 ok",
+		"eleven attributes":                     "ok; InvalidAttributeValue",
+		"reserved attribute name":               "ok",
+		"FIFO batch entry without its ids":      "1 ok, InvalidParameterValue (sender); x",
+		"batch of none":                         "ok",
+		"malformed entry id":                    "ok",
+		"delete twice":                          "ok; ReceiptHandleIsInvalid",
+		"delete with a superseded handle":       "ReceiptHandleIsInvalid",
+		"change after the timeout":              "ok; none",
+		"change after a delete":                 "ReceiptHandleIsInvalid",
+		"12 hours count from the receive":       "ok; ok",
+		"FIFO delete after the timeout":         "ok; none",
+		"FIFO batch delete after the timeout":   "1 ok",
+		"attempt id replays a receive":          "a1 a2; same handles false",
+		"FIFO change after the timeout":         "ok; 1 ok; none",
+		"FIFO release with a superseded handle": "ReceiptHandleIsInvalid; 0 ok, ReceiptHandleIsInvalid (sender); none",
+		"FIFO change after a delete":            "ReceiptHandleIsInvalid; 0 ok, ReceiptHandleIsInvalid (sender)",
+		"FIFO delete twice":                     "1 ok; 0 ok, ReceiptHandleIsInvalid (sender)",
 	},
 }
 
@@ -66,7 +73,8 @@ func TestDifferencesNameRealBehaviours(t *testing.T) {
 	}
 }
 
-// The page has a section for each server, with the behaviours' names in italics.
+// The page has a section for each server and one for the assumptions, with the
+// behaviours' names in italics.
 func TestDocsListTheSameDifferences(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/conformance.md")
 	if err != nil {
@@ -75,7 +83,7 @@ func TestDocsListTheSameDifferences(t *testing.T) {
 	italics := regexp.MustCompile(`\*([^*\n]+)\*`)
 	documented := map[string][]string{}
 	for section := range strings.SplitSeq(string(page), "\n## ") {
-		backend, _, _ := strings.Cut(strings.ToLower(section), " ")
+		backend := strings.ToLower(strings.Fields(section)[0])
 		for _, match := range italics.FindAllStringSubmatch(section, -1) {
 			documented[backend] = append(documented[backend], match[1])
 		}
@@ -84,5 +92,12 @@ func TestDocsListTheSameDifferences(t *testing.T) {
 		if diff := cmp.Diff(slices.Sorted(maps.Keys(listed)), slices.Sorted(slices.Values(documented[backend]))); diff != "" {
 			t.Errorf("%s (-suite +page):\n%s", backend, diff)
 		}
+	}
+	var names []string
+	for _, b := range assumed {
+		names = append(names, b.name)
+	}
+	if diff := cmp.Diff(slices.Sorted(slices.Values(names)), slices.Sorted(slices.Values(documented["assumptions"]))); diff != "" {
+		t.Errorf("assumptions (-suite +page):\n%s", diff)
 	}
 }
