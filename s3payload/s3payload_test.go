@@ -268,7 +268,7 @@ func TestPayloadsCountTowardTheByteBudget(t *testing.T) {
 	}
 }
 
-// A request with a body would need package plainbody.
+// A request with a body would need sdkfix.PlainBody.
 func TestReadSendsNoBody(t *testing.T) {
 	loader := newLoader(t, sdkAt(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Body != http.NoBody {

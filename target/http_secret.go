@@ -17,7 +17,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
 
 	"github.com/poller/poller/internal/placeholder"
-	"github.com/poller/poller/internal/plainbody"
+	"github.com/poller/poller/internal/sdkfix"
 )
 
 // maxSecretRef fits the ARN of a secret with the longest name.
@@ -98,7 +98,7 @@ func newSecretsCache(cfg *HTTPConfig, header http.Header) *cache[secrets] {
 	}
 	return newCache(func(ctx context.Context) (*secrets, error) {
 		out, err := client.GetSecretValue(ctx, &secretsmanager.GetSecretValueInput{SecretId: &id}, func(o *secretsmanager.Options) {
-			o.HTTPClient = plainbody.Client(o.HTTPClient)
+			o.HTTPClient = sdkfix.PlainBody(o.HTTPClient)
 		})
 		if err != nil {
 			return nil, awsError("secretsmanager:GetSecretValue", label, err)

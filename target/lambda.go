@@ -11,8 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
 	"github.com/poller/poller"
-	"github.com/poller/poller/internal/plainbody"
-	"github.com/poller/poller/internal/skew"
+	"github.com/poller/poller/internal/sdkfix"
 )
 
 // maxEventBytes is Lambda's 6 MB in its smaller reading, which leaves room for
@@ -108,8 +107,8 @@ func (l *Lambda) invoke(ctx context.Context, kind types.InvocationType, event []
 	in := &lambda.InvokeInput{FunctionName: &l.function, InvocationType: kind, Payload: event}
 	out, err := l.client.Invoke(ctx, in, func(o *lambda.Options) {
 		// A retry after a broken connection could run the function twice at once.
-		o.Retryer = skew.Retryer{}
-		o.HTTPClient = plainbody.Client(o.HTTPClient)
+		o.Retryer = sdkfix.ClockRetryer{}
+		o.HTTPClient = sdkfix.PlainBody(o.HTTPClient)
 		if l.region != "" {
 			o.Region = l.region
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatch/types"
 
-	"github.com/poller/poller/internal/skew"
+	"github.com/poller/poller/internal/sdkfix"
 )
 
 const (
@@ -67,7 +67,7 @@ func Put(ctx context.Context, client Client, namespace string, metrics []Metric)
 	}
 	for data := range slices.Chunk(data, maxDataInCall) {
 		// A retry after a lost answer would count everything twice.
-		once := func(o *cloudwatch.Options) { o.Retryer, o.RetryMaxAttempts = skew.Retryer{}, 0 }
+		once := func(o *cloudwatch.Options) { o.Retryer, o.RetryMaxAttempts = sdkfix.ClockRetryer{}, 0 }
 		if _, err := client.PutMetricData(ctx, &cloudwatch.PutMetricDataInput{Namespace: &namespace, MetricData: data}, once); err != nil {
 			return fmt.Errorf("cloudwatch:PutMetricData: %w", err)
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
-	"github.com/poller/poller/internal/skew"
+	"github.com/poller/poller/internal/sdkfix"
 )
 
 // Kind says what to do about an error.
@@ -108,7 +108,7 @@ func callError(act action, queue string, err error) *Error {
 	if api, ok := errors.AsType[smithy.APIError](err); ok {
 		code = api.ErrorCode()
 		kind, cause = classify(code, blamesSender(api, err))
-		if skew.Refused(err) {
+		if sdkfix.WrongClock(err) {
 			kind, cause = Transient, "the local clock is wrong ("+code+")"
 		}
 		if message := api.ErrorMessage(); message != "" && !act.private {

@@ -11,7 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
-	"github.com/poller/poller/internal/plainbody"
+	"github.com/poller/poller/internal/sdkfix"
 	"github.com/poller/poller/internal/settings"
 )
 
@@ -78,7 +78,7 @@ func (q *Queue) TakeRequests() Requests {
 func (q *Queue) options(o *sqs.Options) {
 	o.Retryer = aws.NopRetryer{}
 	o.RetryMaxAttempts = 0
-	o.HTTPClient = plainbody.Client(o.HTTPClient)
+	o.HTTPClient = sdkfix.PlainBody(o.HTTPClient)
 	o.Region = cmp.Or(q.Region, o.Region) // the SDK never takes it from a queue's URL
 }
 

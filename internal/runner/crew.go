@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
 	"github.com/poller/poller/internal/cycle"
-	"github.com/poller/poller/internal/skew"
+	"github.com/poller/poller/internal/sdkfix"
 )
 
 const helperStartTimeout = 3 * time.Second
@@ -78,7 +78,7 @@ func (c routeCrew) Start(ctx context.Context, share cycle.Share) error {
 	defer cancel()
 	in := &lambda.InvokeInput{FunctionName: &c.function, InvocationType: types.InvocationTypeEvent, Payload: payload}
 	// A retry after a lost answer would start the same share twice.
-	_, err = c.lambda.Invoke(ctx, in, func(o *lambda.Options) { o.Retryer, o.RetryMaxAttempts = skew.Retryer{}, 0 })
+	_, err = c.lambda.Invoke(ctx, in, func(o *lambda.Options) { o.Retryer, o.RetryMaxAttempts = sdkfix.ClockRetryer{}, 0 })
 	if err != nil {
 		return fmt.Errorf("lambda:InvokeFunction on %s: %w", c.function, err)
 	}
