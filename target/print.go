@@ -10,15 +10,15 @@ import (
 	"time"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/descriptors"
 	"github.com/poller/poller/internal/printable"
-	"github.com/poller/poller/internal/stdio"
 )
 
 // Print returns a handler that writes each message to w as a line of JSON, in
 // one Write, and commits it if that succeeds. A message is deleted soon after,
 // so w should not buffer.
 func Print(w io.Writer) poller.Handler {
-	if err := stdio.Check(w); err != nil {
+	if err := descriptors.CheckStream(w); err != nil {
 		return func(context.Context, poller.Message) error { return poller.Unavailable(err) }
 	}
 	return (&printer{w: w}).handle

@@ -8,7 +8,7 @@ import (
 
 	"github.com/poller/poller/internal/cli/peek"
 	"github.com/poller/poller/internal/cli/sweep"
-	"github.com/poller/poller/internal/stdio"
+	"github.com/poller/poller/internal/descriptors"
 )
 
 const peekUsage = `Usage: poller peek --queue QUEUE [flags]
@@ -35,7 +35,7 @@ func (t terminal) peek(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	if err := stdio.Check(t.stdout); err != nil {
+	if err := descriptors.CheckStream(t.stdout); err != nil {
 		return err
 	}
 	q, _, err := openSweep(ctx, opts.queue)

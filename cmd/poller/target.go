@@ -18,7 +18,6 @@ import (
 	"github.com/poller/poller"
 	"github.com/poller/poller/internal/descriptors"
 	"github.com/poller/poller/internal/settings"
-	"github.com/poller/poller/internal/stdio"
 	"github.com/poller/poller/target"
 )
 
@@ -59,7 +58,7 @@ func newEndpoint(awsCfg aws.Config, getenv func(string) string, stdout io.Writer
 	var err error
 	switch lower := strings.ToLower(text); {
 	case lower == "print-and-delete":
-		open := func(context.Context) error { return stdio.Check(stdout) }
+		open := func(context.Context) error { return descriptors.CheckStream(stdout) }
 		e = endpoint{handler: target.Print(stdout), probe: open, prepare: open}
 	case arnOf(text, "lambda"):
 		e, err = lambdaEndpoint(awsCfg, text)

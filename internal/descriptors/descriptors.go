@@ -1,4 +1,5 @@
-// Package descriptors shares out the files that the process may have open.
+// Package descriptors knows the process's files: how many it may have open and who
+// gets them, and whether a standard stream was closed when it started.
 package descriptors
 
 import (

@@ -1,5 +1,4 @@
-// Package stdio finds a standard stream that was closed when the process started.
-package stdio
+package descriptors
 
 import (
 	"errors"
@@ -7,11 +6,11 @@ import (
 	"os"
 )
 
-// Check fails if w is a standard stream that the parent closed, as `>&-` does.
+// CheckStream fails if w is a standard stream that the parent closed, as `>&-` does.
 //
 // Writing to it would not fail, since Go's runtime puts the null device in its
 // place. The runtime opens that for reading too, which `>/dev/null` does not.
-func Check(w io.Writer) error {
+func CheckStream(w io.Writer) error {
 	file, ok := w.(*os.File)
 	if !ok || file != os.Stdout && file != os.Stderr {
 		return nil
