@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-
-	"github.com/poller/poller/internal/printable"
+	"strconv"
+	"strings"
 )
 
 // Secrets are the texts that the errors of one call may quote.
@@ -28,11 +28,27 @@ func (s *Secrets) Text(text string) string {
 	if !ok {
 		redacted = text
 		for _, secret := range s.texts {
-			redacted = printable.Redact(redacted, secret)
+			redacted = without(redacted, secret)
 		}
 		s.done[text] = redacted
 	}
 	return redacted
+}
+
+// minSecret is the shortest secret: a shorter one could match any text's own words.
+const minSecret = 6
+
+// without takes a secret out of text, where it stands as it is or quoted by %q.
+func without(text, secret string) string {
+	if len(secret) < minSecret || len(secret) > len(text) {
+		return text
+	}
+	text = strings.ReplaceAll(text, secret, "[redacted]")
+	if strings.Contains(text, `\`) { // else nothing in it is escaped
+		quoted := strconv.Quote(secret)
+		text = strings.ReplaceAll(text, quoted[1:len(quoted)-1], "[redacted]")
+	}
+	return text
 }
 
 // Err returns err, reworded if it quotes a secret.

@@ -1,4 +1,4 @@
-package printable
+package redact
 
 import (
 	"fmt"
@@ -11,7 +11,7 @@ func TestSecretIsRedactedPlainOrQuotedUnlessItIsShort(t *testing.T) {
 		"{\"a\":\n1}": `[redacted] and "[redacted]"`,
 		"and":         `and and "and"`,
 	} {
-		if got := Redact(fmt.Sprintf("%s and %q", secret, secret), secret); got != want {
+		if got := without(fmt.Sprintf("%s and %q", secret, secret), secret); got != want {
 			t.Errorf("%q: got %s", secret, got)
 		}
 	}
