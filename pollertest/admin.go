@@ -66,6 +66,7 @@ func (s *Server) newQueue(name string, fifo bool) *Queue {
 		messages:      map[uint64]*message{},
 		byAge:         messageHeap{compare: bySentAt, slot: ageSlot},
 		ready:         messageHeap{compare: byArrival, slot: stateSlot},
+		deferred:      messageHeap{compare: byArrival, slot: stateSlot},
 		inFlight:      messageHeap{compare: byVisibleAt, slot: stateSlot},
 		delayed:       messageHeap{compare: byVisibleAt, slot: stateSlot},
 		tails:         map[string]*message{},

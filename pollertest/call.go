@@ -23,7 +23,7 @@ type Call struct {
 	AttemptID  string
 
 	// The result, which only Observe sees.
-	Fault        Fault     // what Intercept returned
+	Fault        Fault     // what Intercept returned, and what a shallow queue added
 	Code         string    // the error code, if the whole call was refused
 	Canceled     bool      // the caller gave up before the call took effect
 	Messages     []Message // what a receive delivered

@@ -2,6 +2,7 @@ package pollertest
 
 import (
 	"container/list"
+	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
@@ -52,7 +53,7 @@ func (q *Queue) await(p *poll) error {
 	q.server.lock()
 
 	q.advance()
-	err := p.Context.Err()
+	err := ended(p.Context)
 	if err == nil {
 		q.servePolls() // a message due at this very instant still counts
 	}
@@ -114,13 +115,15 @@ func (q *Queue) fill(p *poll) bool {
 	}
 	var taken []*message
 	var m *message
+	fromNoisy := false
 	for len(p.delivered) < p.limit && q.room() > 0 {
 		if m == nil || q.hidden(m) || m.unseen {
-			if m = q.pickReady(); m == nil {
+			if m = q.pickReady(len(taken) == 0 || fromNoisy); m == nil {
 				break
 			}
 		}
 		next := m.next
+		fromNoisy = m.state == &q.deferred
 		if !q.redrive(m) {
 			q.lease(p, m)
 			taken = append(taken, m)
@@ -130,6 +133,7 @@ func (q *Queue) fill(p *poll) bool {
 		}
 		m = next
 	}
+	q.noteTenants(taken)
 	if p.AttemptID != "" && q.fifo && len(taken) > 0 {
 		q.rememberAttempt(&attempt{id: p.AttemptID, at: q.server.now, messages: taken})
 	}
@@ -137,11 +141,36 @@ func (q *Queue) fill(p *poll) bool {
 }
 
 // pickReady chooses the message that a receive takes next, or nil if none is ready.
-func (q *Queue) pickReady() *message {
-	if q.shuffle == nil || q.ready.Len() == 0 {
-		return q.ready.first()
+// It may be a noisy tenant's only if noisyToo is set, and there is no other.
+func (q *Queue) pickReady(noisyToo bool) *message {
+	m := q.pick(&q.ready)
+	for ; m != nil && q.tenants != nil && q.tenants.noisy(m.group); m = q.pick(&q.ready) {
+		q.move(m, &q.deferred)
 	}
-	return q.ready.items[q.shuffle.IntN(q.ready.Len())]
+	if m == nil && noisyToo {
+		return q.pick(&q.deferred)
+	}
+	return m
+}
+
+func (q *Queue) pick(from *messageHeap) *message {
+	if q.shuffle == nil || from.Len() == 0 {
+		return from.first()
+	}
+	return from.items[q.shuffle.IntN(from.Len())]
+}
+
+// noteTenants takes what a receive got. A tenant that is no longer noisy gets its place back.
+func (q *Queue) noteTenants(taken []*message) {
+	for _, m := range taken {
+		if q.tenants != nil && q.tenants.delivered(m.group) {
+			for _, waiting := range slices.Clone(q.deferred.items) {
+				if !q.tenants.noisy(waiting.group) {
+					q.move(waiting, &q.ready)
+				}
+			}
+		}
+	}
 }
 
 // lease spends one of a message's receives on the poll.

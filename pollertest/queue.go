@@ -3,6 +3,7 @@ package pollertest
 import (
 	"cmp"
 	"container/list"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -36,6 +37,18 @@ type QueueConfig struct {
 	// random sample of the visible messages. Zero delivers oldest first. A FIFO
 	// queue ignores it.
 	Shuffle uint64
+
+	// Fair makes a standard queue take each message's group for its tenant. One that
+	// had 30 of the last 300 deliveries is noisy: a receive gets its messages only if
+	// no quiet tenant has any. A FIFO queue ignores it.
+	Fair bool
+	// Shallow is the visible messages below which a receive returns at most 1 to 10, at
+	// random. FalselyEmpty is the share of such receives, from 0 to 1, that sit out their
+	// wait and return nothing. Shuffle seeds both.
+	Shallow      int
+	FalselyEmpty float64
+	// DepthLag is how old the approximate numbers of messages are.
+	DepthLag time.Duration
 }
 
 // Queue is a test's direct access to a queue. Its methods are not requests:
@@ -49,10 +62,14 @@ type Queue struct {
 	// The rest is guarded by server.mu.
 	settings      settings
 	inFlightLimit int
-	shuffle       *rand.Rand          // nil for oldest first
+	shuffle       *rand.Rand // nil for oldest first
+	tenants       *tenants   // nil unless the queue is fair
+	shallows      shallows
+	depths        depths
 	messages      map[uint64]*message // by serial
 	byAge         messageHeap         // every message
 	ready         messageHeap         // where a receive may start: on FIFO, only heads of groups
+	deferred      messageHeap         // ready too, but a noisy tenant's
 	inFlight      messageHeap
 	delayed       messageHeap
 
@@ -87,8 +104,8 @@ func (s *Server) AddQueue(config QueueConfig) *Queue {
 	if s.queues[config.Name] != nil {
 		panic(fmt.Sprintf("pollertest: queue %q exists already", config.Name))
 	}
-	if config.InFlightLimit < 0 {
-		panic(fmt.Sprintf("pollertest: queue %q: InFlightLimit is negative", config.Name))
+	if err := config.check(); err != nil {
+		panic(fmt.Sprintf("pollertest: queue %q: %v", config.Name, err))
 	}
 	q, refused := s.createQueue(config.Name, config.attributes())
 	if refused != nil {
@@ -98,7 +115,25 @@ func (s *Server) AddQueue(config QueueConfig) *Queue {
 	if config.Shuffle != 0 && !q.fifo {
 		q.shuffle = rand.New(rand.NewPCG(config.Shuffle, 0))
 	}
+	if config.Fair && !q.fifo {
+		q.tenants = &tenants{counts: map[string]int{}}
+	}
+	q.shallows = shallows{config.Shallow, config.FalselyEmpty, rand.New(rand.NewPCG(config.Shuffle, 1))}
+	q.depths.lag = config.DepthLag
 	return q
+}
+
+// check covers the fields that are no attributes.
+func (c QueueConfig) check() error {
+	switch {
+	case c.InFlightLimit < 0:
+		return errors.New("InFlightLimit is negative")
+	case c.Shallow < 0 || c.DepthLag < 0:
+		return errors.New("neither Shallow nor DepthLag may be negative")
+	case c.FalselyEmpty != 0 && !(c.Shallow > 0 && c.FalselyEmpty > 0 && c.FalselyEmpty <= 1):
+		return errors.New("FalselyEmpty must be from 0 to 1, and needs Shallow")
+	}
+	return nil
 }
 
 // attributes restates the configuration as CreateQueue takes it, so that both

@@ -65,7 +65,7 @@ func (s *Server) receiveMessage(ctx context.Context, in *receiveInput, _ ...func
 		case q.fifo && in.ReceiveRequestAttemptId != nil && !isToken(r.AttemptID):
 			return invalidParameter("ReceiveRequestAttemptId", r.AttemptID, tokenRule)
 		}
-		if r.Fault.Limit > 0 {
+		if q.shallows.spoil(&r.Fault, q.depth().visible); r.Fault.Limit > 0 {
 			p.limit = min(p.limit, r.Fault.Limit)
 		}
 		return q.receive(p)

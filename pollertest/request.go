@@ -32,7 +32,7 @@ func newRequest(ctx context.Context, action string, queueURL *string) *request {
 // do takes a request through latency, faults and hooks. The effect runs under
 // the lock. The error has the form that the SDK gives it.
 func (s *Server) do(r *request, effect func() error) error {
-	if err := r.Context.Err(); err != nil {
+	if err := ended(r.Context); err != nil {
 		return sdkError(r.Action, err) // the SDK would not have sent it
 	}
 	s.lock()
@@ -168,6 +168,14 @@ func sleep(ctx context.Context, d time.Duration) error {
 		case <-timer.C:
 		case <-ctx.Done():
 		}
+	}
+	return ended(ctx)
+}
+
+// ended is ctx.Err, which at the very instant of the deadline would be a race.
+func ended(ctx context.Context) error {
+	if deadline, ok := ctx.Deadline(); ok && !time.Now().Before(deadline) {
+		return context.DeadlineExceeded
 	}
 	return ctx.Err()
 }

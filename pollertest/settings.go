@@ -146,6 +146,7 @@ func (q *Queue) parseRedrivePolicy(text string) (*Queue, int, *refusal) {
 // attributes returns all that GetQueueAttributes reports for these settings.
 func (q *Queue) attributes(s settings) map[string]string {
 	wholeSeconds := func(d time.Duration) string { return strconv.Itoa(int(d.Seconds())) }
+	depth := q.depths.shown(q.depth())
 	all := map[string]string{
 		"QueueArn":                              q.ARN(),
 		"VisibilityTimeout":                     wholeSeconds(s.visibility),
@@ -153,9 +154,9 @@ func (q *Queue) attributes(s settings) map[string]string {
 		"MessageRetentionPeriod":                wholeSeconds(s.retention),
 		"ReceiveMessageWaitTimeSeconds":         wholeSeconds(s.wait),
 		"MaximumMessageSize":                    strconv.Itoa(s.maxSize),
-		"ApproximateNumberOfMessages":           strconv.Itoa(len(q.messages) - q.inFlight.Len() - q.delayed.Len()),
-		"ApproximateNumberOfMessagesNotVisible": strconv.Itoa(q.inFlight.Len()),
-		"ApproximateNumberOfMessagesDelayed":    strconv.Itoa(q.delayed.Len()),
+		"ApproximateNumberOfMessages":           strconv.Itoa(depth.visible),
+		"ApproximateNumberOfMessagesNotVisible": strconv.Itoa(depth.inFlight),
+		"ApproximateNumberOfMessagesDelayed":    strconv.Itoa(depth.delayed),
 	}
 	maps.Copy(all, s.inert)
 	if s.deadLetter != nil {

@@ -29,7 +29,7 @@ type message struct {
 	attempt         *attempt // the receive that could still be replayed
 	visibleAt       time.Time
 
-	state      *messageHeap // ready, inFlight or delayed; nil while it waits its turn on FIFO
+	state      *messageHeap // ready, deferred, inFlight or delayed; nil while it waits its turn on FIFO
 	places     [2]int       // its index in each heap, by slot
 	prev, next *message     // its neighbours in a FIFO group
 	unseen     bool         // past the look-ahead
@@ -123,11 +123,18 @@ func (q *Queue) leaveState(m *message) {
 	q.forgetAttempt(m)
 }
 
+func (q *Queue) move(m *message, to *messageHeap) {
+	m.state.remove(m)
+	m.state = to
+	to.add(m)
+}
+
 // advance catches up with the clock. Time is applied lazily, before each use
 // of the queue, so that the server needs no goroutine of its own.
 func (q *Queue) advance() {
 	q.server.touched = append(q.server.touched, q)
 	now := q.server.now
+	q.depths.note(now, q.depth())
 	var expired []string
 	for m := q.byAge.first(); m != nil && !q.expiry(m).After(now); m = q.byAge.first() {
 		q.remove(m)
@@ -141,6 +148,10 @@ func (q *Queue) advance() {
 			q.show(m)
 		}
 	}
+}
+
+func (q *Queue) depth() depth {
+	return depth{len(q.messages) - q.inFlight.Len() - q.delayed.Len(), q.inFlight.Len(), q.delayed.Len()}
 }
 
 func (q *Queue) expiry(m *message) time.Time { return m.sentAt.Add(q.settings.retention) }
