@@ -7,110 +7,124 @@ import (
 )
 
 const (
-	// manyMessages in a tick are several a second.
-	manyMessages = 100
 	// lastSweepMargin is what a run's last sweep should leave of its time.
 	lastSweepMargin = 1500 * time.Millisecond
+	// A run that sweeps often reads the depth only once in depthInterval. For wary after
+	// a sweep has ended too soon, it does so each time.
+	depthInterval, wary = time.Minute, 10 * time.Minute
 )
 
-// traffic is what a route has learnt of how messages arrive. It lasts from one run to the next.
+// traffic is what a route has learnt from its sweeps. It lasts from one run to the next.
 type traffic struct {
-	// live says that messages have arrived during a run, and each run since has found a batch or more.
-	live bool
-	// shortsMislead is set once a short answer has left older messages in the queue.
-	shortsMislead bool
+	lastRun  int // its messages
+	misledAt time.Time
 }
 
 // An answer is how a poll that brought messages went.
 type answer struct {
 	started, hiddenAt, now time.Time
 	short, waited          bool
-	// alone says that nothing else came or unlocked while the poll was open.
-	alone bool
 }
 
 // A catchUp lets arriving messages gather into full batches. A sweep drains what
 // was waiting when it began. Then the run ends, or pauses until the next sweep.
 //
-// A short or empty answer does not show that a sweep is over, since SQS gives
-// those on a deep queue too. The messages' ages do.
+// A short answer with a new message in it suggests that a sweep is over, and so does an
+// empty one. Neither proves it, so the queue's depth must agree.
 type catchUp struct {
 	traffic *traffic
+	claim   *claim
 	// delay is the longest that a message should wait; zero leaves it to the next tick.
 	delay time.Duration
 	// nextTick, if set, is when another run takes over, and cutoff when this one must end.
 	nextTick, cutoff time.Time
 
-	clock    sqsClock
-	began    time.Time     // of the sweep
-	gathered time.Duration // before it
-	order    order
-	// lastShort is the start of a poll that gave a short answer, until another answer
-	// tests it. Groups that have unlocked since do not count against it.
-	lastShort, lastShortEnded time.Time
-	unlocked                  map[string]bool
+	began, lastBegan time.Time     // of this sweep, and the one before
+	gathered         time.Duration // between them
 	// behind are held FIFO lanes whose groups may have more from before the sweep.
-	behind            map[*lane]bool
-	behindEnded       time.Time // when one last unlocked
-	received, empties int       // in the run, and in a row
+	behind           map[*lane]bool
+	behindEnded      time.Time // when one last unlocked
+	readAt           time.Time // when the run last read the depth
+	received, unread int       // in the run, and those that the depth, as last read, did not count
 
-	// Polls wait until pauseUntil, or for one of those groups, or for good.
+	// Polls wait until pauseUntil, or for the depth, or for one of those groups, or for good.
 	pauseUntil         time.Time
+	question           *question
 	awaitsGroup, ended bool
 }
 
-func newCatchUp(t *traffic, now time.Time, delay time.Duration, nextTick, cutoff time.Time) *catchUp {
+// A question is a read of the depth, about an answer at the given time.
+type question struct {
+	at           time.Time
+	empty, asked bool
+}
+
+func newCatchUp(t *traffic, claim *claim, now time.Time, delay time.Duration, nextTick, cutoff time.Time) *catchUp {
 	return &catchUp{
-		traffic: t, delay: delay, nextTick: nextTick, cutoff: cutoff, began: now,
-		unlocked: map[string]bool{}, behind: map[*lane]bool{},
+		traffic: t, claim: claim, delay: delay, nextTick: nextTick, cutoff: cutoff,
+		began: now, behind: map[*lane]bool{}, unread: t.lastRun,
 	}
 }
 
 // found takes an answer with messages.
 func (c *catchUp) found(a answer, opened *cycle) {
-	c.clock.observe(a.started, opened)
-	c.testLastShort(a, opened)
-	c.received, c.empties = c.received+len(opened.messages), 0
-	if a.started.Before(c.began) {
+	all := len(opened.messages)
+	if c.received += all; a.started.Before(c.began) {
 		return // a poll of the last sweep has only now answered
 	}
 	fresh, justSent := c.sortOut(a, opened)
-	if fresh > 0 {
-		c.traffic.live = true
-	}
-	if a.short && a.alone {
-		c.lastShort, c.lastShortEnded = a.started, a.now
-	}
-	// A run that stays can afford to trust a short answer: a mistake costs one pause.
-	trusted := !c.traffic.shortsMislead && (fresh > 0 || c.delay > 0)
-	nothingOlder := a.short && (trusted || c.order.isPast(c.began)) || a.waited && justSent == len(opened.messages)
+	c.unread += max(all-max(c.claim.owed, 0), fresh)
+	c.claim.pay(all, fresh < all)
+	drained := justSent == all // the queue had nothing as the poll began
+	seemsOver := drained || a.short && (fresh > 0 || c.trustsShorts(a.now))
 	switch {
-	case !nothingOlder, c.behindEnded.After(a.started):
-	case len(c.behind) == 0:
-		c.caughtUp(a.hiddenAt)
-	case c.delay > 0:
+	case !seemsOver, c.behindEnded.After(a.started), c.question != nil:
+	case len(c.behind) > 0 && c.delay > 0:
 		c.awaitsGroup, c.pauseUntil = true, a.hiddenAt.Add(c.delay)
-	default:
+	case len(c.behind) > 0:
 		c.awaitsGroup = true
+	case drained:
+		c.caughtUp(a.hiddenAt)
+	case c.claim.stands():
+		if fresh == all && !c.claim.outlasts(1) {
+			c.caughtUp(a.hiddenAt)
+		}
+	case c.depthIsDue(a.now):
+		c.question = &question{at: a.hiddenAt}
+	default:
+		c.caughtUp(a.hiddenAt)
 	}
 }
 
-// sortOut counts the messages sent since the sweep began, and since their poll did.
+// trustsShorts holds in a run that sweeps again, where a mistake costs one pause.
+func (c *catchUp) trustsShorts(now time.Time) bool {
+	return c.delay > 0 && now.Sub(c.traffic.misledAt) >= wary
+}
+
+func (c *catchUp) depthIsDue(now time.Time) bool {
+	return !c.trustsShorts(now) || now.Sub(c.readAt) >= depthInterval
+}
+
+// sortOut counts the messages sent since the sweep began, and those that their poll waited for.
 // It notes the FIFO lanes that may have older ones behind them.
 func (c *catchUp) sortOut(a answer, opened *cycle) (fresh, justSent int) {
 	for i := range opened.messages {
 		m := &opened.messages[i]
-		sent := c.clock.earliestSent(m.raw)
-		c.order.add(sent, c.began)
-		if sent.After(c.began) {
+		waited, first := firstWait(m.raw) // by SQS's clock alone, to the millisecond
+		isJustSent := first && a.waited && waited <= a.now.Sub(a.hiddenAt)
+		isFresh := isJustSent || first && waited+time.Millisecond < a.started.Sub(c.began)
+		if isFresh {
 			fresh++
 		}
-		if sent.After(a.started) {
+		if isJustSent {
 			justSent++
 		}
+		if first && !c.lastBegan.IsZero() && waited-time.Millisecond > a.now.Sub(c.lastBegan) {
+			c.traffic.misledAt = a.now
+		}
 		// SQS takes all that it can of one group before the next.
-		whole := !c.traffic.shortsMislead && (a.short || m.lane != opened.lanes[len(opened.lanes)-1])
-		if sent.After(c.began) || whole && c.delay > 0 {
+		whole := c.trustsShorts(a.now) && (a.short || m.lane != opened.lanes[len(opened.lanes)-1])
+		if isFresh || whole {
 			delete(c.behind, m.lane)
 		} else if m.lane.group != "" {
 			c.behind[m.lane] = true
@@ -119,37 +133,42 @@ func (c *catchUp) sortOut(a answer, opened *cycle) (fresh, justSent int) {
 	return fresh, justSent
 }
 
-func (c *catchUp) testLastShort(a answer, opened *cycle) {
-	if c.lastShort.IsZero() || a.started.Before(c.lastShortEnded) {
-		return
+// doubtsEmpty takes an empty answer, and reports whether the depth must confirm it.
+// On a quiet queue it need not, so that an idle tick is one request.
+func (c *catchUp) doubtsEmpty(now time.Time) bool {
+	if c.question == nil && c.unread >= queue.MaxBatch && c.depthIsDue(now) {
+		c.question = &question{at: now, empty: true}
 	}
-	for i := range opened.messages {
-		m := &opened.messages[i]
-		if age, ok := ageOf(m.raw); ok && a.now.Add(2*time.Millisecond-age).Before(c.lastShort) && !c.unlocked[m.lane.group] {
-			c.traffic.shortsMislead = true
-		}
-	}
-	c.lastShort = time.Time{}
-	clear(c.unlocked)
+	return c.question != nil
 }
 
-// doubtsEmpty takes an empty answer, and reports whether it takes another to be
-// believed: messages have been arriving, and nothing else says that they are all in.
-func (c *catchUp) doubtsEmpty() bool {
-	c.empties++
-	switch {
-	case !c.traffic.live, !c.lastShort.IsZero() && !c.traffic.shortsMislead:
-		return false
-	case c.received > manyMessages && !c.order.isPast(c.began):
-		return c.empties < 3 // such traffic is unlikely to have stopped just before the sweep
+// wantsDepth reports, once for each question, that the depth should be read.
+func (c *catchUp) wantsDepth() bool {
+	wants := c.question != nil && !c.question.asked
+	if wants {
+		c.question.asked = true
 	}
-	return c.empties < 2
+	return wants
+}
+
+// depthRead follows a new claim. It returns the time of an empty answer that this confirms, or zero.
+func (c *catchUp) depthRead(now time.Time) (emptyAt time.Time) {
+	q := c.question
+	c.question, c.unread, c.readAt = nil, 0, now
+	switch {
+	case q == nil || c.claim.stands():
+	case q.empty:
+		return q.at
+	case len(c.behind) == 0:
+		c.caughtUp(q.at)
+	}
+	return time.Time{}
 }
 
 // idle takes an empty answer that is believed. The next poll may wait as long as it likes.
 func (c *catchUp) idle(now time.Time) {
 	if now.After(c.began) {
-		c.began, c.gathered, c.order = now, 0, order{}
+		c.began, c.gathered = now, 0
 	}
 	c.ended = c.ended || c.delay > 0 && c.nextTickIsInTime(now)
 }
@@ -165,9 +184,6 @@ func (c *catchUp) resumed(lanes []*lane) {
 }
 
 func (c *catchUp) groupUnlocked(now time.Time, l *lane) {
-	if !c.lastShort.IsZero() {
-		c.unlocked[l.group] = true
-	}
 	if c.behind[l] {
 		delete(c.behind, l)
 		if c.behindEnded = now; c.awaitsGroup {
@@ -182,7 +198,7 @@ func (c *catchUp) nextTickIsInTime(at time.Time) bool {
 
 // caughtUp ends a sweep: nothing sent before the given time is left.
 func (c *catchUp) caughtUp(at time.Time) {
-	if c.awaitsGroup = false; c.nextTickIsInTime(at) {
+	if c.awaitsGroup, *c.claim = false, (claim{}); c.nextTickIsInTime(at) {
 		c.ended = true
 		return
 	}
@@ -196,14 +212,17 @@ func (c *catchUp) caughtUp(at time.Time) {
 	if !c.cutoff.IsZero() { // the last sweep must end in time
 		gather = min(gather, max(time.Duration(float64(c.cutoff.Sub(at)-lastSweepMargin)/(1+busy)), min(gatherTime, gather)))
 	}
-	c.pauseUntil, c.began, c.gathered, c.order = at.Add(gather), at.Add(gather), gather, order{}
+	c.lastBegan = c.began
+	c.pauseUntil, c.began, c.gathered = at.Add(gather), at.Add(gather), gather
 }
 
 // pausing reports whether messages are being left to gather.
 func (c *catchUp) pausing(now time.Time) bool { return c.pauseUntil.After(now) && !c.awaitsGroup }
 
 // holdsBack reports whether polls must wait for an event, not for a time.
-func (c *catchUp) holdsBack() bool { return c.ended || c.awaitsGroup && c.delay == 0 }
+func (c *catchUp) holdsBack() bool {
+	return c.ended || c.question != nil || c.awaitsGroup && c.delay == 0
+}
 
 // endRun leaves what the next run needs to know.
-func (c *catchUp) endRun() { c.traffic.live = c.traffic.live && c.received >= queue.MaxBatch }
+func (c *catchUp) endRun() { c.traffic.lastRun = c.received }

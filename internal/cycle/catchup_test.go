@@ -8,17 +8,24 @@ import (
 // A sweeper gives a catchUp answers, in a tick that began at t0.
 type sweeper struct {
 	*catchUp
-	fifo bool
+	fifo  bool
+	depth int
+	reads *int
 }
 
 func newSweeper(delay time.Duration) sweeper {
-	return sweeper{catchUp: newCatchUp(&traffic{}, t0, delay, at(time.Minute), at(54*time.Second))}
+	return sweeper{catchUp: newCatchUp(&traffic{}, &claim{}, t0, delay, at(time.Minute), at(54*time.Second)), reads: new(int)}
 }
 
-// gets answers a poll that started at the given time, 10 ms later. Under ten messages are a short answer.
+// gets answers a poll that started at the given time, 10 ms later. Under ten messages
+// are a short answer. If that raises a question, it reads the depth.
 func (s sweeper) gets(started time.Duration, ids string, sent time.Duration) *cycle {
 	c := cycleOf(s.fifo, stamped(raws(ids), at(sent), at(started+5*ms)))
-	s.found(answer{started: at(started), hiddenAt: at(started), now: at(started + 10*ms), short: len(c.messages) < 10, alone: true}, c)
+	s.found(answer{started: at(started), hiddenAt: at(started), now: at(started + 10*ms), short: len(c.messages) < 10}, c)
+	if s.wantsDepth() {
+		*s.claim, *s.reads = claim{owed: s.depth}, *s.reads+1
+		s.depthRead(at(started + 20*ms))
+	}
 	return c
 }
 
@@ -38,26 +45,48 @@ func TestTickEndsAtAShortAnswerThatIsFresh(t *testing.T) {
 	}
 }
 
-func TestShortAnswersThatMisledNeedARowOfFreshMessages(t *testing.T) {
+func TestTickGoesOnUntilItHasTakenWhatTheDepthSaid(t *testing.T) {
 	s := newSweeper(0)
-	s.gets(time.Second, "A1", -time.Minute)
-	s.gets(2*time.Second, "A2", -time.Minute) // was there for the first
-	equal(t, "shorts mislead", s.traffic.shortsMislead, true)
-	s.gets(3*time.Second, several("A", 9), time.Second)
-	s.gets(3*time.Second, "A1", -time.Minute) // breaks the row
-	for n := 1; n <= orderProof; n++ {
-		s.gets(4*time.Second, "A1", time.Second)
-		equal(t, "ended", s.ended, n == orderProof)
+	s.depth = 100
+	s.gets(time.Second, "A1", 500*ms)
+	for s.depth = 0; !s.ended && s.received < 1000; {
+		s.gets(2*time.Second, several("A", 9), -time.Minute)
+		s.gets(2*time.Second, "B1", time.Second)
+	}
+	equal(t, "messages, and reads of the depth", [2]int{s.received, *s.reads}, [2]int{101, 2})
+}
+
+func TestDepthThatLagsIsOverruledByARowOfNewMessages(t *testing.T) {
+	s := newSweeper(0)
+	s.depth = 5000
+	s.gets(time.Second, "A1", 500*ms)
+	for n := 1; n <= barrenAnswers; n++ {
+		s.gets(2*time.Second, "A1", time.Second)
+		equal(t, "ended", s.ended, n == barrenAnswers)
 	}
 }
 
 func TestMessageSentWhileAPollWaitedEndsTheTick(t *testing.T) {
 	s := newSweeper(0)
-	s.traffic.shortsMislead = true
-	s.gets(0, "A1", -time.Minute)
+	s.claim.owed = 5000
 	c := cycleOf(false, stamped(raws("A2"), at(1500*ms), at(1500*ms)))
 	s.found(answer{started: at(time.Second), hiddenAt: at(1490 * ms), now: at(1505 * ms), short: true, waited: true}, c)
 	equal(t, "ended", s.ended, true)
+}
+
+func TestRunThatStaysReadsTheDepthOnceAMinuteUnlessItWasMisled(t *testing.T) {
+	for misled, want := range map[bool]int{false: 2, true: 100} {
+		s := newSweeper(time.Second)
+		s.nextTick, s.cutoff = time.Time{}, time.Time{}
+		for sweep := range 100 {
+			began := s.began.Sub(t0)
+			if misled && sweep == 1 {
+				s.gets(began, several("A", 10), -time.Second)
+			}
+			s.gets(began+20*ms, "A1", began+10*ms)
+		}
+		equal(t, "reads in a hundred sweeps", *s.reads, want)
+	}
 }
 
 func TestResumedGroupReopensASweepThatHadEnded(t *testing.T) {
@@ -87,37 +116,14 @@ func TestHeldGroupMayHaveOlderMessages(t *testing.T) {
 	equal(t, "ended by a poll from after", s.ended, true)
 }
 
-func TestUnlockedGroupDoesNotDiscreditAShortAnswer(t *testing.T) {
-	s := newSweeper(0)
-	s.fifo = true
-	s.groupUnlocked(at(500*ms), s.gets(0, "A1", -time.Minute).lanes[0])
-	s.gets(time.Second, "A2", -time.Minute)
-	equal(t, "shorts mislead", s.traffic.shortsMislead, false)
-}
-
-func TestEmptyAnswersNeeded(t *testing.T) {
-	for name, tc := range map[string]struct {
-		live              bool
-		received, empties int
-	}{
-		"a quiet queue": {false, 0, 1},
-		"live traffic":  {true, 10, 2},
-		"heavy traffic": {true, manyMessages + 1, 3},
-	} {
-		s, empties := newSweeper(0), 1
-		for s.traffic.live, s.received = tc.live, tc.received; s.doubtsEmpty() && empties < 10; {
-			empties++
-		}
-		equal(t, name, empties, tc.empties)
-	}
-}
-
-func TestTrafficIsLiveUntilARunFindsLittle(t *testing.T) {
-	for messages, live := range map[int]bool{9: false, 10: true} {
+func TestOnlyABusyQueuesEmptyAnswerIsDoubted(t *testing.T) {
+	for messages, doubted := range map[int]bool{9: false, 10: true} {
 		s := newSweeper(0)
-		s.gets(time.Second, several("A", messages), 500*ms)
+		s.gets(time.Second, several("A", messages), -time.Second)
 		s.endRun()
-		equal(t, "live", s.traffic.live, live)
+		next := newCatchUp(s.traffic, &claim{}, at(time.Minute), 0, at(2*time.Minute), time.Time{})
+		equal(t, "in this run", s.doubtsEmpty(at(2*time.Second)), doubted)
+		equal(t, "as the next begins", next.doubtsEmpty(at(time.Minute)), doubted)
 	}
 }
 
@@ -150,17 +156,4 @@ func TestIdleRunStaysUntilTheNextTickIsInTime(t *testing.T) {
 	equal(t, "ended with 40 s to go", s.ended, false)
 	s.idle(at(40 * time.Second))
 	equal(t, "ended with 20 s to go", s.ended, true)
-}
-
-func TestOrderIsPastOnlyBeyondItsDisorder(t *testing.T) {
-	for late, past := range map[time.Duration]bool{0: true, 400 * ms: true, 600 * ms: false} {
-		var o order
-		for i := range orderProof {
-			o.add(at(time.Duration(i-orderProof)*time.Second), t0)
-		}
-		o.add(at(-time.Second-late), t0)
-		equal(t, "past before any fresh message", o.isPast(t0), false)
-		o.add(at(time.Second), t0)
-		equal(t, "past with one sent a second in", o.isPast(t0), past)
-	}
 }

@@ -66,7 +66,7 @@ func (b bench) returns(c *call, verdicts ...Verdict) {
 	for i, v := range verdicts {
 		c.outcomes[i].Verdict = v
 	}
-	b.dispatcher.returned(c)
+	b.collector.returned(c)
 }
 
 func (b bench) wait(d time.Duration) {
@@ -107,7 +107,7 @@ func TestFailureHoldsBackOnlyItsFollowers(t *testing.T) {
 		equal(b.t, "deleted", b.deletes(), "A1 B1")
 		hides := b.hides()
 		equal(b.t, "the follower is backed off with it", len(hides) == 2 && hides["A2"] >= cfg.RetryDelay && hides["A3"] == hides["A2"], true)
-		equal(b.t, "all is settled", b.receiver.quiet(), true)
+		equal(b.t, "all is settled", b.lookout.quiet(), true)
 	})
 }
 
@@ -163,7 +163,7 @@ func TestHaltedRunReleasesWhatItNeverTried(t *testing.T) {
 	onBench(t, testConfig("jobs"), Limits{}, func(b bench) {
 		b.receive("A1")
 		b.window.enter(halted, StopDeadline)
-		b.receiver.releaseWaiting()
+		b.halter.releaseWaiting(time.Time{})
 		hide, changed := b.hides()["A1"]
 		equal(b.t, "released", changed && hide == 0, true)
 		equal(b.t, "kept", b.route.shelf.messages, 0)
@@ -233,7 +233,7 @@ func TestCancelledRunHidesAnUntriedMessageOnlyIfItsReceivesNeedIt(t *testing.T) 
 			b.receiveAgain("A1", receives, time.Hour)
 			b.cancel()
 			b.window.enter(halted, StopCanceled)
-			b.receiver.releaseWaiting()
+			b.halter.releaseWaiting(time.Time{})
 			hide, changed := b.hides()["A1"]
 			equal(b.t, "changed", changed, true)
 			equal(b.t, "hidden for", hide, want)
@@ -251,7 +251,7 @@ func TestAbandonedCallIsKeptOnlyWithinThePeriod(t *testing.T) {
 			equal(b.t, "changes of visibility", len(b.hides()), want)
 			equal(b.t, "kept", b.route.shelf.messages, want)
 			equal(b.t, "due while the call may go on", b.route.shelf.hasDue(at(time.Minute)), false)
-			equal(b.t, "all is settled", b.receiver.quiet(), true)
+			equal(b.t, "all is settled", b.lookout.quiet(), true)
 		})
 	}
 }

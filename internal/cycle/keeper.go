@@ -47,9 +47,15 @@ func (k *keeper) keep(l *lane, t terms, otherwise time.Duration) {
 		k.settler.endLane(l, max(otherwise, t.dueAt.Sub(now)))
 		return
 	}
-	kept := newKeptLane(now, l, t, life, policy.Lead())
-	kept.mayRelease = policy.MayReturnEarly(life.at(now), k.gate.Down(now))
-	k.settler.keep(l, kept, k.hideFor(kept))
+	kept := newKeptLane(now, l, t, life, policy.Lead(), policy.MayReturnEarly(life.at(now), k.gate.Down(now)))
+	k.settler.hide(l, k.hideFor(kept), func(until time.Time) bool {
+		kept.hidden(kept.keptAt, until.Round(0))
+		if !k.shelf.put(kept) {
+			return false
+		}
+		k.recorder.kept(len(kept.handles))
+		return true
+	})
 }
 
 func (k *keeper) hideFor(l *keptLane) time.Duration {

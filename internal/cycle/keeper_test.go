@@ -2,6 +2,7 @@ package cycle
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
+	"github.com/poller/poller/internal/lease"
 	"github.com/poller/poller/internal/queue"
 	"github.com/poller/poller/internal/settings"
 )
@@ -68,7 +70,7 @@ func (k keeping) answer(step func()) map[string]time.Duration {
 func (k keeping) tend() map[string]time.Duration { return k.answer(k.keeper.tend) }
 
 func (k keeping) resume() map[string]time.Duration {
-	return k.answer(func() { k.receiver.resume(k.receiver.snapshot()) })
+	return k.answer(func() { k.resumer.resume(k.lookout.snapshot()) })
 }
 
 func (k keeping) waitForRenewal() { k.wait(k.route.shelf.renewals.first().renewAt.Sub(k.clock.now)) }
@@ -104,6 +106,30 @@ func TestLaneRunsOnlyIfSQSConfirmsIt(t *testing.T) {
 			equal(k.t, name+": lanes that may start", k.route.scheduler.startable(), 0)
 			equal(k.t, name+": kept", k.route.shelf.messages, tc.kept)
 			equal(k.t, name+": changes straight after", len(k.resume())+len(k.tend()), 0)
+		})
+	}
+}
+
+func TestLaneIsKeptOnlyAsSQSConfirms(t *testing.T) {
+	for name, tc := range map[string]struct {
+		second lease.Ending[*message]
+		kept   int
+	}{
+		"both are hidden": {lease.Ending[*message]{HiddenUntil: at(time.Hour)}, 2},
+		"one is refused":  {lease.Ending[*message]{Err: errors.New("refused")}, 0},
+		"one has expired": {lease.Ending[*message]{Expired: true}, 0},
+	} {
+		onBench(t, testConfig("jobs.fifo"), Limits{}, func(b bench) {
+			b.receive("A1 A2")
+			l := b.route.scheduler.removeIf(func(*lane) bool { return true })[0]
+			b.keeper.keep(l, terms{}, 0)
+			b.settler.leasesEnded([]lease.Ending[*message]{{Message: l.messages[0], HiddenUntil: at(time.Minute)}})
+			equal(b.t, name+": kept after one answer", b.route.shelf.messages, 0)
+			tc.second.Message = l.messages[1]
+			b.settler.leasesEnded([]lease.Ending[*message]{tc.second})
+			if equal(b.t, name+": kept", b.route.shelf.messages, tc.kept); tc.kept > 0 {
+				sameTime(b.t, "hidden until", b.route.shelf.due.first().hiddenUntil, time.Minute)
+			}
 		})
 	}
 }

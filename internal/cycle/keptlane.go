@@ -1,12 +1,9 @@
 package cycle
 
 import (
-	"slices"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
-
-	"github.com/poller/poller/internal/lease"
 )
 
 // keptOverhead is about what a kept message takes beside its body and attributes.
@@ -24,6 +21,12 @@ type terms struct {
 	hung *call
 	// spent lanes go back to SQS when that call returns: the fault was the message's.
 	spent bool
+}
+
+// after is the terms for a lane that has failed.
+func (t terms) after(cause string) terms {
+	t.troubled, t.cause = true, cause
+	return t
 }
 
 // A keptLane is messages that are hidden in their queue, as in any backoff, and
@@ -47,14 +50,12 @@ type keptLane struct {
 	renewAt time.Time
 	lead    time.Duration
 
-	// These are the shelf's.
-	line                *line
-	place, renewalPlace int
+	spot spot
 }
 
 // newKeptLane copies what is left of a lane.
-func newKeptLane(now time.Time, l *lane, t terms, life life, lead time.Duration) *keptLane {
-	k := &keptLane{terms: t, key: l.key(), life: life, followed: l.follows(l.head()), keptAt: now.Round(0), received: l.received.Round(0), lead: lead}
+func newKeptLane(now time.Time, l *lane, t terms, life life, lead time.Duration, mayRelease bool) *keptLane {
+	k := &keptLane{terms: t, key: l.key(), life: life, followed: l.follows(l.head()), keptAt: now.Round(0), received: l.received.Round(0), lead: lead, mayRelease: mayRelease}
 	k.dueAt = k.dueAt.Round(0)
 	for _, m := range l.rest() {
 		k.handles, k.raws, k.bytes = append(k.handles, m.handle), append(k.raws, m.raw), k.bytes+m.size+keptOverhead
@@ -63,15 +64,6 @@ func newKeptLane(now time.Time, l *lane, t terms, life life, lead time.Duration)
 }
 
 func (k *keptLane) dropBodies() { k.handlesOnly, k.raws, k.bytes = true, nil, 0 }
-
-// confirm takes the end of one of the lane's leases, and reports whether the lane can still be kept.
-func (k *keptLane) confirm(e lease.Ending[*message]) bool {
-	if !slices.Contains(k.handles, e.Message.handle) {
-		return true
-	}
-	k.hidden(k.keptAt, earlier(k.hiddenUntil, e.HiddenUntil.Round(0)))
-	return e.Err == nil && !e.Expired
-}
 
 // hidden takes a new timeout that SQS has confirmed. At its limit of 12 hours that gains nothing.
 func (k *keptLane) hidden(now, until time.Time) {

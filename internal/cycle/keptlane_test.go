@@ -1,12 +1,9 @@
 package cycle
 
 import (
-	"errors"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/poller/poller/internal/lease"
 )
 
 const (
@@ -17,7 +14,7 @@ const (
 
 // keptOf keeps one FIFO group's messages, hidden for a minute.
 func keptOf(ids string, t terms) *keptLane {
-	k := newKeptLane(t0, cycleOf(true, raws(ids)).lanes[0], t, life{}, testLead)
+	k := newKeptLane(t0, cycleOf(true, raws(ids)).lanes[0], t, life{}, testLead, false)
 	k.hidden(t0, at(time.Minute))
 	return k
 }
@@ -26,7 +23,7 @@ func TestKeptLaneIsWhatWasLeftInOrder(t *testing.T) {
 	l := cycleOf(true, raws("A1 A2 A3")).lanes[0]
 	l.received = at(-time.Hour)
 	l.moveOn()
-	k := newKeptLane(t0, l, terms{}, life{}, testLead)
+	k := newKeptLane(t0, l, terms{}, life{}, testLead, false)
 	equal(t, "key", k.key, "A")
 	equal(t, "handles", strings.Join(k.handles, ", "), "handle of A2, handle of A3")
 	equal(t, "bytes", k.bytes, 2*keptSize)
@@ -34,17 +31,6 @@ func TestKeptLaneIsWhatWasLeftInOrder(t *testing.T) {
 
 	k.dropBodies()
 	equal(t, "handles, bodies and bytes left", [3]int{len(k.handles), len(k.raws), k.bytes}, [3]int{2, 0, 0})
-}
-
-func TestLaneIsKeptOnlyAsSQSConfirms(t *testing.T) {
-	k, c := keptOf("A1 A2", terms{}), cycleOf(true, raws("A1 A2 A3"))
-	equal(t, "confirmed", k.confirm(lease.Ending[*message]{Message: &c.messages[0], HiddenUntil: at(time.Second)}), true)
-	equal(t, "its follower too", k.confirm(lease.Ending[*message]{Message: &c.messages[1], HiddenUntil: at(time.Hour)}), true)
-	sameTime(t, "hidden until", k.hiddenUntil, time.Second)
-	sameTime(t, "renewed at", k.renewAt, testLead/2)
-	equal(t, "after another's error", k.confirm(lease.Ending[*message]{Message: &c.messages[2], Err: errors.New("refused")}), true)
-	equal(t, "after its own", k.confirm(lease.Ending[*message]{Message: &c.messages[1], Err: errors.New("refused")}), false)
-	equal(t, "after it expired", k.confirm(lease.Ending[*message]{Message: &c.messages[1], Expired: true}), false)
 }
 
 func TestRenewalThatGainsNothingIsNotRepeatedAtOnce(t *testing.T) {

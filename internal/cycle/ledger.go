@@ -1,7 +1,6 @@
 package cycle
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,7 +9,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
-	"github.com/poller/poller/internal/lease"
 	"github.com/poller/poller/internal/queue"
 )
 
@@ -34,80 +32,6 @@ type cycle struct {
 	lanes    []*lane
 
 	unresolved, unsettled int
-}
-
-// A lane is messages that must run in order: one FIFO group's share of a cycle,
-// or a single message of a standard queue.
-type lane struct {
-	cycle    *cycle
-	group    string    // empty on a standard queue
-	received time.Time // before its cycle opened, if it was kept
-	messages []*message
-	next     int  // messages before it are done with
-	followed bool // its first message was received behind another, and then kept
-
-	unresolved, unsettled int
-
-	committed bool // something of it is in the delete buffer
-	lost      bool // another consumer may have it now
-	copying   int  // messages on their way to the dead-letter queue
-	// skipped are failed heads, held until their followers have run.
-	skipped []*message
-	attempt
-	// kept goes on the shelf, if SQS confirms that all of it is hidden.
-	kept *keptLane
-}
-
-// An attempt is the next try of a lane whose first message has failed. It is zero for any other lane.
-type attempt struct {
-	cause     string
-	restUntil time.Time
-	// party is the call that it failed in. It shares its next with no other lanes than
-	// that one's, and with at most so many messages.
-	party *call
-	most  int
-	// first says that it has failed only once. It then goes ahead, to show soon whether the pace was the cause.
-	first bool
-}
-
-// key is what SQS would deliver again, in place of the lane: its FIFO group, or its one message.
-func (l *lane) key() string { return cmp.Or(l.group, l.messages[0].id) }
-
-func (l *lane) rest() []*message { return l.messages[l.next:] }
-
-func (l *lane) head() *message { return l.messages[l.next] }
-
-// follows reports whether a message was received behind another of its group.
-func (l *lane) follows(m *message) bool { return l.followed || m != l.messages[0] }
-
-// moveOn is done with the lane's first message.
-func (l *lane) moveOn() { l.next, l.attempt = l.next+1, attempt{} }
-
-// skipOver moves the messages with these ids to the front of a new lane, and the lane past them.
-func (l *lane) skipOver(ids map[string]bool) []*message {
-	for i, m := range l.messages {
-		if ids[m.id] {
-			copy(l.messages[l.next+1:], l.messages[l.next:i])
-			l.messages[l.next] = m
-			l.next++
-		}
-	}
-	return l.messages[:l.next]
-}
-
-type message struct {
-	lane       *lane
-	state      state
-	raw        *types.Message // nil once resolved, to free the body
-	id, handle string
-	receives   int
-	size       int
-	lease      *lease.Lease[*message]
-	failures   int   // in this cycle, other than refusals
-	fate       fate  // if it is let go
-	atRisk     bool  // it was let go untried on its last receive, and the log has yet to say so
-	lettingGo  bool  // it settles when its lease ends
-	awaitedBy  *call // with single deletes, the call that waits for this one
 }
 
 // A ledger is all that a run holds. Each message resolves once and settles once,
@@ -146,9 +70,7 @@ func (g *ledger) open(now time.Time, raws []types.Message) (c *cycle, displaced 
 		*m = message{lane: l, fate: released, raw: &raw, id: aws.ToString(raw.MessageId), handle: aws.ToString(raw.ReceiptHandle)}
 		m.size = queue.Size(aws.ToString(raw.Body), raw.MessageAttributes)
 		m.receives, _ = strconv.Atoi(raw.Attributes["ApproximateReceiveCount"])
-		l.messages = append(l.messages, m)
-		l.unresolved++
-		l.unsettled++
+		l.add(m)
 		g.bytes += m.size
 	}
 	return c, displaced
@@ -159,11 +81,13 @@ func (g *ledger) laneFor(c *cycle, group string) (l, displaced *lane) {
 	if old != nil && old.cycle == c {
 		return old, nil
 	}
-	l = &lane{cycle: c}
-	c.lanes = append(c.lanes, l)
-	if g.fifo { // elsewhere a group id is only a label
-		l.group, g.groups[group] = group, l
+	if g.fifo {
+		l = &lane{cycle: c, group: group}
+		g.groups[group] = l
+	} else { // there a group id is only a label
+		l = &lane{cycle: c}
 	}
+	c.lanes = append(c.lanes, l)
 	return l, old
 }
 
@@ -202,7 +126,7 @@ func (g *ledger) resolve(m *message) {
 	g.move(m, resolved, waiting, running)
 	m.raw = nil
 	g.bytes -= m.size
-	m.lane.unresolved--
+	m.lane.oneResolved()
 	m.lane.cycle.unresolved--
 }
 
@@ -210,7 +134,7 @@ func (g *ledger) resolve(m *message) {
 func (g *ledger) settle(m *message) (unlocked bool) {
 	g.move(m, settled, resolved)
 	l := m.lane
-	l.unsettled--
+	l.oneSettled()
 	if l.cycle.unsettled--; l.cycle.unsettled == 0 {
 		g.openCycles--
 	}

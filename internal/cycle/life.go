@@ -1,7 +1,10 @@
 package cycle
 
 import (
+	"strconv"
 	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
 	"github.com/poller/poller/internal/queue"
 	"github.com/poller/poller/internal/retry"
@@ -33,4 +36,16 @@ func (l life) at(now time.Time) retry.Message {
 		m.Left = max(l.expires.Sub(now), 1)
 	}
 	return m
+}
+
+// firstWait is how long a message had waited, if this is its first receive.
+func firstWait(m *types.Message) (time.Duration, bool) {
+	sent, okSent := timestamp(m, "SentTimestamp")
+	received, ok := timestamp(m, "ApproximateFirstReceiveTimestamp")
+	return received.Sub(sent), ok && okSent && m.Attributes["ApproximateReceiveCount"] == "1"
+}
+
+func timestamp(m *types.Message, name string) (time.Time, bool) {
+	ms, err := strconv.ParseInt(m.Attributes[name], 10, 64)
+	return time.UnixMilli(ms), err == nil
 }

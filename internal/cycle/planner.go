@@ -13,8 +13,6 @@ import (
 const (
 	// Rate and burst add up to the 300 calls a second of an ordinary FIFO queue.
 	fifoCallRate, fifoCallBurst = 292, 8
-	// maxStaleDepth is by how many messages a queue's depth may well be out of date.
-	maxStaleDepth = 100
 	// maxRetryingDeletes stops receiving while deletes fail: more work would only be done twice.
 	maxRetryingDeletes = 50
 	// maxPacedHold is how far ahead of its start a message may be received.
@@ -53,6 +51,7 @@ type planner struct {
 	pressed bool
 
 	quota    quota
+	claim    claim
 	idleness idleness
 	lanes    laneSizes
 	recheck  recheck
@@ -75,14 +74,14 @@ func newPlanner(cfg *Config, now time.Time, limits Limits, t *traffic) *planner 
 	case limits.Endless:
 		stay()
 		p.pacedHold = endlessPacedHold
-		p.catchUp = newCatchUp(t, now, cmp.Or(cfg.MaxDelay, gatherTime), time.Time{}, limits.Cutoff)
+		p.catchUp = newCatchUp(t, &p.claim, now, cmp.Or(cfg.MaxDelay, gatherTime), time.Time{}, limits.Cutoff)
 	case tick && limits.Sharers == 0 && 0 < cfg.MaxDelay && cfg.MaxDelay < limits.Interval && !limits.Cutoff.IsZero():
 		stay()
-		p.catchUp = newCatchUp(t, now, cfg.MaxDelay, now.Add(limits.Interval), limits.Cutoff)
+		p.catchUp = newCatchUp(t, &p.claim, now, cfg.MaxDelay, now.Add(limits.Interval), limits.Cutoff)
 	case tick && cfg.IdleTimeout == 0:
-		p.catchUp = newCatchUp(t, now, 0, now.Add(limits.Interval), limits.Cutoff)
+		p.catchUp = newCatchUp(t, &p.claim, now, 0, now.Add(limits.Interval), limits.Cutoff)
 	case cfg.MaxDelay > 0:
-		p.catchUp = newCatchUp(t, now, cfg.MaxDelay, time.Time{}, limits.Cutoff)
+		p.catchUp = newCatchUp(t, &p.claim, now, cfg.MaxDelay, time.Time{}, limits.Cutoff)
 	}
 	return p
 }
@@ -158,6 +157,12 @@ func (p *planner) endTurn(s *snapshot) (wake time.Time) {
 	}
 	return time.Time{}
 }
+
+// takeOne bounds the run to one message, after which it counts as idle.
+func (p *planner) takeOne() { p.quota = quota{most: 1, reason: StopIdle} }
+
+// share gives helpers their part of the quota, and returns each one's (0 for no bound).
+func (p *planner) share(helpers int) int { return p.quota.giveAway(p.polls.requested(), helpers) }
 
 // unclaimed is how many more messages the quota allows to be asked for.
 func (p *planner) unclaimed() int { return p.quota.left(p.polls.requested()) }
@@ -301,26 +306,39 @@ func (p *planner) endRun() {
 	}
 }
 
-// foundNothing takes an empty answer, and reports whether it contradicts the
-// queue's depth. A poll can be falsely empty, so it takes a second to overrule that.
-func (p *planner) foundNothing(s *snapshot, open *poll) (contradicts bool) {
+// foundNothing takes an empty answer. A poll can be falsely empty, so it counts
+// only if the queue's depth does not say otherwise.
+func (p *planner) foundNothing(s *snapshot, open *poll) {
 	p.width, p.shallow = max(min(p.width-1, len(p.polls)), 1), true
 	if !p.idleness.quietDuring(open) {
-		return false
+		return
 	}
 	// An empty answer that comes at once must not set off a busy loop.
 	p.pauseUntil(open.started.Add(time.Second))
-	if !s.fifo && s.depth-p.quota.taken > maxStaleDepth {
-		return true
+	switch claimed := p.claim.stands(); {
+	case s.heldGroups > 0, claimed && p.claim.outlasts(emptyWeight):
+	case claimed || p.catchUp == nil || !p.catchUp.doubtsEmpty(s.now):
+		p.empty(s.now)
 	}
-	if s.heldGroups > 0 || p.catchUp != nil && p.catchUp.doubtsEmpty() {
-		return false
+}
+
+func (p *planner) empty(at time.Time) {
+	if p.idleness.empty(at); p.catchUp != nil {
+		p.catchUp.idle(at)
 	}
-	p.idleness.empty(s.now)
-	if p.catchUp != nil {
-		p.catchUp.idle(s.now)
+}
+
+// wantsDepth reports, once each time, that polls wait for the queue's depth.
+func (p *planner) wantsDepth() bool { return p.catchUp != nil && p.catchUp.wantsDepth() }
+
+// depthRead takes the queue's depth, or 0 if it could not be read.
+func (p *planner) depthRead(now time.Time, depth int) {
+	if p.claim = (claim{owed: depth}); p.catchUp == nil {
+		return
 	}
-	return false
+	if at := p.catchUp.depthRead(now); !at.IsZero() && !p.idleness.lastActive.After(at) {
+		p.empty(at)
+	}
 }
 
 // found takes the cycle that a poll opened, and polls harder or softer. It
@@ -334,8 +352,10 @@ func (p *planner) found(s *snapshot, open *poll, c *cycle, result pollResult) (p
 		}
 	}
 	if p.catchUp != nil {
-		a := answer{started: open.started, hiddenAt: result.hiddenAt, now: s.now, short: !result.full, waited: result.waited, alone: p.idleness.quietDuring(open)}
+		a := answer{started: open.started, hiddenAt: result.hiddenAt, now: s.now, short: !result.full, waited: result.waited}
 		p.catchUp.found(a, c)
+	} else {
+		p.claim.pay(len(c.messages), true)
 	}
 	p.noteActivity(s.now)
 	if p.catchUp == nil || p.catchUp.delay == 0 || p.catchUp.delay > gatherTime {
@@ -360,7 +380,7 @@ func (p *planner) unlocked(s *snapshot, l *lane) {
 		p.catchUp.groupUnlocked(s.now, l)
 	}
 	if l.cycle.full { // so the group may have more
-		p.trickle.pauseUntil = time.Time{}
+		p.trickle.endPause()
 		p.recheck.plan(l.group, s.now, s.trip.slowPollThreshold())
 	}
 	if s.heldGroups == 0 && !p.trickle.flowing() { // only a fresh poll can prove the queue idle

@@ -159,17 +159,31 @@ func TestOnlyAnUndisturbedEmptyPollProvesTheQueueIdle(t *testing.T) {
 		meanwhile func(planning)
 		idle      bool
 	}{
-		"nothing":             {func(planning) {}, true},
-		"messages came":       {func(p planning) { p.answer(p.poll(), "A1") }, false},
-		"a group is held":     {func(p planning) { p.s.heldGroups = 1 }, false},
-		"the queue is deep":   {func(p planning) { p.s.depth = maxStaleDepth + 1 }, false},
-		"traffic is arriving": {func(p planning) { p.catchUp.traffic.live = true }, false},
+		"nothing":               {func(planning) {}, true},
+		"messages came":         {func(p planning) { p.answer(p.poll(), "A1") }, false},
+		"a group is held":       {func(p planning) { p.s.heldGroups = 1 }, false},
+		"the queue is deep":     {func(p planning) { p.depthRead(t0, 10) }, false},
+		"the last run was busy": {func(p planning) { p.catchUp.unread = 10 }, false},
 	} {
 		p := newPlanning(testConfig("jobs"), Limits{Tick: t0, Interval: time.Minute})
 		open := p.poll()
 		tc.meanwhile(p)
 		p.answer(open, "")
 		equal(t, name, p.finished(), tc.idle)
+	}
+}
+
+func TestEmptyAnswerCountsOnceTheDepthAgreesOrIsOverruled(t *testing.T) {
+	for depth, want := range map[int]int{9: 0, 10: 3} {
+		p, empties := newPlanning(testConfig("jobs"), Limits{Tick: t0, Interval: time.Minute}), 0
+		p.answer(p.poll(), several("A", 10))
+		p.answer(p.poll(), "")
+		equal(t, "wants the depth, and then again", [2]bool{p.wantsDepth(), p.wantsDepth()}, [2]bool{true, false})
+		for p.depthRead(p.s.now, depth); !p.finished() && empties < 10; empties++ {
+			p.wait(time.Second)
+			p.answer(p.poll(), "")
+		}
+		equal(t, "further empty answers", empties, want)
 	}
 }
 

@@ -26,8 +26,15 @@ type rejection struct {
 
 // add takes a message that its lane has moved past. The lane goes on once its copies are made.
 func (r *rejecter) add(j rejection) {
-	j.message.lane.copying++
+	j.message.fail()
+	j.message.lane.copyBegan()
 	r.waiting = append(r.waiting, j)
+}
+
+// addUntried takes one that has not been in a call in this cycle.
+func (r *rejecter) addUntried(j rejection) {
+	r.settler.ledger.start(j.message)
+	r.add(j)
 }
 
 func (r *rejecter) send() {
@@ -62,7 +69,7 @@ func (r *rejecter) send() {
 // copied deletes a rejected message only if its copy is safe.
 func (r *rejecter) copied(j rejection, copyID string, err error) {
 	s, m := r.settler, j.message
-	m.lane.copying--
+	m.lane.copyEnded()
 	if err != nil {
 		s.backOff(m, j.cause+"; could not reject it: "+err.Error(), j.backoff)
 		if queue.KindOf(err) == queue.Fatal {

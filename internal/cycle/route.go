@@ -2,20 +2,22 @@
 // receive, who runs next, and when a cycle has ended.
 //
 // One goroutine, the loop in run.go, owns a run. Handler calls and SQS calls run
-// beside it and report back over channels. Each turn goes through three stages:
+// beside it and report back over channels. Each turn goes through these stages:
 //
-//	receiver    polls SQS, and opens a cycle on each answer
-//	dispatcher  starts handler calls, and acts on their outcomes
-//	settler     tells SQS: deletes, extensions, backoffs, releases and rejects
+//	receiver, resumer      bring messages from SQS and from the shelf, through the intake
+//	dispatcher, collector  start handler calls, and act on their outcomes
+//	settler, rejecter      tell SQS: deletes, extensions, backoffs, releases and rejects
+//	keeper, halter         keep lanes for later, and end a run that gets nowhere
 //
-// The stages do the I/O, and the parts that they share hold the state: window,
-// ledger, scheduler, planner, shelf, queueInfo and recorder here, and packages gate,
-// deleter and lease. A part makes no call and is told the time.
+// The stages do the I/O, and the parts hold the state: window, ledger, scheduler,
+// planner, shelf, queueInfo and recorder here, and packages gate, deleter and lease.
+// A part makes no call, is told the time, and alone writes its fields.
 package cycle
 
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -146,8 +148,8 @@ type Route struct {
 	// returns outlives a run, as an abandoned call does.
 	returns  chan *call
 	lastTurn atomic.Int64
-	// warnedOfDelay is set once the log has said that MaxDelay cannot be kept.
-	warnedOfDelay bool
+	// delayWarning says that MaxDelay cannot be kept.
+	delayWarning sync.Once
 }
 
 // NewRoute returns a route that has not run yet.

@@ -23,61 +23,80 @@ type run struct {
 	clock    *clock
 	window   *window
 	requests *requests
+	planner  *planner
+	lookout  *lookout
 
 	receiver   *receiver
+	resumer    *resumer
 	dispatcher *dispatcher
+	collector  *collector
 	settler    *settler
 	rejecter   *rejecter
 	keeper     *keeper
+	halter     *halter
 	scaleOut   *scaleOut
 }
 
 // newRun gives each stage the parts that it works with.
 func newRun(ctx context.Context, rt *Route, limits Limits) *run {
-	cfg, clock := &rt.cfg, newClock()
+	cfg, clock, info := &rt.cfg, newClock(), &rt.info
 	ledger := newLedger(cfg.Queue.FIFO())
 	limits.CallLimit = cmp.Or(cfg.HandlerTimeout, limits.CallLimit)
 	window := newWindow(ctx, clock.now, limits, func() bool { return ledger.unresolved() > 0 })
-	planner := newPlanner(cfg, clock.now, limits, &rt.traffic)
 	requests := &requests{
-		queue: cfg.Queue, clock: clock, window: window, info: &rt.info, trip: &rt.trip, recorder: rt.recorder,
+		queue: cfg.Queue, clock: clock, window: window, info: info, trip: &rt.trip, recorder: rt.recorder,
 		workers: make(workers), answers: make(chan func(), queue.MaxBatch),
 	}
-	r := &run{route: rt, limits: limits, clock: clock, window: window, requests: requests}
+	r := &run{route: rt, limits: limits, clock: clock, window: window, requests: requests, planner: newPlanner(cfg, clock.now, limits, &rt.traffic)}
+
 	r.settler = &settler{
-		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, trip: &rt.trip,
-		ledger: ledger, scheduler: rt.scheduler, shelf: rt.shelf, recorder: rt.recorder,
-		linger:  &linger{set: cfg.Linger, clock: clock, window: window, gate: rt.gate, callTime: &rt.callTime},
-		deletes: deleter.Buffer[*message]{Single: cfg.SingleDeletes},
-		leases:  lease.Keeper[*message]{End: limits.SettleBy},
+		cfg: cfg, clock: clock, window: window, requests: requests, info: info, trip: &rt.trip,
+		ledger: ledger, scheduler: rt.scheduler, recorder: rt.recorder,
+		linger:   &linger{set: cfg.Linger, clock: clock, window: window, gate: rt.gate, callTime: &rt.callTime},
+		deletes:  deleter.Buffer[*message]{Single: cfg.SingleDeletes},
+		leases:   lease.Keeper[*message]{End: limits.SettleBy},
+		partings: map[*lane]*parting{},
 	}
 	r.rejecter = &rejecter{settler: r.settler}
 	r.keeper = &keeper{
-		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, gate: rt.gate,
+		cfg: cfg, clock: clock, window: window, requests: requests, info: info, gate: rt.gate,
 		shelf: rt.shelf, recorder: rt.recorder, settler: r.settler, endless: limits.Endless,
 	}
-	judge := &judge{
-		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info,
-		gate: rt.gate, ledger: ledger, scheduler: rt.scheduler, recorder: rt.recorder,
-		settler: r.settler, rejecter: r.rejecter, keeper: r.keeper,
+	r.lookout = &lookout{
+		cfg: cfg, clock: clock, window: window, requests: requests, info: info, callTime: &rt.callTime, trip: &rt.trip,
+		gate: rt.gate, ledger: ledger, scheduler: rt.scheduler, shelf: rt.shelf, deletes: &r.settler.deletes,
 	}
-	r.dispatcher = &dispatcher{
-		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, callTime: &rt.callTime,
-		gate: rt.gate, ledger: ledger, scheduler: rt.scheduler, recorder: rt.recorder,
-		settler: r.settler, judge: judge, keeper: r.keeper, returns: rt.returns, endless: limits.Endless,
+
+	intake := &intake{
+		clock: clock, gate: rt.gate, ledger: ledger, scheduler: rt.scheduler, shelf: rt.shelf, recorder: rt.recorder, settler: r.settler,
+		screen: &screen{cfg: cfg, info: info, recorder: rt.recorder, settler: r.settler, rejecter: r.rejecter},
 	}
 	r.receiver = &receiver{
-		cfg: cfg, clock: clock, window: window, requests: requests, info: &rt.info, callTime: &rt.callTime, trip: &rt.trip,
-		gate: rt.gate, ledger: ledger, scheduler: rt.scheduler, planner: planner, recorder: rt.recorder,
-		settler: r.settler, keeper: r.keeper, rejecter: r.rejecter,
-		screen: &screen{cfg: cfg, info: &rt.info, ledger: ledger, recorder: rt.recorder, settler: r.settler, rejecter: r.rejecter},
-		helper: limits.Sharers > 0, endless: limits.Endless,
+		cfg: cfg, clock: clock, window: window, requests: requests, info: info, trip: &rt.trip, gate: rt.gate,
+		planner: r.planner, lookout: r.lookout, intake: intake, helper: limits.Sharers > 0, endless: limits.Endless,
 	}
+	r.resumer = &resumer{clock: clock, info: info, gate: rt.gate, shelf: rt.shelf, planner: r.planner, keeper: r.keeper, intake: intake, rejecter: r.rejecter}
+
+	r.dispatcher = &dispatcher{
+		cfg: cfg, clock: clock, window: window, info: info, callTime: &rt.callTime, gate: rt.gate,
+		ledger: ledger, scheduler: rt.scheduler, keeper: r.keeper, workers: requests.workers, returns: rt.returns,
+	}
+	r.collector = &collector{
+		clock: clock, window: window, callTime: &rt.callTime, gate: rt.gate, ledger: ledger, scheduler: rt.scheduler,
+		recorder: rt.recorder, settler: r.settler, endless: limits.Endless, singleDeletes: cfg.SingleDeletes,
+		judge: &judge{cfg: cfg, clock: clock, window: window, info: info, gate: rt.gate, recorder: rt.recorder},
+		remedies: &remedies{
+			clock: clock, window: window, requests: requests, info: info, ledger: ledger,
+			recorder: rt.recorder, settler: r.settler, rejecter: r.rejecter, keeper: r.keeper,
+		},
+	}
+
+	r.halter = &halter{clock: clock, window: window, gate: rt.gate, scheduler: rt.scheduler, recorder: rt.recorder, lookout: r.lookout, keeper: r.keeper}
 	r.scaleOut = &scaleOut{
 		cfg: cfg, crew: limits.Crew, clock: clock, window: window, requests: requests,
-		gate: rt.gate, planner: planner, recorder: rt.recorder, snapshot: r.receiver.snapshot,
+		gate: rt.gate, planner: r.planner, recorder: rt.recorder, snapshot: r.lookout.snapshot,
 	}
-	r.settler.onDeleted, r.settler.onUnlock = r.dispatcher.deleted, r.receiver.unlocked
+	r.settler.onDeleted, r.settler.onUnlock = r.collector.deleted, r.receiver.unlocked
 	return r
 }
 
@@ -87,7 +106,7 @@ func (r *run) close() {
 	close(r.requests.workers)
 	r.route.recorder.endWarnings()
 	r.receiver.account()
-	r.receiver.planner.endRun()
+	r.planner.endRun()
 }
 
 // loop does whatever is due, then waits for something to happen.
@@ -96,18 +115,25 @@ func (r *run) loop() {
 	for {
 		r.watchClock()
 		r.settler.keepLeases()
+		r.halter.haltIfStuck()
 		r.dispatcher.dispatch(true)
 		r.scaleOut.consider()
-		starved := r.receiver.receive()
-		if r.route.scheduler.gathers && !r.receiver.filling() {
+		r.receiver.receive(r.resumer.resume)
+		starved := r.settler.linger.locksGroups() && r.receiver.starved()
+		if !r.limits.Endless {
+			r.halter.giveUpIfDown()
+		}
+		if r.route.scheduler.gathers && !r.resumer.underWay() && !r.receiver.filling() {
 			r.dispatcher.dispatch(false)
 		}
 		r.keeper.tend()
-		r.receiver.releaseWaiting()
+		if r.window.phase > receiving {
+			r.halter.releaseWaiting(r.receiver.windDown())
+		}
 		r.rejecter.send()
 		r.settler.flush(starved)
 		r.settler.keepLeases() // again, for what this turn let go
-		if r.window.phase > receiving && r.receiver.quiet() {
+		if r.window.phase > receiving && r.lookout.quiet() {
 			return
 		}
 		r.wait()
@@ -117,16 +143,16 @@ func (r *run) loop() {
 // watchClock does what time alone has made due.
 func (r *run) watchClock() {
 	now := r.clock.now
-	cancelled, wake := r.window.advance(now, r.receiver.planner.waitTime)
+	cancelled, wake := r.window.advance(now, r.planner.waitTime)
 	if r.clock.wakeAt(wake); cancelled {
 		r.settler.finalFlush()
 	}
-	r.dispatcher.abandonOverdue()
+	r.collector.abandonOverdue()
 	r.route.shelf.advance(r.window.started)
 	if r.limits.Endless {
 		r.route.lastTurn.Store(now.UnixNano())
 		r.route.recorder.renewWarnings(now)
-		r.dispatcher.judge.noteHealth()
+		r.collector.noteHealth()
 		r.clock.wakeAt(earlier(now.Add(Heartbeat), r.route.gate.NextRound(now)))
 	}
 }
@@ -145,21 +171,22 @@ func (r *run) begin() {
 	r.route.info.beginRun(retry.Policy{For: r.route.cfg.RetryFor, Delay: r.route.cfg.RetryDelay, Interval: r.limits.Interval})
 	r.beginPace()
 	r.takeReturns()
-	r.receiver.begin()
+	r.receiver.begin(&r.route.callTime)
 	r.warnOfDelay()
 }
 
 // warnOfDelay says, once, if messages must wait longer between ticks than MaxDelay allows.
 func (r *run) warnOfDelay() {
 	cfg := &r.route.cfg
-	if cfg.MaxDelay == 0 || r.route.warnedOfDelay || r.limits.Tick.IsZero() || r.limits.Sharers > 0 || r.window.cutoffReason == StopInactive {
+	if cfg.MaxDelay == 0 || r.limits.Tick.IsZero() || r.limits.Sharers > 0 || r.window.cutoffReason == StopInactive {
 		return
 	}
 	// The last poll starts about a second before the cutoff.
 	if gap := r.limits.Interval - r.window.cutoff.Sub(r.window.started) + time.Second; !r.window.cutoff.IsZero() && gap > cfg.MaxDelay {
-		r.route.warnedOfDelay = true
-		cfg.Logger.Warn("POLLER_MAX_DELAY cannot be kept: nothing is received between runs; lengthen the run, or use poller serve",
-			"maxDelay", cfg.MaxDelay.String(), "betweenRuns", gap.Round(time.Second).String())
+		r.route.delayWarning.Do(func() {
+			cfg.Logger.Warn("POLLER_MAX_DELAY cannot be kept: nothing is received between runs; lengthen the run, or use poller serve",
+				"maxDelay", cfg.MaxDelay.String(), "betweenRuns", gap.Round(time.Second).String())
+		})
 	}
 }
 
@@ -167,11 +194,11 @@ func (r *run) warnOfDelay() {
 // before its first start, as every run like it might.
 func (r *run) beginPace() {
 	terms := r.route.gate.Begin(r.clock.now, gate.Run{Sharers: r.limits.Sharers, Tick: r.limits.Tick, Interval: r.limits.Interval})
-	switch s := r.receiver.snapshot(); {
+	switch s := r.lookout.snapshot(); {
 	case terms.NoMessage:
 		r.window.enter(draining, StopIdle)
 	case terms.OneMessage:
-		r.receiver.planner.quota = quota{most: 1, reason: StopIdle}
+		r.planner.takeOne()
 	case terms.Room == 0 || s.cutoff.IsZero() || r.window.cutoffReason == StopInactive:
 	case s.startWindow(s.untimedCall()) < terms.Room:
 		r.requests.stop(fmt.Errorf("the rate limit (POLLER_RATE_LIMIT) cannot be kept: it starts a call every %s, and a run has %s in which to start one; lengthen the run",
@@ -184,7 +211,7 @@ func (r *run) wait() {
 	select {
 	case c := <-r.route.returns:
 		r.clock.read()
-		r.dispatcher.returned(c)
+		r.collector.returned(c)
 	case answer := <-r.requests.answers:
 		r.clock.read()
 		r.requests.answered(answer)
@@ -200,6 +227,6 @@ func (r *run) wait() {
 
 func (r *run) takeReturns() {
 	for len(r.route.returns) > 0 {
-		r.dispatcher.returned(<-r.route.returns)
+		r.collector.returned(<-r.route.returns)
 	}
 }

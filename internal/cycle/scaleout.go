@@ -87,7 +87,7 @@ func (o *scaleOut) startHelpers(s *snapshot, each time.Duration) (helpers int) {
 		return 0
 	}
 	// A share is not taken back if a start fails: the helper may be running regardless.
-	share := Share{Sharers: helpers + 1, MaxMessages: o.planner.quota.giveAway(o.planner.polls.requested(), helpers)}
+	share := Share{Sharers: helpers + 1, MaxMessages: o.planner.share(helpers)}
 	o.gate.Share(share.Sharers)
 	for range helpers {
 		o.requests.ask(func(ctx context.Context) func() {

@@ -222,7 +222,7 @@ func (s *scheduler) finish(c *call) {
 // abandon stops waiting for a call. It keeps its slot until it returns.
 func (s *scheduler) abandon(now time.Time, c *call) {
 	s.finish(c)
-	c.abandoned, c.failed = true, true
+	c.abandoned = true
 	s.abandoned++
 	s.lastAbandon = now
 }

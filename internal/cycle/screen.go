@@ -11,21 +11,20 @@ import (
 type screen struct {
 	cfg      *Config
 	info     *queueInfo
-	ledger   *ledger
 	recorder *recorder
 	settler  *settler
 	rejecter *rejecter
 }
 
-// unmatched returns the ids of the messages to turn away. It may parse each body,
-// so it runs beside the loop, and reads only the settings.
-func (s *screen) unmatched(queueARN string, raws []types.Message) map[string]bool {
-	if s.cfg.Matches == nil {
+// unmatchedIn returns the ids of the messages to turn away. It may parse each body,
+// so it runs beside the loop.
+func unmatchedIn(cfg *Config, queueARN string, raws []types.Message) map[string]bool {
+	if cfg.Matches == nil {
 		return nil
 	}
 	ids := map[string]bool{}
 	for i := range raws {
-		if !s.cfg.Matches(queueARN, &raws[i]) {
+		if !cfg.Matches(queueARN, &raws[i]) {
 			ids[aws.ToString(raws[i].MessageId)] = true
 		}
 	}
@@ -38,14 +37,13 @@ func (s *screen) turnAway(l *lane, unmatched map[string]bool) (ready bool) {
 	const cause = "the filter does not match it"
 	for _, m := range l.skipOver(unmatched) {
 		s.recorder.unmatched()
-		switch m.fate = failed; {
+		switch m.fail(); {
 		case !s.cfg.RejectUnmatched:
 			s.settler.commit(m, succeeded)
 		case s.info.attrs.DeadLetter == "":
 			s.settler.backOff(m, cause+", and there is no dead-letter queue to reject it to", retry.MaxBackoff)
 		default:
-			s.ledger.start(m)
-			s.rejecter.add(rejection{message: m, cause: cause, backoff: retry.Backoff(s.cfg.RetryDelay, m.receives, m.id), unmatched: true})
+			s.rejecter.addUntried(rejection{message: m, cause: cause, backoff: retry.Backoff(s.cfg.RetryDelay, m.receives, m.id), unmatched: true})
 		}
 	}
 	s.settler.finalFlush() // again, if the poll answered after it

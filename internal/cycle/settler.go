@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/poller/poller/internal/deleter"
@@ -26,7 +27,6 @@ type settler struct {
 	info      *queueInfo
 	trip      *tripTimer
 	linger    *linger
-	shelf     *shelf
 	ledger    *ledger
 	scheduler *scheduler
 	recorder  *recorder
@@ -35,8 +35,9 @@ type settler struct {
 	onDeleted func(*message)
 	onUnlock  func(*lane)
 
-	deletes deleter.Buffer[*message]
-	leases  lease.Keeper[*message]
+	deletes  deleter.Buffer[*message]
+	leases   lease.Keeper[*message]
+	partings map[*lane]*parting
 	// deleting counts the delete calls under way.
 	deleting int
 }
@@ -50,17 +51,17 @@ func (s *settler) hold(l *lane, hiddenAt time.Time, timeout time.Duration) {
 
 // commit resolves a message that may be deleted.
 func (s *settler) commit(m *message, f fate) {
-	m.lane.committed = true
+	m.lane.commit()
 	s.deletes.Add(s.clock.now, m.lane.cycle.number, m, m.handle)
 	s.resolve(m, f)
 }
 
 // letGo resolves a message that stays in the queue, hidden for delay.
 func (s *settler) letGo(m *message, delay time.Duration) {
-	m.lettingGo = s.leases.LetGo(m.lease, max(delay, s.least(m)), s.linger.until(s.ledger.fifo && m.lane.kept == nil))
+	m.lettingGo = s.leases.LetGo(m.lease, max(delay, s.least(m)), s.linger.until(s.ledger.fifo && s.partings[m.lane] == nil))
 	s.resolve(m, m.fate)
 	if !m.lettingGo {
-		m.lane.kept = nil
+		delete(s.partings, m.lane)
 		s.settle(m)
 	}
 }
@@ -89,7 +90,7 @@ const noAttempt = "none: SQS moves it to the dead-letter queue"
 // leave lets a lane's next messages expire: a call may still be working on them.
 func (s *settler) leave(l *lane, messages int) {
 	for _, m := range l.rest()[:messages] {
-		if l.next++; s.least(m) > 0 {
+		if l.moveOn(); s.least(m) > 0 {
 			s.letGo(m, s.info.attrs.Visibility)
 			continue
 		}
@@ -99,9 +100,23 @@ func (s *settler) leave(l *lane, messages int) {
 	s.endLane(l, 0)
 }
 
-// keep hides what is left of a lane, for the shelf to take once SQS confirms it.
-func (s *settler) keep(l *lane, k *keptLane, hide time.Duration) {
-	l.kept = k
+// leaveSkipped lets a lane's failed heads expire: none may be released ahead of one that is running.
+func (s *settler) leaveSkipped(l *lane) {
+	for _, head := range l.skipped {
+		s.leases.Drop(head.lease)
+	}
+}
+
+// A parting is messages that are being hidden for someone who will keep their handles.
+type parting struct {
+	messages []*message
+	until    time.Time // the soonest that one is visible again
+	then     func(until time.Time) (kept bool)
+}
+
+// hide lets go of what is left of a lane. It calls then only if SQS confirms all of the lane.
+func (s *settler) hide(l *lane, hide time.Duration, then func(until time.Time) (kept bool)) {
+	s.partings[l] = &parting{messages: l.rest(), then: then}
 	s.endLane(l, hide)
 }
 
@@ -116,16 +131,16 @@ func (s *settler) resume(l *lane) {
 
 // endLane lets go of what is left of a lane, none of which is in a call.
 func (s *settler) endLane(l *lane, delay time.Duration) {
-	for _, m := range l.rest() {
-		if m.atRisk = m.fate == released && s.info.lastReceive(m.receives); l.kept == nil {
+	rest, skipped := l.end()
+	for _, m := range rest {
+		if m.atRisk = m.fate == released && s.info.lastReceive(m.receives); s.partings[l] == nil {
 			s.warnIfAtRisk(m)
 		}
 		s.letGo(m, delay)
 	}
-	for _, m := range l.skipped {
+	for _, m := range skipped {
 		s.letGo(m, 0)
 	}
-	l.next, l.skipped = len(l.messages), nil
 }
 
 func (s *settler) warnIfAtRisk(m *message) {
@@ -138,7 +153,8 @@ func (s *settler) warnIfAtRisk(m *message) {
 // lose stops lanes whose leases are gone. A call in progress may finish.
 func (s *settler) lose(lanes ...*lane) {
 	for _, l := range lanes {
-		l.lost, l.kept = true, nil
+		l.lose()
+		delete(s.partings, l)
 		if s.scheduler.remove(l) {
 			s.endLane(l, 0)
 		}
@@ -167,18 +183,35 @@ func (s *settler) settle(m *message) {
 	s.leases.Drop(m.lease)
 	unlocked := s.ledger.settle(m)
 	l := m.lane
-	if l.unsettled == 0 && s.ledger.fifo {
-		s.recorder.groupSettled(s.clock.now.Sub(l.cycle.openedAt))
-	}
-	if l.unsettled == 0 && l.kept != nil && s.shelf.put(l.kept) {
-		s.recorder.kept(len(l.kept.handles))
-	} else if l.unsettled == 0 {
-		for _, m := range l.messages { // in case keeping them has failed
-			s.warnIfAtRisk(m)
-		}
+	if l.unsettled == 0 {
+		s.laneSettled(l)
 	}
 	if unlocked {
 		s.onUnlock(l)
+	}
+}
+
+func (s *settler) laneSettled(l *lane) {
+	if s.ledger.fifo {
+		s.recorder.groupSettled(s.clock.now.Sub(l.cycle.openedAt))
+	}
+	p := s.partings[l]
+	if delete(s.partings, l); p != nil && p.then(p.until) {
+		return
+	}
+	for _, m := range l.messages { // in case keeping them has failed
+		s.warnIfAtRisk(m)
+	}
+}
+
+// parted takes the end of the lease of a message that was let go.
+func (s *settler) parted(e lease.Ending[*message]) {
+	switch p := s.partings[e.Message.lane]; {
+	case p == nil || !slices.Contains(p.messages, e.Message):
+	case e.Err != nil || e.Expired:
+		delete(s.partings, e.Message.lane)
+	default:
+		p.until = earlier(p.until, e.HiddenUntil)
 	}
 }
 
@@ -267,9 +300,7 @@ func (s *settler) leasesEnded(endings []lease.Ending[*message]) {
 	for _, e := range endings {
 		if e.Message.lettingGo {
 			s.requests.note("could not back off or release a message: it returns when it expires", e.Message, e.Err)
-			if l := e.Message.lane; l.kept != nil && !l.kept.confirm(e) {
-				l.kept = nil
-			}
+			s.parted(e)
 			s.settle(e.Message)
 		}
 	}

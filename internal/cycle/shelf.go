@@ -59,8 +59,8 @@ func (s *shelf) putBack(k *keptLane) {
 func (s *shelf) add(k *keptLane) {
 	s.lanes[k.key] = k
 	s.messages, s.bodies, s.bytes = s.messages+len(k.handles), s.bodies+len(k.raws), s.bytes+k.bytes
-	k.line = s.lineFor(k)
-	heap.Push(k.line, k)
+	k.spot.line = s.lineFor(k)
+	heap.Push(k.spot.line, k)
 	heap.Push(&s.renewals, k)
 }
 
@@ -83,8 +83,8 @@ func (s *shelf) forget(key string) {
 	if k := s.lanes[key]; k != nil {
 		delete(s.lanes, key)
 		s.messages, s.bodies, s.bytes = s.messages-len(k.handles), s.bodies-len(k.raws), s.bytes-k.bytes
-		heap.Remove(k.line, k.place)
-		heap.Remove(&s.renewals, k.renewalPlace)
+		heap.Remove(k.spot.line, k.spot.place)
+		heap.Remove(&s.renewals, k.spot.renewalPlace)
 	}
 }
 
@@ -137,6 +137,12 @@ func (s *shelf) nextEvent(now time.Time) (next time.Time) {
 	return next
 }
 
+// A spot is where a lane is on the shelf.
+type spot struct {
+	line                *line
+	place, renewalPlace int
+}
+
 // A line is a heap of kept lanes, by when they are due or by when they must be renewed.
 type line struct {
 	byRenewal bool
@@ -159,9 +165,9 @@ func (l *line) time(k *keptLane) time.Time {
 
 func (l *line) set(i int, k *keptLane) {
 	if l.lanes[i] = k; l.byRenewal {
-		k.renewalPlace = i
+		k.spot.renewalPlace = i
 	} else {
-		k.place = i
+		k.spot.place = i
 	}
 }
 

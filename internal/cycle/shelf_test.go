@@ -68,7 +68,7 @@ func (s *shelving) check(t *rapid.T) {
 	messages, bodies := 0, 0
 	for _, k := range s.lanes {
 		messages, bodies = messages+len(k.handles), bodies+len(k.raws)
-		if k.line != s.lineFor(k) || k.line.lanes[k.place] != k || s.renewals.lanes[k.renewalPlace] != k {
+		if k.spot.line != s.lineFor(k) || k.spot.line.lanes[k.spot.place] != k || s.renewals.lanes[k.spot.renewalPlace] != k {
 			t.Fatalf("%+v is out of place", k)
 		}
 	}

@@ -35,4 +35,6 @@ func (t *trickle) observe(now time.Time, h pollResult) {
 	}
 }
 
+func (t *trickle) endPause() { t.pauseUntil = time.Time{} }
+
 func (t *trickle) flowing() bool { return t.drops >= minDrops }

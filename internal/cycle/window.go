@@ -109,6 +109,12 @@ func (w *window) fail(err error) {
 	w.reason, w.err = StopError, cmp.Or(w.err, err)
 }
 
+// stuck stops a run whose every slot is held by an abandoned call.
+func (w *window) stuck() {
+	w.enter(halted, StopUnavailable)
+	w.err = cmp.Or(w.err, ErrStuck)
+}
+
 // advance winds the run down at its cutoff or at the caller's wish. It reports
 // whether it has just cancelled the calls, and when to ask again (zero for never).
 // An open poll may take up to pollWait.

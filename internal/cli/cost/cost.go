@@ -73,6 +73,9 @@ func Daily(w Workload, singleDeletes bool) (Usage, Wait) {
 	const attributesAge = 5 * time.Minute // for which a warm function trusts them
 	busyShare := w.chanceOfAMessage(w.Interval)
 	u.AttributeReads = ticks / (float64(attributesAge/w.Interval) + 1/busyShare)
+	if w.MessagesPerDay >= 10*ticks { // a busy tick reads the depth, which renews them
+		u.AttributeReads = ticks
+	}
 	if w.Metrics == "cloudwatch" {
 		u.MetricCalls = ticks * busyShare
 	}

@@ -121,6 +121,15 @@ func TestGroupDoesNotWaitOutAPollThatSleepsThroughItsUnlock(t *testing.T) {
 	})
 }
 
+func TestHeadsThatFailTheirLastReceiveShareALookup(t *testing.T) {
+	inBubble(t, redriveAfter(1, fifo), func(f *fixture) {
+		f.send("A1", "B1", "C1", "D1", "E1", "A2", "B2", "C2", "D2", "E2")
+		r := f.drain(poller.Route{Handler: failing(errBoom, "A1", "B1", "C1", "D1", "E1")})
+		equal(f, "followers delivered", r.Succeeded, 5)
+		between(f, "lookups, beside the first and one for the depth", r.Requests.Other-2, 1, 2)
+	})
+}
+
 func TestGroupsRunSideBySide(t *testing.T) {
 	inBubble(t, fifo, func(f *fixture) {
 		f.send(numbered("ABCDEFGHIJ", 10)...)

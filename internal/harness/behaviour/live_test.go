@@ -219,30 +219,6 @@ func TestImpossibleDelayIsWarnedOfOnce(t *testing.T) {
 	}
 }
 
-func TestShortAndEmptyAnswersDoNotMeanCaughtUp(t *testing.T) {
-	t.Parallel()
-	onSchedule(t, []queueKind{oldestFirst, shuffled, fifoOf20}, 3, func(s *schedule) {
-		var mu sync.Mutex
-		random := rand.New(rand.NewPCG(4, 5))
-		s.fault = func(c pollertest.Call) pollertest.Fault {
-			mu.Lock()
-			defer mu.Unlock()
-			if c.Action != receive {
-				return pollertest.Fault{}
-			}
-			return pollertest.Fault{Limit: 1 + random.IntN(10), Empty: random.IntN(100) == 0}
-		}
-		s.start(poller.Route{Handler: takes(callTime)})
-		s.live(1_000_000, 2*ticksFor(1_000_000))
-		measured(s, "99th percentile wait", s.wait99(), 0, 75*time.Second)
-		measured(s, "mean tick", s.meanTick(), 0, 10*time.Second)
-
-		s.fault = nil
-		s.ticks(3)
-		equal(s, "an idle tick's requests", s.reports[len(s.reports)-1].Requests, poller.Requests{Receive: 1})
-	})
-}
-
 func TestTickDrainsWhatWasWaitingHoweverFresh(t *testing.T) {
 	onSchedule(t, allKinds, 3, func(s *schedule) {
 		s.fault = func(c pollertest.Call) pollertest.Fault { return shortBatches(3)(c, 0) }

@@ -69,6 +69,18 @@ func TestOutageOnLongFIFOGroupsReceivesAtMost40(t *testing.T) {
 	})
 }
 
+func TestOutageBoundsReceivesThatEachBringOneMessage(t *testing.T) {
+	for _, fault := range []pollertest.Fault{{Limit: 1}, {Limit: 1, Redeliver: true}} {
+		inBubble(t, standard, func(f *fixture) {
+			f.send(numbered("A", 500)...)
+			f.failFirst(1000, receive, fault)
+			r := f.drain(poller.Route{Handler: answers(func(poller.Message) error { return errRefused })})
+			equal(f, "stop reason", r.StopReason, "unavailable")
+			between(f, "receives", r.Requests.Receive, 1, 45) // some are under way as the 40th call is refused
+		})
+	}
+}
+
 func TestRetryAfterFromEveryCallPausesTheRouteAcrossTicks(t *testing.T) {
 	onSchedule(t, allKinds, 3, func(s *schedule) {
 		s.send(500)

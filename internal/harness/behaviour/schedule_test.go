@@ -33,6 +33,7 @@ type schedule struct {
 	maxHeldBytes int
 	fault        func(pollertest.Call) pollertest.Fault
 	poller       *poller.Poller
+	cold         *poller.Route // if set, each tick is a new process
 
 	sent    int
 	reports []poller.RouteReport
@@ -144,6 +145,9 @@ func (s *schedule) start(route poller.Route) {
 func (s *schedule) ticks(n int) {
 	s.Helper()
 	for range n {
+		if s.cold != nil {
+			s.start(*s.cold)
+		}
 		began := time.Now()
 		ctx, cancel := context.WithTimeout(s.Context(), runLength)
 		report, err := s.poller.Invoke(ctx, nil)

@@ -70,10 +70,13 @@ func (h *history) waiting(r *route, visibleBy, until time.Duration) []*message {
 
 func (m *message) visibleAt() time.Duration { return m.sent + m.queue.Delay }
 
+// misleads says that a short answer may leave older messages in the queue.
+func (q queueSpec) misleads() bool { return q.Fair || q.Shallow > 0 }
+
 // judgesCatchUp says that the run claims to have caught up, with nothing to excuse a mistake.
 func (h *history) judgesCatchUp(r *route) bool {
 	killed := slices.ContainsFunc(h.runs, func(other *run) bool { return other.killed && other.start.before(r.start) })
-	return r.report.StopReason == "idle" && h.alone(r) && !killed
+	return r.report.StopReason == "idle" && h.alone(r) && !killed && !r.hadFalseEmpty() && (!r.queue.misleads() || r.queue.DepthLag == 0)
 }
 
 // checkCaughtUp wants a run that stops as idle to have received all that was
@@ -82,18 +85,22 @@ func checkCaughtUp(h *history, r *route) {
 	if !h.judgesCatchUp(r) {
 		return
 	}
-	if left := h.waiting(r, r.start.at, r.end.at); len(left) > 0 {
+	allowed := 0
+	if r.queue.misleads() { // only its depth shows what is left, and less than a batch may be new
+		allowed = 9
+	}
+	if left := h.waiting(r, r.start.at, r.end.at); len(left) > allowed {
 		h.violate("catches up", "%v stopped as idle at %v, and left %v, visible since %v", r, r.end.at, left[0], left[0].visibleAt())
 	}
 }
 
 // timely are the arrivals that the route must receive within MaxDelay: those on a
-// standard queue, while there is time for them and the next tick would be too late.
+// standard queue whose answers do not mislead, while there is time for them and the next tick would be too late.
 // It leaves out a message whose retention ends sooner, and a route with no slot.
 func (h *history) timely(r *route) []*message {
 	p, delay := r.process, r.process.maxDelay()
 	stays := p.Serves || p.Ticks && 0 < delay && delay < time.Minute && r.deadline != forever
-	if !stays || r.queue.FIFO || !h.alone(r) || r.disturbed() || r.sawTrouble(r.end) || r.hungInEverySlot() {
+	if !stays || r.queue.FIFO || r.queue.misleads() || !h.alone(r) || r.disturbed() || r.sawTrouble(r.end) || r.hungInEverySlot() {
 		return nil
 	}
 	until := r.stopped

@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -38,14 +39,26 @@ type claim struct {
 func send[In, Out, Option any](ctx context.Context, c client, kind callKind, queue string, handles []claim,
 	method func(context.Context, In, ...Option) (*Out, error), in In,
 ) (*Out, *request, error) {
+	name := fmt.Sprint(c.process.name, kind, queue, handles, asksFor(in))
+	c.turns.await(name)
 	r := c.begin(kind, queue, handles)
 	if r == nil {
 		<-ctx.Done()
+		c.turns.await(name)
 		return nil, nil, errDead
 	}
 	out, err := method(context.WithValue(ctx, requestKey{}, r), in)
+	c.turns.await(r.name)
 	c.locked(func() { r.end, r.err = c.now(), err })
 	return out, r, err
+}
+
+// asksFor tells a process's polls apart.
+func asksFor[In any](in In) [2]int32 {
+	if poll, ok := any(in).(*sqs.ReceiveMessageInput); ok {
+		return [2]int32{poll.MaxNumberOfMessages, poll.WaitTimeSeconds}
+	}
+	return [2]int32{}
 }
 
 func (c client) begin(kind callKind, queue string, handles []claim) *request {
@@ -60,6 +73,7 @@ func (c client) begin(kind callKind, queue string, handles []claim) *request {
 		return nil
 	}
 	r := &request{kind: kind, start: c.now(), end: never}
+	r.name = fmt.Sprint("request ", r.start.order)
 	if kind == metrics {
 		run.metrics = append(run.metrics, r)
 		return r

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/poller/poller/pollertest"
@@ -27,17 +28,24 @@ func (w *world) drain(p *process) {
 			}
 		}
 		time.Sleep(time.Until(next))
-		w.run(p, p.drainingRun())
+		misled := slices.ContainsFunc(w.run(p, p.drainingRun()).routes, (*route).hadFalseEmpty) // a shallow queue never heals
 		before := len(left)
 		if left = w.left(); len(left) < before {
 			stuck = 0
-		} else if stuck++; stuck > allowed {
+		} else if !misled {
+			stuck++
+		}
+		if stuck > allowed {
 			w.locked(func() {
 				w.violate("drains", "%d messages are left, and %d runs without a fault took none", before, stuck)
 			})
 			return
 		}
 	}
+}
+
+func (r *route) hadFalseEmpty() bool {
+	return slices.ContainsFunc(r.requests, func(q *request) bool { return q.fault == falselyEmpty })
 }
 
 // tickWhileKept ticks on time for as long as the process may be keeping a message.

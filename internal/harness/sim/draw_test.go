@@ -10,6 +10,12 @@ import (
 // In each list of choices the plainest comes first: that is where rapid shrinks to.
 
 var scenarios = rapid.Custom(func(t *rapid.T) scenario {
+	s := drawTroubles(t)
+	s.Order = pick[uint64](t, 0, 1, 2, 3)
+	return s
+})
+
+func drawTroubles(t *rapid.T) scenario {
 	s := drawFaults(t)
 	if rarely(t, true) && pick(t, false, false, true) {
 		return drawMix(t)
@@ -21,8 +27,18 @@ var scenarios = rapid.Custom(func(t *rapid.T) scenario {
 	for i := range s.Queues {
 		s.drawLastingTroubles(t, &s.Queues[i])
 	}
+	for i := range s.Queues {
+		s.Queues[i].drawUntidiness(t)
+	}
 	return s
-})
+}
+
+func (q *queueSpec) drawUntidiness(t *rapid.T) {
+	q.Fair, q.DepthLag = !q.FIFO && rarely(t, true), rarely(t, 5*sec, time.Minute)
+	if q.Shallow = rarely(t, 20, 1000); q.Shallow > 0 {
+		q.FalselyEmpty = pick(t, 0, 0.01, 0.1)
+	}
+}
 
 // spendReceives lines up what the rules on time are about: a few messages that
 // fail for hours, and runs so far apart that each needs a receive.

@@ -2,16 +2,36 @@ package sim
 
 import (
 	"net/http"
+	"time"
 
 	"github.com/poller/poller/pollertest"
 )
 
-// intercept applies the first of the scenario's faults that covers a request.
+// intercept gives a request its turn as it arrives, and again after a delay.
 func (w *world) intercept(call pollertest.Call) pollertest.Fault {
+	r, ok := call.Context.Value(requestKey{}).(*request)
+	if !ok {
+		w.turns.await(call.Action + call.Queue)
+		return pollertest.Fault{}
+	}
+	w.turns.await(r.name)
+	fault := w.faultFor(r)
+	if fault.Delay > 0 {
+		select {
+		case <-time.After(fault.Delay):
+		case <-call.Context.Done():
+		}
+		w.turns.await(r.name)
+		fault.Delay = 0
+	}
+	return fault
+}
+
+// faultFor is the first of the scenario's faults that covers a request.
+func (w *world) faultFor(r *request) pollertest.Fault {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	r, ok := call.Context.Value(requestKey{}).(*request)
-	if !ok || w.healed {
+	if w.healed {
 		return pollertest.Fault{}
 	}
 	n := w.seen[r.kind]
@@ -73,6 +93,13 @@ func (w *world) observe(call pollertest.Call) {
 		return
 	}
 	r.arrived, r.effect, r.call = true, now.at, call
+	switch { // what a shallow queue did is a fault too
+	case r.fault != "":
+	case call.Fault.Empty:
+		r.fault = falselyEmpty
+	case call.Fault.Limit > 0 && call.Fault.Limit < call.Max && len(call.Messages) == call.Fault.Limit:
+		r.fault = shortBatch
+	}
 	for _, sent := range call.Messages {
 		if m := w.byBody[sent.Body]; r.kind == receives {
 			m.firstHandedOut = min(m.firstHandedOut, now.at)

@@ -65,6 +65,7 @@ func (m *message) unmatched() bool { return m.queue.Unmatched != "" && m.number%
 // A process is one life of a Poller: a cold start or a kill begins another.
 type process struct {
 	processSpec
+	name    string // which its replacements share
 	poller  *poller.Poller
 	current *run // nil between runs
 	died    moment
@@ -128,6 +129,7 @@ func (r *route) faulted(kinds ...callKind) bool {
 
 type request struct {
 	route      *route // nil for metrics
+	name       string // for its turns
 	kind       callKind
 	fault      faultKind
 	start, end moment

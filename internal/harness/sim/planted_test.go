@@ -81,8 +81,8 @@ var bugs = []bug{{
 	wrong: "false",
 }, {
 	name: "a tick ends at any answer", breaks: "catches up", file: "internal/cycle/catchup.go",
-	right: "case !nothingOlder, ",
-	wrong: "case false && !nothingOlder, ",
+	right: "case !seemsOver, ",
+	wrong: "case false && !seemsOver, ",
 }, {
 	name: "no grace period", breaks: "calls get their time", file: "internal/cycle/window.go",
 	right: "w.cancelCallsAt = now.Add(w.stopGrace)\n",

@@ -23,6 +23,7 @@ type scenario struct {
 	Processes          []processSpec // they compete
 	Faults             []faultSpec
 	Schedule           schedule // takes the place of the processes' runs
+	Order              uint64   // seeds the order of events within one instant
 }
 
 type queueSpec struct {
@@ -34,6 +35,10 @@ type queueSpec struct {
 	RaisedAt                     time.Duration // when someone adds raisedBy to MaxReceives
 	Unmatched                    string        // what a filter does with every fourth message; blank for no filter
 	RetryFor                     time.Duration // of every route to it
+	Fair                         bool
+	Shallow                      int
+	FalselyEmpty                 float64
+	DepthLag                     time.Duration
 	Bursts                       []burst
 	Troubles                     []trouble
 	Bad                          badSpec

@@ -11,42 +11,43 @@ import (
 const tickTime = 54 * sec
 
 // followSchedule runs a process and its replacements, and returns the last.
-func (w *world) followSchedule(spec processSpec) *process {
+func (w *world) followSchedule(place int, spec processSpec) *process {
 	end := w.deliveredBy()
-	p, born := w.start(spec), time.Duration(0)
-	for now := born; now < end && !w.delivered(); now = w.skipIdleTicks(end) {
+	p, born := w.start(place, spec), time.Duration(0)
+	for now := born; now < end && !w.delivered(); now = w.skipIdleTicks(p, end) {
 		if w.Schedule.Lives > 0 && now-born >= w.Schedule.Lives {
-			p, born = w.start(spec), now
+			p, born = w.start(place, spec), now
 		}
 		if spec.Serves {
 			w.run(p, runSpec{Deadline: cmp.Or(w.Schedule.Lives, end), untilDelivered: true})
 			continue
 		}
 		w.run(p, runSpec{Deadline: tickTime})
-		time.Sleep(now + w.Schedule.Every - time.Since(w.epoch))
+		w.sleep(now+w.Schedule.Every-time.Since(w.epoch), p.name+" wakes")
 	}
 	return p
 }
 
 // skipIdleTicks returns the time of the next tick. Once only SQS can bring a message
 // back, that is the first tick with something to receive: hours of idle ones are slow to play.
-func (w *world) skipIdleTicks(end time.Duration) time.Duration {
+func (w *world) skipIdleTicks(p *process, end time.Duration) time.Duration {
 	if now := time.Since(w.epoch); w.Schedule.Lives > 0 && now > w.workedBy()+longestReturn && !w.delivered() {
 		next := end
 		for _, m := range w.queues[0].source.Messages() {
 			next = min(next, max(m.VisibleAt.Sub(w.epoch), now))
 		}
-		time.Sleep((next - now).Truncate(w.Schedule.Every))
+		w.sleep((next - now).Truncate(w.Schedule.Every), p.name+" wakes")
 	}
 	return time.Since(w.epoch)
 }
 
-func (w *world) stopOnceDelivered(ctx context.Context, stop *time.Timer) {
+func (w *world) stopOnceDelivered(ctx context.Context, p *process, stop *time.Timer) {
 	for !w.delivered() {
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(10 * sec):
+			w.turns.await(p.name + " is looked at")
 		}
 	}
 	stop.Reset(0)

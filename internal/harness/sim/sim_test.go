@@ -2,6 +2,7 @@ package sim
 
 import (
 	"flag"
+	"slices"
 	"strconv"
 	"testing"
 	"testing/synctest"
@@ -14,6 +15,7 @@ const usualHistories = 500
 var (
 	histories     = flag.Int("histories", usualHistories, "how many histories to play")
 	firstSeed     = flag.Int("seed", 1, "the first history's seed, from 1; the others count up from it")
+	replays       = flag.Int("replays", 100, "how many histories to play twice")
 	shrinking     = flag.Bool("shrink", true, "stop at the first violation and shrink it; if false, list them all")
 	timelineLines = flag.Int("lines", 150, "how many lines of a timeline to print")
 )
@@ -41,6 +43,24 @@ func TestPromisesHoldInEveryHistory(t *testing.T) {
 	t.Logf("%d histories reached %v", *histories, reached)
 	if *firstSeed == 1 && *histories >= usualHistories {
 		checkTally(t, reached, *histories)
+	}
+}
+
+func TestSeedFixesItsHistory(t *testing.T) {
+	var differ []int
+	for seed := *firstSeed; seed < *firstSeed+*replays; seed++ {
+		s := scenarios.Example(seed)
+		first, second := simulate(t, s).lines(), simulate(t, s).lines()
+		for i := range max(len(first), len(second)) {
+			if a, b := first[i:min(i+1, len(first))], second[i:min(i+1, len(second))]; !slices.Equal(a, b) {
+				differ = append(differ, seed)
+				t.Logf("seed %d parts at\n%v%v", seed, a, b)
+				break
+			}
+		}
+	}
+	if t.Logf("%d of %d seeds played differently the second time: %v", len(differ), *replays, differ); 100*len(differ) > *replays {
+		t.Error("want at most one in a hundred")
 	}
 }
 

@@ -15,8 +15,13 @@ func (m *message) String() string {
 
 func (r *route) String() string { return fmt.Sprintf("run %d on %s", r.number, r.queue.source.Name()) }
 
-// timeline tells the history, a line for each run, request and attempt.
 func (h *history) timeline() string {
+	lines := h.lines()
+	return strings.Join(lines[:min(len(lines), *timelineLines)], "")
+}
+
+// lines tell the history: one for each run, request and attempt.
+func (h *history) lines() []string {
 	type line struct {
 		moment
 		text string
@@ -43,11 +48,11 @@ func (h *history) timeline() string {
 		}
 	}
 	slices.SortStableFunc(lines, func(a, b line) int { return a.order - b.order })
-	var text strings.Builder
-	for _, l := range lines[:min(len(lines), *timelineLines)] {
-		fmt.Fprintf(&text, "%10v %s\n", l.at, l.text)
+	texts := make([]string, len(lines))
+	for i, l := range lines {
+		texts[i] = fmt.Sprintf("%10v %s\n", l.at, l.text)
 	}
-	return text.String()
+	return texts
 }
 
 func (q *request) String() string {

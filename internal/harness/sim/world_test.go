@@ -21,6 +21,7 @@ import (
 type world struct {
 	server *pollertest.Server
 	epoch  time.Time
+	turns  *turns
 	// handlers counts the calls under way, which may outlast their run.
 	handlers sync.WaitGroup
 
@@ -37,9 +38,10 @@ type world struct {
 // play must be called in a synctest bubble.
 func play(s scenario) *history {
 	w := &world{
-		epoch: time.Now(), history: history{scenario: s}, seen: map[callKind]int{},
+		epoch: time.Now(), turns: giveTurns(s.Order), history: history{scenario: s}, seen: map[callKind]int{},
 		byID: map[string]*message{}, byBody: map[string]*message{}, byHandle: map[string]*delivery{},
 	}
+	defer w.turns.stop()
 	w.server = pollertest.New(pollertest.Config{
 		Latency: s.Latency, SleepThroughUnlock: s.SleepThroughUnlock, Intercept: w.intercept, Observe: w.observe,
 	})
@@ -53,7 +55,7 @@ func play(s scenario) *history {
 	}
 	survivors := make([]*process, len(s.Processes))
 	for i, spec := range s.Processes {
-		actors.Go(func() { survivors[i] = w.live(spec) })
+		actors.Go(func() { survivors[i] = w.live(i, spec) })
 	}
 	actors.Wait()
 	w.handlers.Wait()
@@ -70,6 +72,12 @@ func play(s scenario) *history {
 func (w *world) now() moment {
 	w.order++
 	return moment{time.Since(w.epoch), w.order}
+}
+
+// sleep ends in a turn of that name.
+func (w *world) sleep(d time.Duration, name string) {
+	time.Sleep(d)
+	w.turns.await(name)
 }
 
 func (w *world) locked(f func()) {
@@ -91,6 +99,7 @@ func (w *world) addQueue(i int, spec queueSpec) *queue {
 	q.source = w.server.AddQueue(pollertest.QueueConfig{
 		Name: fmt.Sprint("q", i, suffix), VisibilityTimeout: spec.Visibility, Delay: spec.Delay, Retention: spec.Retention,
 		InFlightLimit: spec.InFlightLimit, Shuffle: spec.Shuffle, DeadLetter: q.deadLetters, MaxReceiveCount: spec.MaxReceives,
+		Fair: spec.Fair, Shallow: spec.Shallow, FalselyEmpty: spec.FalselyEmpty, DepthLag: spec.DepthLag,
 	})
 	w.queues = append(w.queues, q)
 	return q
@@ -105,7 +114,7 @@ func (w *world) produce(q *queue, actors *sync.WaitGroup) {
 	}
 	actors.Go(func() {
 		for _, b := range bursts {
-			time.Sleep(b.At - time.Since(w.epoch))
+			w.sleep(b.At-time.Since(w.epoch), "send to "+q.source.Name())
 			w.send(q, b)
 		}
 	})
@@ -130,7 +139,7 @@ func (w *world) send(q *queue, b burst) {
 			}
 		}
 		w.locked(func() { q.messages, w.byBody[m.body] = append(q.messages, m), m })
-		id := q.source.SendGroup(m.group, m.body) // on a standard queue the group must mean nothing
+		id := q.source.SendGroup(m.group, m.body) // on a standard queue the group must lock nothing
 		w.locked(func() { m.id, w.byID[id] = id, m })
 	}
 }
@@ -147,25 +156,25 @@ func (w *world) raiseMaxReceives(q *queue) {
 }
 
 // live makes a process's runs, and returns the process that is left.
-func (w *world) live(spec processSpec) *process {
+func (w *world) live(place int, spec processSpec) *process {
 	if w.Schedule.Every > 0 {
-		return w.followSchedule(spec)
+		return w.followSchedule(place, spec)
 	}
-	p := w.start(spec)
+	p := w.start(place, spec)
 	for _, next := range spec.Runs {
 		time.Sleep(next.After)
 		if next.Cold {
-			p = w.start(spec)
+			p = w.start(place, spec)
 		}
 		if w.run(p, next).killed {
-			p = w.start(spec)
+			p = w.start(place, spec)
 		}
 	}
 	return p
 }
 
-func (w *world) start(spec processSpec) *process {
-	p := &process{processSpec: spec, died: never}
+func (w *world) start(place int, spec processSpec) *process {
+	p := &process{processSpec: spec, name: fmt.Sprint("p", place), died: never}
 	c := client{w, p}
 	config := poller.Config{
 		SQS: c, FlushMargin: spec.FlushMargin, MaxHeldBytes: spec.MaxHeldBytes,
@@ -208,6 +217,7 @@ func (w *world) start(spec processSpec) *process {
 const patience = 150 * sec
 
 func (w *world) run(p *process, spec runSpec) *run {
+	w.turns.await(p.name + " runs")
 	r := &run{process: p, deadline: forever, stopped: forever, canceled: forever}
 	for _, q := range w.queues {
 		r.routes = append(r.routes, &route{run: r, queue: q})
@@ -225,8 +235,9 @@ func (w *world) run(p *process, spec runSpec) *run {
 		ctx, stop = context.WithDeadline(ctx, w.epoch.Add(r.deadline))
 		defer stop()
 	}
-	end := func(after time.Duration, note func()) *time.Timer {
+	end := func(how string, after time.Duration, note func()) *time.Timer {
 		return time.AfterFunc(after, func() {
+			w.turns.await(p.name + how)
 			w.locked(func() {
 				if p.current == r {
 					note()
@@ -235,19 +246,20 @@ func (w *world) run(p *process, spec runSpec) *run {
 			cancel()
 		})
 	}
-	stop := end(stopAt, func() {
+	stop := end(" stops", stopAt, func() {
 		r.stopped = w.now().at
 		r.canceled = r.stopped + p.grace()
 	})
 	defer stop.Stop()
 	if spec.untilDelivered {
-		go w.stopOnceDelivered(ctx, stop)
+		go w.stopOnceDelivered(ctx, p, stop)
 	}
 	if spec.KillAt > 0 { // from then on the client cuts the process off, and the run only winds down
-		defer end(spec.KillAt, func() { r.killed, p.died = true, w.now() }).Stop()
+		defer end(" dies", spec.KillAt, func() { r.killed, p.died = true, w.now() }).Stop()
 	}
 
 	report, err := p.run(ctx)
+	w.turns.await(p.name + " returns")
 	w.locked(func() { r.end, r.err, p.current = w.now(), err, nil })
 	for i, route := range report.Routes {
 		r.routes[i].report = route

@@ -1,0 +1,70 @@
+package cycle
+
+import (
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
+	"github.com/poller/poller/internal/gate"
+)
+
+// An intake makes a cycle of the messages that a receive or the shelf has brought.
+type intake struct {
+	clock     *clock
+	gate      *gate.Gate
+	ledger    *ledger
+	scheduler *scheduler
+	shelf     *shelf
+	recorder  *recorder
+	settler   *settler
+	screen    *screen
+}
+
+// open takes a poll's messages, which SQS has hidden for timeout. It also returns the
+// lanes that held their groups, for [intake.lose].
+func (in *intake) open(raws []types.Message, result pollResult, timeout time.Duration) (c *cycle, displaced []*lane) {
+	c, displaced = in.ledger.open(in.clock.now, raws)
+	c.full, c.waited = result.full, result.waited
+	for _, l := range c.lanes {
+		l.receivedAt(result.hiddenAt)
+		in.settler.hold(l, result.hiddenAt, timeout)
+		in.shelf.forget(l.key())
+	}
+	in.recorder.opened(c)
+	return c, displaced
+}
+
+func (in *intake) lose(displaced []*lane) { in.settler.lose(displaced...) }
+
+// reopen takes kept lanes that SQS has confirmed.
+func (in *intake) reopen(lanes []*keptLane, hiddenAt time.Time) *cycle {
+	var raws []types.Message
+	kept := map[string]*keptLane{}
+	for _, k := range lanes {
+		kept[k.key] = k
+		for _, raw := range k.raws {
+			raws = append(raws, *raw)
+		}
+	}
+	c, displaced := in.ledger.open(in.clock.now, raws)
+	for _, l := range c.lanes {
+		k, most := kept[l.key()], 0
+		if k.cause != "" {
+			most = in.gate.RetrySize(in.clock.now, l.head().id)
+		}
+		l.inherit(k, most)
+		in.settler.hold(l, hiddenAt, k.hiddenUntil.Sub(hiddenAt))
+	}
+	in.recorder.resumed(c)
+	in.lose(displaced)
+	return c
+}
+
+// admit queues a cycle's lanes for the handler, but for the messages that the filter turned away.
+func (in *intake) admit(c *cycle, unmatched map[string]bool) {
+	for _, l := range c.lanes {
+		if len(unmatched) == 0 || in.screen.turnAway(l, unmatched) {
+			in.scheduler.add(l)
+		}
+	}
+}

@@ -1,0 +1,117 @@
+package cycle
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
+	"github.com/poller/poller/internal/lease"
+)
+
+// A lane is messages that must run in order: one FIFO group's share of a cycle,
+// or a single message of a standard queue.
+type lane struct {
+	cycle    *cycle
+	group    string    // empty on a standard queue
+	received time.Time // before its cycle opened, if it was kept
+	messages []*message
+	next     int  // messages before it are done with
+	followed bool // its first message was received behind another, and then kept
+
+	unresolved, unsettled int
+
+	committed bool // something of it is in the delete buffer
+	lost      bool // another consumer may have it now
+	copying   int  // messages on their way to the dead-letter queue
+	// skipped are failed heads, held until their followers have run.
+	skipped []*message
+	attempt
+}
+
+// An attempt is the next try of a lane whose first message has failed. It is zero for any other lane.
+type attempt struct {
+	cause     string
+	restUntil time.Time
+	// party is the call that it failed in. It shares its next with no other lanes than
+	// that one's, and with at most so many messages.
+	party *call
+	most  int
+	// first says that it has failed only once. It then goes ahead, to show soon whether the pace was the cause.
+	first bool
+}
+
+// key is what SQS would deliver again, in place of the lane: its FIFO group, or its one message.
+func (l *lane) key() string { return cmp.Or(l.group, l.messages[0].id) }
+
+func (l *lane) rest() []*message { return l.messages[l.next:] }
+
+func (l *lane) head() *message { return l.messages[l.next] }
+
+// follows reports whether a message was received behind another of its group.
+func (l *lane) follows(m *message) bool { return l.followed || m != l.messages[0] }
+
+// moveOn is done with the lane's first message.
+func (l *lane) moveOn() { l.next, l.attempt = l.next+1, attempt{} }
+
+// skipOver moves the messages with these ids to the front of a new lane, and the lane past them.
+func (l *lane) skipOver(ids map[string]bool) []*message {
+	for i, m := range l.messages {
+		if ids[m.id] {
+			copy(l.messages[l.next+1:], l.messages[l.next:i])
+			l.messages[l.next] = m
+			l.next++
+		}
+	}
+	return l.messages[:l.next]
+}
+
+// add takes the next message of a new lane.
+func (l *lane) add(m *message) {
+	l.messages, l.unresolved, l.unsettled = append(l.messages, m), l.unresolved+1, l.unsettled+1
+}
+
+func (l *lane) receivedAt(t time.Time) { l.received = t }
+
+// inherit gives a new lane the past that it had when it was kept. most bounds its next call.
+func (l *lane) inherit(k *keptLane, most int) {
+	l.received, l.followed, l.attempt = k.received, k.followed, attempt{cause: k.cause, most: most}
+}
+
+func (l *lane) retry(next attempt) { l.attempt = next }
+
+// skip holds a failed head, which the lane has moved past, until its followers have run.
+func (l *lane) skip(m *message) { l.skipped = append(l.skipped, m) }
+
+// end returns what is left of the lane, which then has nothing more to run.
+func (l *lane) end() (rest, skipped []*message) {
+	rest, skipped = l.rest(), l.skipped
+	l.next, l.skipped = len(l.messages), nil
+	return rest, skipped
+}
+
+func (l *lane) commit()      { l.committed = true }
+func (l *lane) lose()        { l.lost = true }
+func (l *lane) copyBegan()   { l.copying++ }
+func (l *lane) copyEnded()   { l.copying-- }
+func (l *lane) oneResolved() { l.unresolved-- }
+func (l *lane) oneSettled()  { l.unsettled-- }
+
+type message struct {
+	lane       *lane
+	state      state
+	raw        *types.Message // nil once resolved, to free the body
+	id, handle string
+	receives   int
+	size       int
+	lease      *lease.Lease[*message]
+	failures   int   // in this cycle, other than refusals
+	fate       fate  // if it is let go
+	atRisk     bool  // it was let go untried on its last receive, and the log has yet to say so
+	lettingGo  bool  // it settles when its lease ends
+	awaitedBy  *call // with single deletes, the call that waits for this one
+}
+
+// fail and abandon say how the message counts, if it is let go.
+func (m *message) fail()    { m.fate = failed }
+func (m *message) abandon() { m.fate = abandoned }

@@ -1,0 +1,62 @@
+package cycle
+
+import (
+	"github.com/poller/poller/internal/deleter"
+	"github.com/poller/poller/internal/gate"
+	"github.com/poller/poller/internal/memory"
+)
+
+// firstLaneLength is the FIFO messages for each slot that a run may take before its first
+// outcome: at the default concurrency, an outage's 40. A whole batch may fill only one slot,
+// so some slots may wait for that outcome. Ten would spare them, and put more at an outage's mercy.
+const firstLaneLength = 4
+
+// A lookout reads the parts of a run for those who plan by all of them. It changes none.
+type lookout struct {
+	cfg       *Config
+	clock     *clock
+	window    *window
+	requests  *requests
+	info      *queueInfo
+	callTime  *callTimer
+	trip      *tripTimer
+	gate      *gate.Gate
+	ledger    *ledger
+	scheduler *scheduler
+	shelf     *shelf
+	deletes   *deleter.Buffer[*message]
+
+	byteLimit int
+	view      snapshot // reused, to spare an allocation in each turn
+}
+
+// snapshot is good until it is next called.
+func (v *lookout) snapshot() *snapshot {
+	v.view = snapshot{
+		now: v.clock.now, started: v.window.started, cutoff: v.window.cutoff, settleBy: v.window.settleBy,
+		queue: v.info.attrs, queueKnown: v.info.known(), fifo: v.ledger.fifo, depth: v.info.depth,
+		slots: max(v.gate.Slots(v.scheduler.slots()), len(v.scheduler.calls)), calls: v.scheduler.calls, ready: v.scheduler.startable(), untried: len(v.scheduler.ready) > 0,
+		waiting: v.ledger.counts[waiting], unresolved: v.ledger.unresolved(), openCycles: v.ledger.openCycles,
+		heldGroups: len(v.ledger.groups), heldBytes: v.ledger.bytes, retryingDeletes: v.deletes.Retrying(),
+		callTime: *v.callTime, trip: *v.trip, probing: v.gate.Stalled(),
+		callSize: v.gate.CallSize(), receiveSize: v.gate.ReceiveSize(), gap: v.gate.Gap(), nextStart: v.gate.NextToPlanFor(v.clock.now),
+		handlerTimeout: v.cfg.HandlerTimeout,
+	}
+	s := &v.view
+	s.keptBytes, s.byteLimit, s.gathers = v.shelf.bytes, v.byteLimit, v.scheduler.gathers
+	s.heldBytes += s.keptBytes
+	atOnce := max(s.slots, s.callSize)
+	if s.fifo {
+		atOnce = firstLaneLength * s.slots
+	}
+	s.room = v.gate.Room(s.now, atOnce)
+	return s
+}
+
+// quiet reports whether nothing is held and no answer is awaited.
+func (v *lookout) quiet() bool { return v.ledger.openCycles == 0 && v.requests.open == 0 }
+
+// account tells the byte budget what the route holds and may receive, and learns its limit.
+func (v *lookout) account(reserved int, pressed bool) {
+	v.byteLimit = v.cfg.Memory.Update(memory.Use{Held: v.ledger.bytes + v.shelf.bytes, Reserved: reserved, Pressed: pressed})
+}
