@@ -26,6 +26,7 @@ const (
 type schedule struct {
 	*testing.T
 	server       *pollertest.Server
+	order        *order
 	queue, dead  *pollertest.Queue
 	groups       int // on a FIFO queue; 0 for one a message
 	began        time.Time
@@ -80,8 +81,10 @@ func onSchedule(t *testing.T, kinds []queueKind, maxReceives int, test func(*sch
 			t.Parallel()
 			synctest.Test(t, func(t *testing.T) {
 				s := &schedule{T: t, groups: kind.groups, began: time.Now(), interval: time.Minute, maxHeldBytes: 64 << 20} // as in a function of 256 MB
+				s.order = newOrder()
+				defer s.order.turns.Stop()
 				s.server = pollertest.New(pollertest.Config{Latency: latency, Intercept: func(c pollertest.Call) pollertest.Fault {
-					if s.fault == nil {
+					if s.order.arrive(c); s.fault == nil {
 						return pollertest.Fault{}
 					}
 					return s.fault(c)
@@ -131,10 +134,11 @@ func (s *schedule) start(route poller.Route) {
 			return err
 		}
 	}
+	client := s.order.join(s.server, &route)
 	var err error
 	s.poller, err = poller.New(poller.Config{
 		MaxHeldBytes: s.maxHeldBytes, ScheduleInterval: s.interval,
-		SQS: s.server, Routes: []poller.Route{route}, Metrics: poller.Metrics{CloudWatch: s.server}, Logger: slog.New(slog.DiscardHandler),
+		SQS: client, Routes: []poller.Route{route}, Metrics: poller.Metrics{CloudWatch: s.server}, Logger: slog.New(slog.DiscardHandler),
 	})
 	if err != nil {
 		s.Fatal(err)

@@ -40,15 +40,15 @@ func send[In, Out, Option any](ctx context.Context, c client, kind callKind, que
 	method func(context.Context, In, ...Option) (*Out, error), in In,
 ) (*Out, *request, error) {
 	name := fmt.Sprint(c.process.name, kind, queue, handles, asksFor(in))
-	c.turns.await(name)
+	c.turns.Await(name)
 	r := c.begin(kind, queue, handles)
 	if r == nil {
 		<-ctx.Done()
-		c.turns.await(name)
+		c.turns.Await(name)
 		return nil, nil, errDead
 	}
 	out, err := method(context.WithValue(ctx, requestKey{}, r), in)
-	c.turns.await(r.name)
+	c.turns.Await(r.name)
 	c.locked(func() { r.end, r.err = c.now(), err })
 	return out, r, err
 }

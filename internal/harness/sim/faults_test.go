@@ -11,17 +11,17 @@ import (
 func (w *world) intercept(call pollertest.Call) pollertest.Fault {
 	r, ok := call.Context.Value(requestKey{}).(*request)
 	if !ok {
-		w.turns.await(call.Action + call.Queue)
+		w.turns.Await(call.Action + call.Queue)
 		return pollertest.Fault{}
 	}
-	w.turns.await(r.name)
+	w.turns.Await(r.name)
 	fault := w.faultFor(r)
 	if fault.Delay > 0 {
 		select {
 		case <-time.After(fault.Delay):
 		case <-call.Context.Done():
 		}
-		w.turns.await(r.name)
+		w.turns.Await(r.name)
 		fault.Delay = 0
 	}
 	return fault

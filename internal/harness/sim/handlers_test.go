@@ -34,7 +34,7 @@ func (c client) handleBatch(ctx context.Context, msgs []poller.Message) error {
 
 // work takes a call's messages in turn, and stops a FIFO group at its first failure.
 func (c client) work(ctx context.Context, msgs []poller.Message) poller.Failures {
-	c.turns.await(c.process.name + *msgs[0].Raw.ReceiptHandle)
+	c.turns.Await(c.process.name + *msgs[0].Raw.ReceiptHandle)
 	call := c.enter(ctx, msgs)
 	if call == nil {
 		panic(errDead)
@@ -141,7 +141,7 @@ func (c client) attempt(ctx context.Context, call *call, d *delivery) *attempt {
 		case <-time.After(script.Takes):
 		case <-done:
 		}
-		if c.turns.await(fmt.Sprint("attempt ", a.start.order)); !script.Deaf && ctx.Err() != nil {
+		if c.turns.Await(fmt.Sprint("attempt ", a.start.order)); !script.Deaf && ctx.Err() != nil {
 			script.Outcome = interrupted
 		}
 	}

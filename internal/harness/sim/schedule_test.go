@@ -47,7 +47,7 @@ func (w *world) stopOnceDelivered(ctx context.Context, p *process, stop *time.Ti
 		case <-ctx.Done():
 			return
 		case <-time.After(10 * sec):
-			w.turns.await(p.name + " is looked at")
+			w.turns.Await(p.name + " is looked at")
 		}
 	}
 	stop.Reset(0)

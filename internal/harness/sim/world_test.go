@@ -14,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/harness/turns"
 	"github.com/poller/poller/pollertest"
 )
 
@@ -21,7 +22,7 @@ import (
 type world struct {
 	server *pollertest.Server
 	epoch  time.Time
-	turns  *turns
+	turns  *turns.Giver
 	// handlers counts the calls under way, which may outlast their run.
 	handlers sync.WaitGroup
 
@@ -38,10 +39,10 @@ type world struct {
 // play must be called in a synctest bubble.
 func play(s scenario) *history {
 	w := &world{
-		epoch: time.Now(), turns: giveTurns(s.Order), history: history{scenario: s}, seen: map[callKind]int{},
+		epoch: time.Now(), turns: turns.New(s.Order), history: history{scenario: s}, seen: map[callKind]int{},
 		byID: map[string]*message{}, byBody: map[string]*message{}, byHandle: map[string]*delivery{},
 	}
-	defer w.turns.stop()
+	defer w.turns.Stop()
 	w.server = pollertest.New(pollertest.Config{
 		Latency: s.Latency, SleepThroughUnlock: s.SleepThroughUnlock, Intercept: w.intercept, Observe: w.observe,
 	})
@@ -77,7 +78,7 @@ func (w *world) now() moment {
 // sleep ends in a turn of that name.
 func (w *world) sleep(d time.Duration, name string) {
 	time.Sleep(d)
-	w.turns.await(name)
+	w.turns.Await(name)
 }
 
 func (w *world) locked(f func()) {
@@ -217,7 +218,7 @@ func (w *world) start(place int, spec processSpec) *process {
 const patience = 150 * sec
 
 func (w *world) run(p *process, spec runSpec) *run {
-	w.turns.await(p.name + " runs")
+	w.turns.Await(p.name + " runs")
 	r := &run{process: p, deadline: forever, stopped: forever, canceled: forever}
 	for _, q := range w.queues {
 		r.routes = append(r.routes, &route{run: r, queue: q})
@@ -237,7 +238,7 @@ func (w *world) run(p *process, spec runSpec) *run {
 	}
 	end := func(how string, after time.Duration, note func()) *time.Timer {
 		return time.AfterFunc(after, func() {
-			w.turns.await(p.name + how)
+			w.turns.Await(p.name + how)
 			w.locked(func() {
 				if p.current == r {
 					note()
@@ -259,7 +260,7 @@ func (w *world) run(p *process, spec runSpec) *run {
 	}
 
 	report, err := p.run(ctx)
-	w.turns.await(p.name + " returns")
+	w.turns.Await(p.name + " returns")
 	w.locked(func() { r.end, r.err, p.current = w.now(), err, nil })
 	for i, route := range report.Routes {
 		r.routes[i].report = route
