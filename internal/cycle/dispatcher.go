@@ -47,11 +47,15 @@ func (d *dispatcher) dispatch(filling bool) {
 			d.clock.wakeAt(at)
 			return
 		}
-		c, blocked := s.next(now, d.gate.CallSize())
+		retries := d.gate.Retries(now, len(s.calls)+1)
+		c, blocked := s.next(now, d.gate.CallSize(), retries)
 		for _, l := range blocked {
 			d.keeper.keep(l, terms{hung: s.busy[l.group]}, d.cfg.RetryDelay)
 		}
 		if c == nil {
+			if retries.At.After(now) {
+				d.clock.wakeAt(retries.At)
+			}
 			return
 		}
 		d.start(c)

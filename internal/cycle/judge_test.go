@@ -11,6 +11,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
+	"github.com/poller/poller/internal/gate"
 	"github.com/poller/poller/internal/memory"
 	"github.com/poller/poller/internal/queue"
 	"github.com/poller/poller/internal/retry"
@@ -53,7 +54,7 @@ func (b bench) receiveAgain(ids string, receives int, age time.Duration) {
 
 func (b bench) start() *call {
 	b.route.scheduler.endRests(b.clock.now)
-	c, _ := b.route.scheduler.next(b.clock.now, b.route.gate.CallSize())
+	c, _ := b.route.scheduler.next(b.clock.now, b.route.gate.CallSize(), gate.Retries{})
 	for _, m := range c.messages {
 		b.settler.ledger.start(m)
 	}

@@ -38,7 +38,8 @@ type attempt struct {
 	party *call
 	most  int
 	// first says that it has failed only once. It then goes ahead, to show soon whether the pace was the cause.
-	first bool
+	first   bool
+	crowded bool // see [gate.Verdict]
 }
 
 // key is what SQS would deliver again, in place of the lane: its FIFO group, or its one message.
@@ -50,6 +51,9 @@ func (l *lane) head() *message { return l.messages[l.next] }
 
 // follows reports whether a message was received behind another of its group.
 func (l *lane) follows(m *message) bool { return l.followed || m != l.messages[0] }
+
+// repeats reports whether the lane's next call would be just as one that has failed in this run.
+func (l *lane) repeats() bool { return l.party != nil && len(l.party.messages) == 1 }
 
 // moveOn is done with the lane's first message.
 func (l *lane) moveOn() { l.next, l.attempt = l.next+1, attempt{} }

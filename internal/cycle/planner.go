@@ -37,6 +37,7 @@ type planner struct {
 	cfg       *Config
 	waitTime  time.Duration
 	pacedHold time.Duration
+	stays     bool // on an idle queue
 
 	polls openPolls
 	// width is how many polls may be open. It grows with each ample, prompt answer.
@@ -68,7 +69,7 @@ func newPlanner(cfg *Config, now time.Time, limits Limits, t *traffic) *planner 
 		recheck:   recheck{groups: map[string]bool{}},
 		callLimit: rate.NewLimiter(fifoCallRate, fifoCallBurst),
 	}
-	stay := func() { p.waitTime, p.idleness.timeout = cfg.StayWaitTime, math.MaxInt64 }
+	stay := func() { p.stays, p.waitTime, p.idleness.timeout = true, cfg.StayWaitTime, math.MaxInt64 }
 	tick := !limits.Tick.IsZero()
 	switch {
 	case limits.Endless:
@@ -187,8 +188,11 @@ func (p *planner) hasRoom(s *snapshot) bool {
 
 // wantsMessages reports whether handlers would wait without another poll.
 func (p *planner) wantsMessages(s *snapshot) bool {
-	if s.probing {
-		return !s.untried
+	if s.probing { // on a queue that seems empty, only a run that stays looks again between retries
+		return !s.untried && (!p.shallow || s.ready == 0 || p.stays)
+	}
+	if s.retrying && !s.untried && !s.gathers && p.polls.prompt(s) == 0 {
+		return true // new messages must be there to take their turn
 	}
 	l := load{
 		slots: s.slots, running: len(s.calls), callTime: s.callTime.estimate,

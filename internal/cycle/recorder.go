@@ -65,6 +65,9 @@ func (r *recorder) resumed(c *cycle) {
 		all.Resumed += len(c.messages)
 		all.Received += len(c.messages)
 	})
+	for i := range c.messages {
+		r.logger.Debug("kept message resumed", "messageId", c.messages[i].id)
+	}
 }
 
 func (r *recorder) kept(messages int) { r.update(func(all *Result) { all.Kept += messages }) }

@@ -69,6 +69,8 @@ func (s *scheduler) freeSlots() int { return s.slots() - len(s.calls) }
 // startable counts the lanes that wait only for a slot.
 func (s *scheduler) startable() int { return len(s.ready) + len(s.retries) }
 
+func (s *scheduler) retrying() bool { return len(s.retries)+len(s.resting) > 0 }
+
 // add queues a lane that has not begun in this cycle.
 func (s *scheduler) add(l *lane) {
 	if l.cause != "" {
@@ -135,14 +137,17 @@ func (s *scheduler) removeIf(match func(*lane) bool) (removed []*lane) {
 // next gives a slot to a call of up to full messages; with none to take, the call is
 // nil. It also takes out the lanes that it finds blocked by an abandoned call, as
 // there is no telling when that returns.
-func (s *scheduler) next(now time.Time, full int) (c *call, blocked []*lane) {
+func (s *scheduler) next(now time.Time, full int, retries gate.Retries) (c *call, blocked []*lane) {
 	first, second := &s.retries, &s.ready
-	if s.retriedLast {
+	if retries.Held {
+		first = new([]*lane)
+	}
+	if s.retriedLast || retries.Yield && len(s.retries) > 0 && s.retries[0].repeats() {
 		first, second = second, first
 	}
-	messages, blocked := s.take(first, full, nil)
+	messages, blocked := s.take(first, full, retries.Crowded, nil)
 	if len(messages) == 0 {
-		messages, blocked = s.take(second, full, blocked)
+		messages, blocked = s.take(second, full, retries.Crowded, blocked)
 	}
 	if len(messages) == 0 {
 		return nil, blocked
@@ -158,7 +163,7 @@ func (s *scheduler) next(now time.Time, full int) (c *call, blocked []*lane) {
 }
 
 // take removes one call's lanes from a queue.
-func (s *scheduler) take(lanes *[]*lane, size int, blocked []*lane) ([]*message, []*lane) {
+func (s *scheduler) take(lanes *[]*lane, size int, crowded bool, blocked []*lane) ([]*message, []*lane) {
 	var (
 		messages []*message
 		bytes    int
@@ -167,7 +172,7 @@ func (s *scheduler) take(lanes *[]*lane, size int, blocked []*lane) ([]*message,
 	for i := 0; i < len(*lanes) && len(messages) < size && s.freeSlots() > 0; {
 		l := (*lanes)[i]
 		holder := s.busy[l.group]
-		if holder != nil && !holder.abandoned || len(messages) > 0 && !s.mayJoin(l, messages) || ids[l.head().id] {
+		if l.crowded && crowded || holder != nil && !holder.abandoned || len(messages) > 0 && !s.mayJoin(l, messages) || ids[l.head().id] {
 			i++
 			continue
 		}

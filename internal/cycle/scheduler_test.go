@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/poller/poller/internal/gate"
 	"github.com/poller/poller/internal/harness/seeded"
 )
 
@@ -19,7 +20,7 @@ func (s *scheduler) addAll(c *cycle) *scheduler {
 }
 
 func (s *scheduler) nextNames(full int) string {
-	if c, _ := s.next(t0, full); c != nil {
+	if c, _ := s.next(t0, full, gate.Retries{}); c != nil {
 		return names(c.messages)
 	}
 	return ""
@@ -64,7 +65,7 @@ func (s *scheduling) receive(t *rapid.T) {
 
 func (s *scheduling) start(t *rapid.T) {
 	for {
-		c, blocked := s.next(t0, s.size)
+		c, blocked := s.next(t0, s.size, gate.Retries{})
 		if slices.ContainsFunc(blocked, func(l *lane) bool { return !s.busy[l.group].abandoned }) {
 			t.Fatal("a lane left the queue, though its group's call may yet return")
 		}
@@ -229,12 +230,12 @@ func TestLaneIsRemovedWhereverItWaits(t *testing.T) {
 
 func TestAbandonedCallBlocksItsGroup(t *testing.T) {
 	s := newScheduler(2, false).addAll(cycleOf(true, raws("A1")))
-	hung, _ := s.next(t0, 1)
+	hung, _ := s.next(t0, 1, gate.Retries{})
 	equal(t, "oldest running", s.oldestRunning(), hung)
 	s.abandon(t0, hung)
 	equal(t, "oldest running, once abandoned", s.oldestRunning(), nil)
 
-	c, blocked := s.addAll(cycleOf(true, raws("A2 B1"))).next(t0, 1)
+	c, blocked := s.addAll(cycleOf(true, raws("A2 B1"))).next(t0, 1, gate.Retries{})
 	equal(t, "call", names(c.messages), "B1")
 	equal(t, "blocked", names(blocked[0].messages), "A2")
 }

@@ -36,6 +36,7 @@ type snapshot struct {
 	// probing is set while the target refuses every call, and untried if a lane that it
 	// has yet to refuse is ready.
 	probing, untried bool
+	retrying         bool // a lane waits to be tried again
 	room             gate.Room
 
 	gathers               bool

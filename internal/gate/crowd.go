@@ -1,10 +1,11 @@
 package gate
 
 const (
-	// crowdSample is how many refusals it takes to judge whether they come from calls at once.
-	crowdSample = 8
-	// After crowdRetest passes, one call more is tried. If a few of those pass, the bound has risen.
-	crowdRetest = 50
+	// After crowdCuts cuts for refusals that all came above some level, that level is the bound.
+	// Cuts in quick succession may be for one volley, so each counts only with crowdPasses more.
+	crowdCuts, crowdPasses = 3, 8
+	// After crowdRetest passes, one call more is tried. If crowdRisen of those pass, the bound has risen.
+	crowdRetest, crowdRisen = 50, 4
 )
 
 // A crowd finds a bound on the calls that a target takes at once. No rate can
@@ -14,9 +15,9 @@ type crowd struct {
 	bound        int // 0 is none
 	clean, above int // passes since a refusal above the bound, and those above it
 
-	// The sample: its refusals, their lowest level, and the passes at each level.
-	refusals, lowest int
-	passes           map[int]int
+	// The sample: the cuts that its refusals led to, their lowest level, and the passes at each level.
+	cuts, lowest int
+	passes       map[int]int
 }
 
 // slots is how many of so many may be used.
@@ -31,41 +32,46 @@ func (c *crowd) slots(all int) int {
 }
 
 func (c *crowd) passed(level, slots int) {
-	if c.refusals > 0 {
+	if c.passes != nil {
 		c.passes[level]++
 	}
 	if c.clean++; c.bound == 0 || level <= c.bound {
 		return
 	}
-	if c.above++; c.above == crowdSample/2 {
+	if c.above++; c.above == crowdRisen {
 		c.bound, c.above = (c.bound+1)%slots, 0 // with every slot, there is none
 	}
 }
 
-// refused takes a refusal. It reports whether the bound explains it, and whether it has just shown the bound.
-func (c *crowd) refused(level int) (explained, found bool) {
-	if c.bound > 0 && level > c.bound {
-		c.clean, c.above = 0, 0
-		return true, false
+// explains takes a refusal, and reports whether the bound accounts for it.
+func (c *crowd) explains(level int) bool {
+	if c.bound == 0 || level <= c.bound {
+		return false
 	}
-	if c.refusals++; c.refusals == 1 {
-		c.lowest, c.passes = level, map[int]int{}
-	}
-	if c.lowest = min(c.lowest, level); c.refusals < crowdSample {
-		return false, false
-	}
-	// Under a bound nearly all calls above some level are refused, and none below it.
-	below, atOrAbove := 0, 0
+	c.clean, c.above = 0, 0
+	return true
+}
+
+// cleared takes a refusal that has cleared, and whether the pace was cut for it. It
+// reports whether that has just shown a bound.
+func (c *crowd) cleared(level int, cut bool) (found bool) {
+	c.lowest = min(c.lowest, level)
+	below, contrary := 0, 0
 	for level, n := range c.passes {
 		if level < c.lowest {
 			below += n
 		} else {
-			atOrAbove += n
+			contrary += n
 		}
 	}
-	c.refusals = 0
-	if found = below >= 2*crowdSample && atOrAbove <= crowdSample/2; found {
-		c.bound, c.clean, c.above = c.lowest-1, 0, 0
+	if c.passes == nil || contrary > 1 { // one may have come just as another call ended
+		c.cuts, c.lowest, c.passes, below = 0, level, map[int]int{}, 0
 	}
-	return found, found
+	if cut && below >= crowdPasses*c.cuts {
+		c.cuts++
+	}
+	if found = c.cuts == crowdCuts; found {
+		*c = crowd{bound: c.lowest - 1}
+	}
+	return found
 }

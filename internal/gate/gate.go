@@ -34,12 +34,13 @@ type Gate struct {
 	pace    pace
 	crowd   crowd
 	streak  streak
+	caution caution
 	round   round
 	turns   turns
 	records records
 
-	passes int           // calls, in all
-	takes  time.Duration // their usual time
+	passes, misses int           // calls, in all
+	takes          time.Duration // the usual time of one that passes
 	// ramp bounds the slots after stalls in quick succession, or each pass would set off a volley of refusals.
 	ramp int
 	// clearedAt is when a message last passed after failing, and recoveredAt when one
@@ -84,12 +85,15 @@ func (g *Gate) ReceiveSize() int { return g.limit.receiveSize }
 func (g *Gate) Slots(all int) int { return min(g.crowd.slots(all), max(g.ramp, 1)) }
 
 // Gap is the time from a full call's start to the next; zero is no limit.
-func (g *Gate) Gap() time.Duration { return max(g.limit.gap, g.pace.gap()) }
+func (g *Gate) Gap() time.Duration { return max(g.limit.gap, g.pace.gap(), g.streak.gap()) }
 
 // StartAt is the earliest that a call of so many messages may start. It may be in the past.
 func (g *Gate) StartAt(messages int) time.Time {
 	return later(g.limit.startAt(messages), g.pace.next(), g.streak.resumeAt)
 }
+
+// Retries says which may not start a call now, at the given level, whatever [Gate.StartAt] allows.
+func (g *Gate) Retries(now time.Time, level int) Retries { return g.caution.retries(now, level) }
 
 // NextToPlanFor is when a forecast should expect the next start.
 func (g *Gate) NextToPlanFor(now time.Time) time.Time {

@@ -6,6 +6,7 @@ import "time"
 type Call struct {
 	started         time.Time
 	messages, level int
+	misses          int // the gate's count
 	spell           *spell
 	passed, cleared bool
 }
@@ -13,11 +14,12 @@ type Call struct {
 // Started takes a call that starts now. Its level is how many are then under way.
 func (g *Gate) Started(now time.Time, messages, level int) Call {
 	g.limit.started(now, messages)
+	g.caution.started(now)
 	if g.streak.pause > 0 {
 		g.streak.resumeAt = now.Add(g.streak.pause).Round(0)
 	}
 	g.pace.started(now, g.streak.calls > 0)
-	return Call{started: now, messages: messages, level: level, spell: g.pace.spell}
+	return Call{started: now, messages: messages, level: level, misses: g.misses, spell: g.pace.spell}
 }
 
 // Passed takes a message that succeeded. Tell the gate of those before the call's failures.
@@ -38,12 +40,16 @@ func (g *Gate) Passed(now time.Time, c *Call, id string) {
 	current := r.spell == g.pace.spell || r.spell != nil && now.Sub(r.last) < Patience
 	if current && r.size == c.messages && !c.cleared {
 		c.cleared, r.spell.cleared = true, r.spell.cleared+r.refusals
-		g.pace.cleared(r.spell, g.rate())
+		if cut := g.pace.cleared(r.spell, g.rate()); g.crowd.cleared(r.level, cut) { // what the pace has learnt was the bound's doing
+			g.pace = pace{spell: &spell{}, lastStart: now}
+		}
 	}
 }
 
 func (g *Gate) callPassed(now time.Time, c *Call) {
+	level := max(c.level-(g.misses-c.misses), 1) // calls that have failed since may have taken no place at the target
 	g.round.pass()
+	g.caution.passed(level)
 	if c.started.Before(g.streak.firstStart) && g.streak.paused(now) {
 		return // it began before the target asked for this pause
 	}
@@ -55,7 +61,7 @@ func (g *Gate) callPassed(now time.Time, c *Call) {
 	}
 	g.passes, g.streak = g.passes+1, streak{}
 	g.takes += (max(now.Sub(c.started), time.Millisecond) - g.takes) / time.Duration(min(g.passes, 16))
-	g.crowd.passed(c.level, g.cfg.Slots)
+	g.crowd.passed(level, g.cfg.Slots)
 	g.pace.passed(now, g.unpaced())
 }
 
@@ -88,6 +94,8 @@ type Verdict struct {
 	Rest time.Duration
 	// Failures counts the message's, and CallSize is the most messages for its next call.
 	Failures, CallSize int
+	// Crowded says that it was refused beside more calls than the target is known to take.
+	Crowded bool
 }
 
 // Failed takes a call's failures, and returns a verdict on each.
@@ -103,22 +111,31 @@ func (g *Gate) Failed(now time.Time, c *Call, failures []Failure) []Verdict {
 	if size > 0 {
 		g.countRefusal(now, c, failures, size)
 	}
+	if !c.passed {
+		g.callFailed(now, c, size > 0)
+	}
 	verdicts := make([]Verdict, len(failures))
 	for i, f := range failures {
 		r := g.records.open(f.ID)
-		step, rest := g.next(now, f, r, r.rest(failures[0].ID, g.Gap(), g.pace.progress > 0.6))
-		verdicts[i] = Verdict{Step: step, Rest: max(rest, f.RetryAfter), Failures: r.failures, CallSize: r.most}
+		crowded := r.suspect && g.caution.crowded(c.level)
+		step, rest := g.next(now, f, r, crowded, r.rest(failures[0].ID, g.Gap(), g.pace.progress > 0.6))
+		verdicts[i] = Verdict{Step: step, Rest: max(rest, f.RetryAfter), Failures: r.failures, CallSize: r.most, Crowded: crowded}
 	}
 	return verdicts
 }
 
+func (g *Gate) callFailed(now time.Time, c *Call, refused bool) {
+	g.misses++
+	g.caution.missed(c.started, refused)
+	if !refused && !g.Down(now) { // the target had room for it
+		g.pace.passed(now, g.unpaced())
+	}
+}
+
 // countRefusal takes a call in which so many messages were refused. It is one refusal.
 func (g *Gate) countRefusal(now time.Time, c *Call, failures []Failure, size int) {
-	explained, found := g.crowd.refused(c.level)
-	if found { // what the pace has learnt was the bound's doing
-		g.pace = pace{spell: &spell{}, lastStart: now}
-	}
-	if explained = explained || g.pace.noise.refused(); !explained {
+	explained := g.crowd.explains(c.level) || g.pace.noise.refused()
+	if !explained {
 		c.spell.refused++
 	}
 	streaks, retryAfter := false, time.Duration(0)
@@ -128,9 +145,9 @@ func (g *Gate) countRefusal(now time.Time, c *Call, failures []Failure, size int
 		}
 		r := g.records.open(f.ID)
 		if r.refuse(now, g.passes, size, size == c.messages); g.passes > 0 && !explained && !g.Down(now) {
-			r.note(c.spell)
+			r.note(c.spell, c.level)
 		}
-		if !c.passed && !r.suspect {
+		if !c.passed && (!r.suspect || g.streak.stalled()) {
 			streaks, retryAfter = true, max(retryAfter, f.RetryAfter)
 			g.streak.refused = g.streak.refused.with(f.ID, roundRetries)
 		}
@@ -152,14 +169,14 @@ func (g *Gate) countFailure(now time.Time, c *Call, f Failure) {
 }
 
 // next decides for one message. rest is what would come before a retry in place.
-func (g *Gate) next(now time.Time, f Failure, r *record, rest time.Duration) (Step, time.Duration) {
+func (g *Gate) next(now time.Time, f Failure, r *record, crowded bool, rest time.Duration) (Step, time.Duration) {
 	switch {
 	case g.Excuses(now, f.ID):
 		return Aside, r.putAside(true)
 	case !f.Refused:
 		return Own, 0
 	case f.RetryAfter > Patience:
-	case !r.suspect || r.shared || g.streak.stalled() && !r.kept || f.Overdue && r.failures < triesInPlace:
+	case !r.suspect || crowded || r.shared || g.streak.stalled() && !r.kept || f.Overdue && r.failures < triesInPlace:
 		return Again, rest
 	default: // a suspect gets one more try each time, and a few more the first time
 		if r.retried = (!r.retried || r.failures < triesInPlace) && g.turns.retry(r.retried); r.retried {

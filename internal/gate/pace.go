@@ -25,6 +25,7 @@ type pace struct {
 	noise                 noise
 
 	lastSlot, lastStart, lastPass time.Time
+	calls                         int // since then
 }
 
 // A spell is the calls from one cut to the next.
@@ -62,16 +63,17 @@ func (p *pace) started(now time.Time, stuck bool) {
 	} else {
 		p.spell.gaps, p.spell.paced = p.spell.gaps+1, p.spell.paced+p.gap()
 	}
+	p.calls++
 	p.lastStart, p.lastSlot = now, later(p.next(), now.Add(-min(Slack, p.gap()/4)))
 }
 
 // passed takes a call that passed. unpaced is the rate that the route could reach.
 func (p *pace) passed(now time.Time, unpaced float64) {
-	since := now.Sub(p.lastPass)
-	p.lastPass = now
+	since, calls := now.Sub(p.lastPass), time.Duration(min(max(p.calls, 1), stallAfter))
+	p.lastPass, p.calls = now, 0
 	p.noise.passed(since)
 	// At a low rate the climb goes by calls, or it would take too few between cuts.
-	p.progress += max(p.haste, 1) * float64(min(since, 400*time.Millisecond)) / float64(climbTime)
+	p.progress += max(p.haste, 1) * float64(min(since, calls*400*time.Millisecond)) / float64(climbTime)
 	if p.rate == 0 {
 		return
 	}
@@ -82,14 +84,17 @@ func (p *pace) passed(now time.Time, unpaced float64) {
 
 // cleared takes a message that has passed after refusals in the given spell. A spell
 // is cut once, so refusals in an earlier one count only if this one goes as badly.
-func (p *pace) cleared(in *spell, rate float64) {
+func (p *pace) cleared(in *spell, rate float64) (cut bool) {
 	s, early := p.spell, p.progress < 1.0/3
 	// Refusals that bad messages are unlikely to explain will clear too.
 	lost := max(s.cleared, s.refused-2*p.bad*(s.calls-s.refused))
 	if in != s && lost < max(3, s.calls/2) {
-		return
+		return false
 	}
 	to := s.cut(rate, lost)
+	if in != s { // all that went badly since may have been bad messages
+		to = max(to, rate/2)
+	}
 	if !early { // cuts in quick succession are one deep cut
 		p.haste, p.bad = 0, min((s.refused-s.cleared)/max(s.calls-s.refused, 1), 1)
 	}
@@ -98,4 +103,5 @@ func (p *pace) cleared(in *spell, rate float64) {
 	}
 	p.rate = p.noise.cut(to, early)
 	p.spell, p.base, p.progress = &spell{}, p.rate, 0
+	return true
 }

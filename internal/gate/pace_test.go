@@ -95,18 +95,34 @@ func TestSlowingDownIsGivenUpIfItDoesNotHelp(t *testing.T) {
 	between(t, "calls a second", passed/180, 10, 200)
 }
 
+// crowdOut has calls pass at each level up to three, and then one refused above them.
+func (r *route) crowdOut(id string) {
+	for i := range 3 * crowdPasses {
+		r.Passed(r.now, r.call(1, 1+i%3, 5*ms), r.fresh())
+	}
+	r.Failed(r.now, r.call(1, 4, ms), []Failure{{ID: id, Messages: 1, Refused: true}})
+}
+
+func TestRefusalsThatNeverClearSetNoBound(t *testing.T) {
+	r := newRoute()
+	for range 5 * crowdCuts {
+		r.crowdOut(r.fresh())
+	}
+	equal(t, "slots", r.Slots(10), 10)
+}
+
 func TestBoundOnCallsAtOnceIsFoundAndRetested(t *testing.T) {
 	r := newRoute()
-	for range crowdSample {
-		for level := 1; level <= 3; level++ {
-			r.Passed(r.now, r.call(1, level, 5*ms), r.fresh())
-		}
-		r.Failed(r.now, r.call(1, 4, ms), []Failure{{ID: r.fresh(), Messages: 1, Refused: true}})
+	for range crowdCuts {
+		r.refuse(r.fresh()) // a bad message, alone
+		id := r.fresh()
+		r.crowdOut(id)
+		r.pass(id)
 	}
 	equal(t, "slots", r.Slots(10), 3)
 	r.passNew(crowdRetest)
 	equal(t, "slots to test with", r.Slots(10), 4)
-	for range crowdSample / 2 {
+	for range crowdRisen {
 		r.Passed(r.now, r.call(1, 4, 5*ms), r.fresh())
 	}
 	equal(t, "slots once those have passed", r.Slots(10), 5)

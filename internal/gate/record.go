@@ -35,9 +35,11 @@ type record struct {
 	size, most int
 	shared     bool
 
-	// What its refusals say of the pace, should it pass: their last spell, and their number in it.
+	// What its refusals say of the pace, should it pass: their last spell, their
+	// number in it, and the last one's level.
 	spell    *spell
 	refusals float64
+	level    int
 }
 
 // fail takes a failure, and reports whether another message has passed since the last.
@@ -64,7 +66,8 @@ func (r *record) refuse(now time.Time, passes, size int, whole bool) {
 	r.size = size
 }
 
-func (r *record) note(in *spell) {
+func (r *record) note(in *spell, level int) {
+	r.level = level
 	if r.refusals++; r.spell != in {
 		r.spell, r.refusals = in, 1
 	}

@@ -55,6 +55,14 @@ func (s *streak) skipTo(now time.Time) {
 
 func (s *streak) stalled() bool { return min(s.calls, len(s.refused)) >= stallAfter }
 
+// gap is what the pause has grown to in an outage.
+func (s *streak) gap() time.Duration {
+	if s.down {
+		return maxPause / 2
+	}
+	return 0
+}
+
 // paused reports whether the target has asked for more than the usual pause.
 func (s *streak) paused(now time.Time) bool { return s.resumeAt.Sub(now) > maxPause }
 

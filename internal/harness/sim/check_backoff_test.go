@@ -72,7 +72,7 @@ func (h *history) longestSpread(d *delivery, at time.Duration) time.Duration {
 		first = min(first, mate.firstHandedOut)
 	}
 	if d.queue.RetryFor > 0 {
-		return min(d.firstHandedOut+d.queue.RetryFor-at+max(d.cycle.route.process.Linger, longestLinger)+h.slack(), longestTimeout)
+		return min(d.firstHandedOut+d.queue.RetryFor-at+max(d.cycle.route.process.Linger, longestLinger)+h.slack()+sec, longestTimeout) // SQS counts whole seconds
 	}
 	return min(ageFactor*(at-first+h.slack()+sec), longestTimeout) // a poller cannot tell just when a long poll got it
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // From outside, a process keeps a message by hiding it for long, and resumes it
-// by changing that to the queue's own timeout, with the same handle.
+// by changing that again with the same handle. The log tells that from a renewal.
 
 const (
 	shortestKeep   = 150 * sec

@@ -2,7 +2,9 @@ package sim
 
 import (
 	"cmp"
+	"fmt"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -16,6 +18,7 @@ const (
 	// A run in which nothing passes must still get past so many bad messages, if they
 	// are refused, and if they fail plainly.
 	leastPastRefused, leastPastFailed = 10, 200
+	slowestLearnedTurn                = 2500 * ms
 	// longestReturn is from a recovery until what was put aside has its turn.
 	longestReturn = 20 * time.Minute
 )
@@ -24,23 +27,21 @@ const (
 //   - each received once there has been time for the work,
 //   - nine in ten of those that met no outage delivered by then, if the processes live,
 //   - and each delivered in the end, and none dead-lettered.
+//
+// A message that is crowded out is late or dead through a stated limit of the promise.
+// checkTally bounds how often that may be.
 func checkProgress(h *history) {
 	if h.Schedule.Every == 0 {
 		return
 	}
-	q, worked, end := h.queues[0], h.workedBy(), h.deliveredBy()
+	q, worked := h.queues[0], h.workedBy()
 	fresh, slow := 0, 0
 	for _, m := range filter(q.messages, (*message).healthy) {
-		switch {
-		case m.redriven != never || m.copied != never:
-			h.violate("healthy not dead-lettered", "%v was dead-lettered at %v", m, m.gone())
-		case m.deleted.at > end:
-			h.violate("progress", "%v was not delivered by %v", m, end)
-		case m.firstHandedOut > worked && !m.behindOutage():
-			h.violate("progress", "%v was not received by %v", m, worked)
+		if v := h.setback(m); v != (violation{}) && !h.crowdedOut(m) {
+			h.violations = append(h.violations, v)
 		}
 		if m.firstHandedOut >= q.Target.Down.end() && !m.behindOutage() {
-			if fresh++; m.deleted.at > worked {
+			if fresh++; m.deleted.at > worked && !h.crowdedOut(m) {
 				slow++
 			}
 		}
@@ -48,6 +49,39 @@ func checkProgress(h *history) {
 	if h.Schedule.Lives == 0 && slow > 1+fresh/10 {
 		h.violate("progress", "%d of %d healthy messages were not delivered by %v", slow, fresh, worked)
 	}
+}
+
+// setback says how a healthy message missed its bounds, if it did.
+func (h *history) setback(m *message) violation {
+	switch {
+	case m.deadLettered():
+		return violation{"healthy not dead-lettered", fmt.Sprintf("%v was dead-lettered at %v", m, m.gone())}
+	case m.deleted.at > h.deliveredBy():
+		return violation{"progress", fmt.Sprintf("%v was not delivered by %v", m, h.deliveredBy())}
+	case m.firstHandedOut > h.workedBy() && !m.behindOutage():
+		return violation{"progress", fmt.Sprintf("%v was not received by %v", m, h.workedBy())}
+	}
+	return violation{}
+}
+
+func (m *message) deadLettered() bool { return m.redriven != never || m.copied != never }
+
+// crowdedOut says that the message met one of the promise's limits while the target was up.
+//   - A process let go of it, or of one ahead of it, in trouble or as it stopped, and was replaced.
+//   - Or it let go of one that was refused, where rivals used up the limit.
+//   - Or no process keeps the bad messages, and more come back than a tick must get past.
+func (h *history) crowdedOut(m *message) bool {
+	cold := h.Schedule.Lives > 0
+	if cold && m.queue.badCount() > leastPastRefused*int(longestBackoff/h.Schedule.Every) {
+		return true
+	}
+	return m.previous != nil && h.crowdedOut(m.previous) || slices.ContainsFunc(m.deliveries, func(d *delivery) bool {
+		if d.committed() || d.resolved() < m.queue.Target.Down.end() {
+			return false
+		}
+		r, refused := d.cycle.route, len(d.calls) > 0 && d.calls[len(d.calls)-1].turnedAway
+		return cold && d.resumption == nil && (r.sawTrouble(r.end) || d.heldAtStop()) || len(h.Processes) > 1 && refused
+	})
 }
 
 // behindOutage says that one ahead of it in its FIFO group may have been put aside in an outage.
@@ -61,6 +95,9 @@ func (m *message) behindOutage() bool {
 func (s scenario) workedBy() time.Duration {
 	q := s.Queues[0]
 	ready := max(q.Target.Down.end(), q.Bursts[len(q.Bursts)-1].At)
+	if p := s.Processes[0]; 5*q.badCount() > q.count() { // it may be put aside at each halving
+		ready += time.Duration(p.halvings(q) * float64(longestReturn))
+	}
 	ticks := 1 + math.Ceil(s.workSeconds()/q.leastShare()/tickTime.Seconds()+q.ticksPastBad(s.Processes[0]))
 	return (ready + s.Schedule.Every - 1).Truncate(s.Schedule.Every) + time.Duration(ticks)*s.Schedule.Every
 }
@@ -125,7 +162,10 @@ func (s scenario) workSeconds() float64 {
 	case tokenBucket, fixedWindow:
 		seconds = max(seconds, calls*t.Per.Seconds()/float64(t.Limit))
 	case fewAtOnce:
-		slots = min(slots, t.Limit)
+		if slots = min(slots, t.Limit); len(s.Processes) > 1 {
+			// Each process is refused while another's call is under way, at any pace, and so takes the slowest.
+			seconds = max(seconds, calls*slowestLearnedTurn.Seconds()/float64(len(s.Processes)))
+		}
 	}
 	return max(seconds, busy/float64(slots))
 }
@@ -172,5 +212,18 @@ func (q queueSpec) ticksPastBad(p processSpec) float64 {
 	if q.Bad.Outcome == fails {
 		return float64(inRows) / leastPastFailed
 	}
-	return (float64(inRows) + float64(q.badCount())*p.halvings(q)) / leastPastRefused
+	past := float64(leastPastRefused)
+	if q.FIFO { // an outage's bound on messages counts those behind a bad one
+		past = min(past, (mostInOutage-leastPastRefused)/float64(q.laneLength()))
+	}
+	return (float64(inRows) + float64(q.badCount())*p.halvings(q)) / past
+}
+
+// laneLength is the most messages of one FIFO group that a receive can bring.
+func (q queueSpec) laneLength() int {
+	length := 0
+	for _, b := range q.Bursts {
+		length += (b.Count-1)/max(b.Groups, 1) + 1
+	}
+	return min(length, 10)
 }

@@ -43,9 +43,8 @@ func (r *route) sinceLastSuccess() []*call {
 // a poll, a turn under the rate limit or the target's, and a call.
 func (h *history) timeForMore(r *route) time.Duration {
 	const (
-		longestRetryPause  = 2 * sec
-		slowestLearnedTurn = 2500 * ms
-		mistakenTrip       = 200 * ms // a poll's wait of up to this can pass for a round trip
+		longestRetryPause = 2 * sec
+		mistakenTrip      = 200 * ms // a poll's wait of up to this can pass for a round trip
 	)
 	poll := sec + h.slack()
 	if slices.ContainsFunc(r.requests, func(q *request) bool { return q.kind == receives && h.waited(q) }) {

@@ -111,7 +111,7 @@ func (c client) ReceiveMessage(ctx context.Context, in *sqs.ReceiveMessageInput,
 		return nil, errDead
 	}
 	for i, raw := range out.Messages {
-		d := &delivery{message: c.byBody[*raw.Body], cycle: r, visibility: r.call.Visibility}
+		d := &delivery{message: c.byBody[*raw.Body], handle: *raw.ReceiptHandle, cycle: r, visibility: r.call.Visibility}
 		d.receiveCount, _ = strconv.Atoi(raw.Attributes["ApproximateReceiveCount"])
 		c.byHandle[*raw.ReceiptHandle] = d
 		if slices.ContainsFunc(out.Messages[i+1:], func(later types.Message) bool { return *later.MessageId == *raw.MessageId }) {
@@ -147,29 +147,29 @@ func (c client) ChangeMessageVisibilityBatch(ctx context.Context, in *sqs.Change
 	for _, e := range in.Entries {
 		handles = append(handles, claim{*e.ReceiptHandle, time.Duration(e.VisibilityTimeout) * sec})
 	}
-	out, r, err := send(ctx, c, changes, *in.QueueUrl, handles, c.server.ChangeMessageVisibilityBatch, in)
-	if err == nil {
-		c.locked(func() { c.resume(r, handles) })
-	}
+	out, _, err := send(ctx, c, changes, *in.QueueUrl, handles, c.server.ChangeMessageVisibilityBatch, in)
 	return out, err
 }
 
-// resume makes a new delivery of each kept message that a change gave the queue's
-// own timeout. A FIFO group comes whole or not at all.
-func (c client) resume(r *request, handles []claim) {
-	failed := func(i int) bool { return !entry{request: r, index: i}.confirmed() }
-	for i, kept := range r.deliveries {
-		whole := true
-		for j, other := range r.deliveries {
-			if failed(j) && (j == i || kept.queue.FIFO && other.group == kept.group) {
-				whole = false
+// resume makes a new delivery of a message that the log says is resumed, under the
+// handle and by the change that the process last had an answer about.
+func (c client) resume(m *message) {
+	var kept *delivery
+	by := entry{request: &request{}}
+	for _, d := range m.deliveries {
+		for _, e := range d.changes {
+			if e.route.process == c.process && e.end != never && by.end.before(e.end) {
+				kept, by = d, e
 			}
 		}
-		if whole && c.process.died == never && len(kept.renewals()) > 0 && handles[i].hide == kept.visibility {
-			d := &delivery{message: kept.message, cycle: r, receiveCount: kept.receiveCount, visibility: kept.visibility, kept: kept}
-			kept.resumption, c.byHandle[handles[i].handle] = d, d
-			d.record()
-		}
+	}
+	if kept == nil || !by.confirmed() {
+		c.violate("kept is confirmed", "%v was resumed at %v, with no word from SQS", m, c.now().at)
+	}
+	if kept != nil {
+		d := &delivery{message: m, handle: kept.handle, cycle: by.request, receiveCount: kept.receiveCount, visibility: by.hide, kept: kept}
+		kept.resumption, c.byHandle[d.handle] = d, d
+		d.record()
 	}
 }
 

@@ -103,7 +103,6 @@ func drawFaults(t *rapid.T) scenario {
 	case "steady work":
 		s.runOnSteadyWork(t)
 	}
-	s.keepTimeoutsApart()
 	return s
 }
 
@@ -161,16 +160,6 @@ func (s *scenario) tickOnLiveTraffic(t *rapid.T) {
 	p.Ticks, p.MaxDelay = !p.Serves, pick(t, 0, 3*sec, sec, 10*sec)
 	p.MaxMessages, p.MaxHeldBytes, p.ParallelCycles, p.PerMinute = 0, 0, 0, 0
 	p.Runs = []runSpec{{After: pick(t, 0, 2*sec), Deadline: 54 * sec}, {After: 5 * sec, Deadline: 54 * sec}}
-}
-
-// keepTimeoutsApart lets the checker tell a resumed message from one that is
-// backed off, by the timeout alone.
-func (s *scenario) keepTimeoutsApart() {
-	for i, p := range s.Processes {
-		if slices.ContainsFunc(s.Queues, func(q queueSpec) bool { return q.Visibility == p.RetryDelay && q.Visibility > 0 }) {
-			s.Processes[i].RetryDelay = 4 * sec
-		}
-	}
 }
 
 var targets = rapid.Custom(func(t *rapid.T) targetSpec {

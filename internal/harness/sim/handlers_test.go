@@ -158,18 +158,22 @@ func (w *world) script(c *call, m *message) trouble {
 	if c.turnedAway {
 		return m.queue.target.answer(c.start.at)
 	}
+	script := trouble{Takes: m.takes}
 	if m.bad {
-		return trouble{Outcome: m.queue.Bad.Outcome, Takes: m.queue.Bad.Takes}
+		script = trouble{Outcome: m.queue.Bad.Outcome, Takes: m.queue.Bad.Takes}
 	}
-	if w.healed {
-		return trouble{Takes: min(m.takes, 20*ms, 200*ms/time.Duration(len(c.deliveries)))} // within any handler timeout
+	if w.healed { // within any handler timeout
+		script.Takes = min(script.Takes, 20*ms, 200*ms/time.Duration(len(c.deliveries)))
+	}
+	if m.bad || w.healed {
+		return script
 	}
 	for _, t := range m.queue.Troubles {
 		if t.covers(m) && len(filter(m.attempts, func(a *attempt) bool { return !a.call.turnedAway })) < t.Attempts {
 			return t
 		}
 	}
-	return trouble{Takes: m.takes}
+	return script
 }
 
 func (a *attempt) result(ctx context.Context) error {
@@ -193,12 +197,12 @@ func (a *attempt) result(ctx context.Context) error {
 	return errHandler
 }
 
-// logs keeps a run's warnings, and looks through every line for secrets.
+// logs keeps a run's warnings, hears what is resumed, and looks through every line for secrets.
 type logs struct{ client client }
 
-func (l logs) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelInfo }
-func (l logs) WithAttrs([]slog.Attr) slog.Handler               { return l }
-func (l logs) WithGroup(string) slog.Handler                    { return l }
+func (l logs) Enabled(context.Context, slog.Level) bool { return true }
+func (l logs) WithAttrs([]slog.Attr) slog.Handler       { return l }
+func (l logs) WithGroup(string) slog.Handler            { return l }
 
 func (l logs) Handle(_ context.Context, record slog.Record) error {
 	var line strings.Builder
@@ -210,6 +214,9 @@ func (l logs) Handle(_ context.Context, record slog.Record) error {
 		const handleMark = "AQEB"
 		if strings.Contains(line.String(), bodyMark) || strings.Contains(line.String(), handleMark) {
 			l.client.violate("discreet logs", "a body or a receipt handle was logged: %s", &line)
+		}
+		if id, ok := strings.CutPrefix(line.String(), "kept message resumed "); ok && l.client.process.died == never {
+			l.client.resume(l.client.byID[id])
 		}
 		if r := l.client.process.current; r != nil && record.Level >= slog.LevelWarn {
 			r.warnings = append(r.warnings, record.Message)

@@ -171,6 +171,7 @@ func (e entry) refused() bool {
 // that the process had kept, in the answer to the change that resumed it.
 type delivery struct {
 	*message
+	handle           string
 	cycle            *request
 	receiveCount     int
 	calls            []*call // that it was handed to

@@ -1,0 +1,49 @@
+package gate
+
+import "time"
+
+// cautionAfter outlasts the refusals of an ordinary rate limit.
+const cautionAfter = 2 * time.Second
+
+// Retries say which messages that have failed must wait.
+type Retries struct {
+	// Held is all of them, until a call ends or until At; Crowded those whose [Verdict] said so.
+	Held, Crowded bool
+	At            time.Time
+	// Yield puts untried messages ahead of a repeated call. Until one has passed, that tells nothing.
+	Yield bool
+}
+
+// A caution gives retries a fair try. Other messages use up a target's limits, bad ones
+// too, so a healthy one that was always tried beside them might never get through.
+type caution struct {
+	proven    int // the highest level at which a call has passed
+	lastStart time.Time
+	// misses counts the calls that have failed since one last passed, and refused says that any was.
+	misses  int
+	refused bool
+	since   time.Time
+}
+
+func (c *caution) started(now time.Time) { c.lastStart = now }
+
+func (c *caution) passed(level int) { c.proven, c.misses, c.refused = max(c.proven, level), 0, false }
+
+func (c *caution) missed(started time.Time, refused bool) {
+	c.refused = c.refused || refused
+	if c.misses++; c.misses == 1 {
+		c.since = started
+	}
+}
+
+func (c *caution) crowded(level int) bool { return level > max(c.proven, 1) }
+
+// retries are spaced out while nothing passes, and keep to the level that is proven.
+func (c *caution) retries(now time.Time, level int) Retries {
+	r := Retries{Crowded: c.crowded(level)}
+	if c.refused && c.misses >= stallAfter && now.Sub(c.since) >= cautionAfter {
+		r.At = c.lastStart.Add(maxPause / 2)
+		r.Held, r.Yield = r.Crowded || r.At.After(now), c.proven == 0
+	}
+	return r
+}
