@@ -82,7 +82,7 @@ func (f failure) giveUp() (remedy, time.Duration) {
 	if f.deadLetters {
 		return reject, f.usual()
 	}
-	return backOff, retry.MaxBackoff
+	return backOff, max(retry.MaxBackoff, f.outcome.delay())
 }
 
 func (f failure) ownFault() (remedy, time.Duration) {

@@ -75,7 +75,8 @@ func (l *lane) add(m *message) {
 	l.messages, l.unresolved, l.unsettled = append(l.messages, m), l.unresolved+1, l.unsettled+1
 }
 
-func (l *lane) receivedAt(t time.Time) { l.received = t }
+// arrive takes a new lane that SQS has just hidden. most bounds its next call, if it has failed before.
+func (l *lane) arrive(at time.Time, most int) { l.received, l.most = at, most }
 
 // inherit gives a new lane the past that it had when it was kept. most bounds its next call.
 func (l *lane) inherit(k *keptLane, most int) {

@@ -8,12 +8,12 @@ import (
 	"github.com/poller/poller/internal/queue"
 )
 
-// A rejecter copies messages to the dead-letter queue. It makes one call at a
-// time, so that those rejected meanwhile share the next.
+// A rejecter copies messages to the dead-letter queue. While a call is under way,
+// those rejected meanwhile wait to share the next.
 type rejecter struct {
 	settler *settler
 	waiting []rejection
-	sending bool
+	sending int
 }
 
 type rejection struct {
@@ -38,9 +38,18 @@ func (r *rejecter) addUntried(j rejection) {
 }
 
 func (r *rejecter) send() {
-	if r.sending || len(r.waiting) == 0 {
-		return
+	for len(r.waiting) > 0 && (r.sending == 0 || r.mayOverlap()) {
+		r.sendBatch()
 	}
+}
+
+// mayOverlap reports whether waiting would gain nothing. FIFO copies must arrive in order.
+func (r *rejecter) mayOverlap() bool {
+	s := r.settler
+	return !s.ledger.fifo && (len(r.waiting) >= queue.MaxBatch || s.window.phase == cancelled)
+}
+
+func (r *rejecter) sendBatch() {
 	s := r.settler
 	var copies []queue.Rejected
 	size := 0
@@ -54,11 +63,11 @@ func (r *rejecter) send() {
 		})
 	}
 	batch, deadLetter := r.waiting[:len(copies)], s.info.attrs.DeadLetter
-	r.waiting, r.sending = r.waiting[len(copies):], true
+	r.waiting, r.sending = r.waiting[len(copies):], r.sending+1
 	s.requests.ask(func(ctx context.Context) func() {
 		ids, errs := s.cfg.Queue.Reject(ctx, deadLetter, copies)
 		return func() {
-			r.sending = false
+			r.sending--
 			for i, j := range batch {
 				r.copied(j, ids[i], errs[i])
 			}

@@ -127,12 +127,12 @@ func (g *Gate) Took(now time.Time, messages, retries int, newWait bool) {
 	g.turns.took(retries, newWait)
 }
 
-// RetrySize is the most messages in the next call of one that was put aside.
+// RetrySize is the most messages in the next call of one that was put aside; 0 for any number.
 func (g *Gate) RetrySize(now time.Time, id string) int {
 	if r := g.records[id]; r != nil && (r.amid > 0 || r.most > 0 && g.Down(now)) {
 		return max(r.most, 1)
 	}
-	return g.CallSize()
+	return 0
 }
 
 // Down reports whether there is an outage.

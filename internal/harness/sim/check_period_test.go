@@ -28,19 +28,17 @@ func checkRetriedForPeriod(h *history, m *message) {
 	if m.redriven == never || m.copied != never {
 		return
 	}
-	// A receive counts only if its process was able to hide the message.
-	held := filter(m.deliveries, func(d *delivery) bool { return !d.resumed() && d.inControl() })
-	if len(held) == 0 || held[len(held)-1].receiveCount < m.queue.maxReceivesAt(m.redriven.at) {
-		return
-	}
-	// SQS moves it at the next poll, but it is lost to its queue once it is visible.
-	doomed := held[len(held)-1].lastResumption().expiry(forever)
-	holds := len(held)
-	if slices.ContainsFunc(held[:holds-1], func(d *delivery) bool { return !d.lastResumption().failedInTime() }) {
-		holds-- // a message that has not failed is not held up for a period that needs every receive
-	}
-	if doomed < min(due, m.firstHandedOut+time.Duration(holds)*longestHold) && !m.nearRetention(doomed) {
-		h.violate("retried for its period", "%v had no receive left at %v, first received at %v", m, doomed, m.firstHandedOut)
+	// Each receive whose process was free to must hide it until those left can cover the rest.
+	// One that has not failed is not held up for a period that needs every receive.
+	for _, d := range m.deliveries {
+		left, held := m.queue.maxReceivesAt(m.redriven.at)-d.receiveCount, d.lastResumption()
+		if d.resumed() || !d.inControl() || left > 0 && !held.failedInTime() {
+			continue
+		}
+		want := min(due-time.Duration(max(left, 0))*longestTimeout, d.cycle.effect+longestHold)
+		if back := held.expiry(forever); back < want && !m.nearRetention(back) {
+			h.violate("retried for its period", "%v came back at %v with %d receives left, first received at %v", m, back, left, m.firstHandedOut)
+		}
 	}
 }
 
@@ -93,7 +91,7 @@ func (h *history) overdue(r *route) []*delivery {
 		return nil
 	}
 	return filter(r.deliveries, func(d *delivery) bool {
-		follows := slices.ContainsFunc(d.laneMates(), func(mate *delivery) bool { return mate.number < d.number })
+		follows := slices.ContainsFunc(d.receipt().laneMates(), func(mate *delivery) bool { return mate.number < d.number })
 		return !follows && slices.ContainsFunc(d.attempts, func(a *attempt) bool {
 			return a.outcome == fails && a.heard() && a.end.at > d.firstHandedOut+d.queue.RetryFor+h.slack() && !r.sawTrouble(r.end)
 		})
@@ -109,6 +107,9 @@ func checkOutageRiddenOut(h *history, m *message) {
 		return
 	}
 	age := shortestKeep
+	if first := m.deliveries[0].lastResumption(); first.heldAtStop() { // which keeps nothing
+		age = min(age, first.expiry(forever)-m.firstHandedOut)
+	}
 	for range m.queue.MaxReceives - 2 {
 		age += min(ageFactor*age, longestTimeout)
 	}

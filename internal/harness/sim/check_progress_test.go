@@ -96,7 +96,7 @@ func (s scenario) workedBy() time.Duration {
 	q := s.Queues[0]
 	ready := max(q.Target.Down.end(), q.Bursts[len(q.Bursts)-1].At)
 	if p := s.Processes[0]; 5*q.badCount() > q.count() { // it may be put aside at each halving
-		ready += time.Duration(p.halvings(q) * float64(longestReturn))
+		ready += time.Duration(p.halvings(q) * float64(s.turnComes()))
 	}
 	ticks := 1 + math.Ceil(s.workSeconds()/q.leastShare()/tickTime.Seconds()+q.ticksPastBad(s.Processes[0]))
 	return (ready + s.Schedule.Every - 1).Truncate(s.Schedule.Every) + time.Duration(ticks)*s.Schedule.Every
@@ -125,7 +125,7 @@ func (s scenario) deliveredBy() time.Duration {
 // returnedBy is when a message that was put aside has its turn. If its process has gone and
 // its receives are few, it waits for ten times its age, or under RetryFor all that SQS allows.
 func (s scenario) returnedBy(putAside time.Duration) time.Duration {
-	q, wait := s.Queues[0], longestReturn
+	q, wait := s.Queues[0], s.turnComes()
 	switch {
 	case s.Schedule.Lives == 0 || q.receivesToSpare():
 	case q.RetryFor > 0:
@@ -137,6 +137,11 @@ func (s scenario) returnedBy(putAside time.Duration) time.Duration {
 		wait += s.Schedule.Every
 	}
 	return putAside + wait
+}
+
+// turnComes is how long a message that was put aside may wait. While nothing passes, a tick tries only a few.
+func (s scenario) turnComes() time.Duration {
+	return max(longestReturn, time.Duration(s.Queues[0].badCount()/leastPastRefused)*s.Schedule.Every)
 }
 
 func (q queueSpec) receivesToSpare() bool { return q.MaxReceives == 0 || q.MaxReceives >= 1000 }
@@ -209,7 +214,7 @@ func (q queueSpec) ticksPastBad(p processSpec) float64 {
 		}
 		row = 0
 	}
-	if q.Bad.Outcome == fails {
+	if q.Bad.Outcome == fails && q.Target.Trouble == "" { // a limit would refuse some
 		return float64(inRows) / leastPastFailed
 	}
 	past := float64(leastPastRefused)

@@ -99,6 +99,7 @@ func checkFollowersSpared(h *history, r *route) {
 		switch next := followers[0]; {
 		case len(next.attempts) == 0:
 			h.violate("followers get their turn", "%v never tried %v, behind %v on its last receive", r, next.message, d.message)
+		case next.parked() && r.sawTrouble(r.end):
 		case len(next.message.attempts) == 1 && next.receiveCount > 1 && r.queue.MaxReceives > 1 && next.attempts[0].failedForGood() && next.attempts[0].heard():
 			h.violate("followers get their turn", "%v did not retry %v after its first real attempt", r, next.message)
 		}

@@ -63,6 +63,10 @@ func (s *scenario) drawLastingTroubles(t *rapid.T, q *queueSpec) {
 	if q.InFlightLimit == 0 && rarely(t, true) && pick(t, false, true) {
 		q.Bad = s.drawBad(t)
 	}
+	// With no room to keep them, they would come back faster than such runs take them.
+	if slices.ContainsFunc(s.Processes, func(p processSpec) bool { return p.takesFew() && p.MaxHeldBytes > 0 }) {
+		q.Bad = badSpec{}
+	}
 }
 
 func (s *scenario) drawBad(t *rapid.T) badSpec {
