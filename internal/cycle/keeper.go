@@ -119,7 +119,7 @@ func (k *keeper) tend() {
 	if k.shelf.messages == 0 || k.renewing || k.window.phase == cancelled || k.window.err != nil {
 		return
 	}
-	if k.renew(); !k.renewing {
+	if k.renew(); !k.renewing && k.window.phase == receiving {
 		k.release()
 	}
 	k.clock.wakeAt(k.shelf.nextEvent(k.clock.now))

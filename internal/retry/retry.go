@@ -123,7 +123,8 @@ func (p Policy) Kept(m Message, rest time.Duration) time.Duration {
 // risked only where an outage is all that it has met.
 func (p Policy) MayReturnEarly(m Message, outage bool) bool {
 	left := p.MaxReceives - m.Receives
-	return p.MaxReceives == 0 || p.Least(m) == 0 && (left > 1 || left == 1 && outage)
+	covered := p.For == 0 || p.period(m)-m.Age <= time.Duration(left)*queue.MaxHold
+	return p.MaxReceives == 0 || covered && (left > 1 || left == 1 && outage)
 }
 
 // Overdue reports whether the period that the user set has passed.

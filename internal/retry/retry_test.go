@@ -129,6 +129,7 @@ func TestMessageReturnsEarlyOnlyWithAReceiveToSpare(t *testing.T) {
 		"one left":                  {policy(0, 3), 2, false, true},
 		"none left":                 {policy(0, 3), 3, false, false},
 		"the period needs them all": {policy(2*day, 5), 3, false, false},
+		"the period needs more":     {policy(3*day, 3), 1, false, false},
 		"no dead-letter queue":      {policy(day, 0), 1000, true, true},
 	} {
 		m := Message{Receives: c.receives}

@@ -98,7 +98,7 @@ func (d *delivery) allowedDelay() (low, high time.Duration) {
 		return max(a.retryAfter-rested, sec), longestBackoff
 	case a.heard() && a.outcome == asksToWait:
 		want := max(a.retryAfter, sec)
-		if q := d.queue; q.RetryFor > 0 && a.end.at+sec >= d.firstHandedOut+q.RetryFor {
+		if q := d.queue; q.RetryFor > 0 && a.call.end.at+sec >= d.firstHandedOut+q.RetryFor {
 			return min(want, longestTimeout-longestBackoff), max(want, longestBackoff) // given up, with nowhere to go
 		}
 		return min(want, longestTimeout-longestBackoff), want

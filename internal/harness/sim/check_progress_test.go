@@ -29,7 +29,7 @@ const (
 //   - and each delivered in the end, and none dead-lettered.
 //
 // A message that is crowded out is late or dead through a stated limit of the promise.
-// checkTally bounds how often that may be.
+// [excuses] bounds how often that may be.
 func checkProgress(h *history) {
 	if h.Schedule.Every == 0 {
 		return

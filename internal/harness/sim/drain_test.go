@@ -1,47 +1,83 @@
 package sim
 
 import (
-	"math"
 	"slices"
 	"time"
 
 	"github.com/poller/poller/pollertest"
 )
 
+// idleRuns in a row may get nowhere: a rate limit or a probe may cost one.
+const idleRuns = 3
+
 // drain ends all faults, and ticks until only bad messages are left. It uses a
 // process that lived through the faults, to show that they left no mark on it.
 func (w *world) drain(p *process) {
 	w.locked(func() { w.healed = true })
-	allowed := 3 // runs in a row that get nowhere: a rate limit or a probe may cost one
-	for _, q := range w.queues {
-		allowed += int(math.Ceil(q.ticksPastBad(p.processSpec)))
-		if p.takesFew() { // retries may have every other run
-			allowed += 2 * q.badCount()
-		}
-	}
-	w.tickWhileKept(p, time.Duration(allowed)*time.Minute)
-	for stuck, left := 0, w.left(); len(left) > 0; {
-		next := time.Now().Add(time.Minute)
-		for _, m := range left {
-			if m.VisibleAt.After(next) {
-				next = m.VisibleAt
-			}
-		}
-		time.Sleep(time.Until(next))
-		misled := slices.ContainsFunc(w.run(p, p.drainingRun()).routes, (*route).hadFalseEmpty) // a shallow queue never heals
-		before := len(left)
-		if left = w.left(); len(left) < before {
+	way := &headway{world: w, left: len(w.left()), tried: map[try]bool{}}
+	w.tickWhileKept(p, way)
+	for stuck, left := 0, w.left(); len(left) > 0; left = w.left() {
+		first := slices.MinFunc(left, func(a, b pollertest.Message) int { return w.canRunAt(a).Compare(w.canRunAt(b)) })
+		time.Sleep(max(time.Until(w.canRunAt(first)), time.Minute))
+		r := w.run(p, p.drainingRun())
+		if way.made(r) {
 			stuck = 0
-		} else if !misled {
+		} else if !slices.ContainsFunc(r.routes, (*route).hadFalseEmpty) { // a shallow queue never heals
 			stuck++
 		}
-		if stuck > allowed {
+		if stuck > idleRuns {
 			w.locked(func() {
-				w.violate("drains", "%d messages are left, and %d runs without a fault took none", before, stuck)
+				w.violate("drains", "%d messages are left, and %d runs without a fault got nowhere", len(left), stuck)
 			})
 			return
 		}
 	}
+}
+
+// canRunAt is when a message and all of its FIFO group are visible. Under an in-flight limit that takes the whole queue.
+func (w *world) canRunAt(m pollertest.Message) time.Time {
+	var own *message
+	w.locked(func() { own = w.byBody[m.Body] })
+	at := m.VisibleAt
+	if q := own.queue; q.FIFO || q.InFlightLimit > 0 {
+		for _, other := range q.source.Messages() {
+			if (q.InFlightLimit > 0 || other.Group == m.Group) && other.VisibleAt.After(at) {
+				at = other.VisibleAt
+			}
+		}
+	}
+	return at
+}
+
+// A headway tells the runs that get somewhere. A run does if a message leaves, and also
+// if it gets past a bad one, or tries one in a call of another size.
+type headway struct {
+	world *world
+	left  int
+	tried map[try]bool // since a message last left
+}
+
+type try struct {
+	message  *message
+	callSize int
+}
+
+func (h *headway) made(r *run) bool {
+	if left := len(h.world.left()); left < h.left {
+		h.left, h.tried = left, map[try]bool{}
+		return true
+	}
+	before := len(h.tried)
+	h.world.locked(func() {
+		for _, route := range r.routes {
+			for _, c := range route.calls {
+				for _, d := range c.deliveries {
+					h.tried[try{d.message, len(c.deliveries)}] = true
+				}
+			}
+		}
+	})
+	return len(h.tried) > before
 }
 
 func (r *route) hadFalseEmpty() bool {
@@ -50,14 +86,12 @@ func (r *route) hadFalseEmpty() bool {
 
 // tickWhileKept ticks on time for as long as the process may be keeping a message.
 // However long it hid them for, some must go within 20 minutes, and so on.
-func (w *world) tickWhileKept(p *process, spare time.Duration) {
-	since, left := time.Now(), len(w.left())
-	for left > 0 && w.keeps(p) {
+func (w *world) tickWhileKept(p *process, way *headway) {
+	for since := time.Now(); way.left > 0 && w.keeps(p); {
 		time.Sleep(45 * sec)
-		w.run(p, p.drainingRun())
-		if n := len(w.left()); n < left {
-			since, left = time.Now(), n
-		} else if time.Since(since) > longestReturn+spare {
+		if way.made(w.run(p, p.drainingRun())) {
+			since = time.Now()
+		} else if time.Since(since) > longestReturn+idleRuns*time.Minute {
 			w.locked(func() { w.violate("drains", "messages are still kept, after %v without a fault", time.Since(since)) })
 			return
 		}

@@ -21,12 +21,13 @@ var (
 )
 
 func TestPromisesHoldInEveryHistory(t *testing.T) {
-	reached := map[string]int{}
+	reached, excused := map[string]int{}, excuses{}
 	for seed := *firstSeed; seed < *firstSeed+*histories; seed++ {
 		// As a subtest, the seed is named by a timeout too, and under -v by a crash.
 		passed := t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			h := simulate(t, scenarios.Example(seed))
 			h.tally(reached)
+			excused.add(h)
 			for _, v := range h.firstOfEachRule() {
 				t.Errorf("seed %d breaks %v", seed, v)
 			}
@@ -41,6 +42,7 @@ func TestPromisesHoldInEveryHistory(t *testing.T) {
 		}
 	}
 	t.Logf("%d histories reached %v", *histories, reached)
+	excused.check(t, reached["mix"])
 	if *firstSeed == 1 && *histories >= usualHistories {
 		checkTally(t, reached, *histories)
 	}

@@ -34,6 +34,30 @@ func checkTally(t *testing.T, reached map[string]int, histories int) {
 	}
 }
 
+// excuses count the mixes in which a healthy message missed its bounds, and was crowded out.
+type excuses struct{ mixes, withDeadLetters int }
+
+func (e *excuses) add(h *history) {
+	if h.Schedule.Every == 0 {
+		return
+	}
+	missed := filter(h.queues[0].messages, func(m *message) bool { return m.healthy() && h.setback(m) != violation{} && h.crowdedOut(m) })
+	if len(missed) > 0 {
+		e.mixes++
+	}
+	if slices.ContainsFunc(missed, (*message).deadLettered) {
+		e.withDeadLetters++
+	}
+}
+
+// check allows one mix in a hundred, and one more for luck.
+func (e *excuses) check(t *testing.T, mixes int) {
+	t.Logf("a healthy message was crowded out in %d of %d mixes, and dead-lettered in %d of those", e.mixes, mixes, e.withDeadLetters)
+	if e.mixes > 1+mixes/100 {
+		t.Errorf("%d of %d mixes crowded a healthy message out; want at most one in a hundred", e.mixes, mixes)
+	}
+}
+
 // tally counts the situations that the rules are about, to show that the
 // scenarios lead to them.
 func (h *history) tally(reached map[string]int) {
