@@ -76,7 +76,11 @@ func (k *keeper) leftOver(l *lane) {
 		k.keep(l, terms{dueAt: l.restUntil, troubled: true, cause: l.cause}, k.cfg.RetryDelay)
 	case k.endless && errors.Is(k.window.err, ErrStuck), // the service goes on, and would receive it again
 		k.window.err == nil && (heldUp || k.gate.Learned() > 0 || worn || l.cycle.waited || l.received.Before(k.window.started)):
-		k.keep(l, terms{troubled: k.gate.Unavailable(now) && k.canKeep(l)}, 0)
+		otherwise := time.Duration(0)
+		if worn && head.receives > 1 && k.window.caller.Err() != nil {
+			otherwise = queue.MaxWait // replicas that stop together would pass it round their open polls
+		}
+		k.keep(l, terms{troubled: k.gate.Unavailable(now) && k.canKeep(l)}, otherwise)
 	default:
 		k.settler.endLane(l, 0)
 	}

@@ -17,6 +17,7 @@ type lane struct {
 	received time.Time // before its cycle opened, if it was kept
 	messages []*message
 	next     int  // messages before it are done with
+	front    int  // messages before it were filtered out
 	followed bool // its first message was received behind another, and then kept
 
 	unresolved, unsettled int
@@ -50,7 +51,7 @@ func (l *lane) rest() []*message { return l.messages[l.next:] }
 func (l *lane) head() *message { return l.messages[l.next] }
 
 // follows reports whether a message was received behind another of its group.
-func (l *lane) follows(m *message) bool { return l.followed || m != l.messages[0] }
+func (l *lane) follows(m *message) bool { return l.followed || m != l.messages[l.front] }
 
 // repeats reports whether the lane's next call would be just as one that has failed in this run.
 func (l *lane) repeats() bool { return l.party != nil && len(l.party.messages) == 1 }
@@ -67,6 +68,7 @@ func (l *lane) skipOver(ids map[string]bool) []*message {
 			l.next++
 		}
 	}
+	l.front = l.next
 	return l.messages[:l.next]
 }
 

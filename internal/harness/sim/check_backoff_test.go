@@ -85,6 +85,9 @@ func (d *delivery) allowedDelay() (low, high time.Duration) {
 		if d.resumed() && len(d.message.attempts) > 0 {
 			return 0, longestBackoff // it may have failed before it was kept
 		}
+		if d.receiveCount > 1 && d.heldAtStop() {
+			return 0, 20 * sec // past the open polls of others that are stopping
+		}
 		return 0, 0
 	}
 	a := d.attempts[len(d.attempts)-1]
@@ -93,12 +96,14 @@ func (d *delivery) allowedDelay() (low, high time.Duration) {
 		return 0, longestTimeout // untried, whatever the batch handler said
 	case d.queue.FIFO && d.queue.MaxReceives > 0 && d.receiveCount >= d.queue.MaxReceives:
 		return 0, longestTimeout // it may be released, for SQS to redrive
+	case d.queue.FIFO && d.overdueAt(a.call.end.at+sec) && d.isFollower():
+		return 0, longestTimeout // its time went in waiting, so it gets a few quick tries
 	case a.heard() && a.outcome == unavailable && a.retryAfter > 0: // it may have rested under its lease
 		rested := d.heldChanges()[len(d.heldChanges())-1].start.at - a.end.at
 		return max(a.retryAfter-rested, sec), longestBackoff
 	case a.heard() && a.outcome == asksToWait:
 		want := max(a.retryAfter, sec)
-		if q := d.queue; q.RetryFor > 0 && a.call.end.at+sec >= d.firstHandedOut+q.RetryFor {
+		if d.overdueAt(a.call.end.at + sec) {
 			return min(want, longestTimeout-longestBackoff), max(want, longestBackoff) // given up, with nowhere to go
 		}
 		return min(want, longestTimeout-longestBackoff), want

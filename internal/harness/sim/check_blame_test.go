@@ -182,14 +182,14 @@ func (r *route) inOutage() bool {
 
 // checkOutage wants a run in an outage to receive at most 40 messages, or as many
 // as it has slots (on FIFO, four for each) or as two large calls hold, beside the
-// unmatched; to end as unavailable; and once three messages have been refused, to
+// unmatched and the suspect; to end as unavailable; and once three messages have been refused, to
 // make calls for no more than 15 s, beside the time that its polls hung. A service
 // goes on, and may receive that many in each round.
 func checkOutage(h *history, r *route) {
 	if !r.inOutage() {
 		return
 	}
-	received := len(filter(r.deliveries, func(d *delivery) bool { return !d.resumed() && !d.unmatched() }))
+	received := len(filter(r.deliveries, func(d *delivery) bool { return !d.resumed() && !d.unmatched() && !r.suspects(d.message) }))
 	size, _ := r.process.batching(r.queue)
 	most := max(mostInOutage, r.process.Concurrency)
 	if r.queue.FIFO {
@@ -208,12 +208,7 @@ func checkOutage(h *history, r *route) {
 		return
 	}
 	heard := filter(r.calls, func(c *call) bool { return !c.late })
-	// A message that failed in an earlier run may be taken for the one at fault.
-	telling := filter(heard, func(c *call) bool {
-		return !r.process.hasSucceeded(r.queue) || !slices.ContainsFunc(c.deliveries[0].message.attempts, func(a *attempt) bool {
-			return a.start.before(r.start) && a.call.route.process == r.process && (a.outcome != succeeds || !a.heard())
-		})
-	})
+	telling := filter(heard, func(c *call) bool { return !r.suspects(c.deliveries[0].message) })
 	if reason := r.report.StopReason; len(telling) > 0 && reason != "unavailable" && reason != "canceled" && reason != "error" {
 		h.violate("outage ends the run", "%v had every call refused, and stopped as %q", r, reason)
 	}
@@ -226,6 +221,14 @@ func checkOutage(h *history, r *route) {
 			return
 		}
 	}
+}
+
+// suspects says that the route may take the message for the one at fault: it failed in an
+// earlier run of a process that has seen others pass.
+func (r *route) suspects(m *message) bool {
+	return r.process.hasSucceeded(r.queue) && slices.ContainsFunc(m.attempts, func(a *attempt) bool {
+		return a.start.before(r.start) && a.call.route.process == r.process && (a.outcome != succeeds || !a.heard())
+	})
 }
 
 func (r *route) pollsHung() (total time.Duration) {

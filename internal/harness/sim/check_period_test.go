@@ -91,11 +91,19 @@ func (h *history) overdue(r *route) []*delivery {
 		return nil
 	}
 	return filter(r.deliveries, func(d *delivery) bool {
-		follows := slices.ContainsFunc(d.receipt().laneMates(), func(mate *delivery) bool { return mate.number < d.number })
-		return !follows && slices.ContainsFunc(d.attempts, func(a *attempt) bool {
+		return !d.isFollower() && slices.ContainsFunc(d.attempts, func(a *attempt) bool {
 			return a.outcome == fails && a.heard() && a.end.at > d.firstHandedOut+d.queue.RetryFor+h.slack() && !r.sawTrouble(r.end)
 		})
 	})
+}
+
+func (m *message) overdueAt(at time.Duration) bool {
+	return m.queue.RetryFor > 0 && at >= m.firstHandedOut+m.queue.RetryFor
+}
+
+// isFollower says that the delivery was received behind another of its group.
+func (d *delivery) isFollower() bool {
+	return slices.ContainsFunc(d.receipt().laneMates(), func(mate *delivery) bool { return mate.number < d.number && !mate.unmatched() })
 }
 
 // checkOutageRiddenOut wants the receives of a message that the target did nothing but

@@ -112,7 +112,9 @@ func (a *attempt) heard() bool { return !a.call.late && !a.call.panicked }
 // checkLastReceiveWarning wants a warning when an untried message is let go on its last receive, and not kept.
 func checkLastReceiveWarning(h *history, r *route) {
 	q := r.queue
-	if q.MaxReceives == 0 || q.RaisedAt > 0 || slices.ContainsFunc(r.warnings, func(w string) bool { return strings.Contains(w, "last receive") }) {
+	if q.MaxReceives == 0 || q.RaisedAt > 0 || slices.ContainsFunc(r.warnings, func(w string) bool {
+		return strings.Contains(w, "last receive") || strings.Contains(w, "further warnings")
+	}) {
 		return
 	}
 	for _, d := range r.deliveries {

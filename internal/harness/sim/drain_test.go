@@ -14,7 +14,7 @@ const idleRuns = 3
 // process that lived through the faults, to show that they left no mark on it.
 func (w *world) drain(p *process) {
 	w.locked(func() { w.healed = true })
-	way := &headway{world: w, left: len(w.left()), tried: map[try]bool{}}
+	way := &headway{world: w, left: len(w.left()), tried: map[try]int{}}
 	w.tickWhileKept(p, way)
 	for stuck, left := 0, w.left(); len(left) > 0; left = w.left() {
 		first := slices.MinFunc(left, func(a, b pollertest.Message) int { return w.canRunAt(a).Compare(w.canRunAt(b)) })
@@ -22,7 +22,7 @@ func (w *world) drain(p *process) {
 		r := w.run(p, p.drainingRun())
 		if way.made(r) {
 			stuck = 0
-		} else if !slices.ContainsFunc(r.routes, (*route).hadFalseEmpty) { // a shallow queue never heals
+		} else if !w.askedToWait(r) && !slices.ContainsFunc(r.routes, (*route).hadFalseEmpty) { // a shallow queue never heals
 			stuck++
 		}
 		if stuck > idleRuns {
@@ -32,6 +32,16 @@ func (w *world) drain(p *process) {
 			return
 		}
 	}
+}
+
+// askedToWait says that a target's Retry-After lasts into the run.
+func (w *world) askedToWait(r *run) (asked bool) {
+	w.locked(func() {
+		for _, c := range r.process.calls {
+			asked = asked || slices.ContainsFunc(c.attempts, func(a *attempt) bool { return a.outcome == unavailable && c.end.at+a.retryAfter > r.start.at })
+		}
+	})
+	return asked
 }
 
 // canRunAt is when a message and all of its FIFO group are visible. Under an in-flight limit that takes the whole queue.
@@ -50,11 +60,11 @@ func (w *world) canRunAt(m pollertest.Message) time.Time {
 }
 
 // A headway tells the runs that get somewhere. A run does if a message leaves, and also
-// if it gets past a bad one, or tries one in a call of another size.
+// if it gets past a bad one, tries one in a call of another size, or first repeats that.
 type headway struct {
 	world *world
 	left  int
-	tried map[try]bool // since a message last left
+	tried map[try]int // since a message last left
 }
 
 type try struct {
@@ -62,22 +72,23 @@ type try struct {
 	callSize int
 }
 
-func (h *headway) made(r *run) bool {
+func (h *headway) made(r *run) (made bool) {
 	if left := len(h.world.left()); left < h.left {
-		h.left, h.tried = left, map[try]bool{}
+		h.left, h.tried = left, map[try]int{}
 		return true
 	}
-	before := len(h.tried)
 	h.world.locked(func() {
 		for _, route := range r.routes {
 			for _, c := range route.calls {
 				for _, d := range c.deliveries {
-					h.tried[try{d.message, len(c.deliveries)}] = true
+					key := try{d.message, len(c.deliveries)}
+					h.tried[key]++
+					made = made || h.tried[key] <= 2
 				}
 			}
 		}
 	})
-	return len(h.tried) > before
+	return made
 }
 
 func (r *route) hadFalseEmpty() bool {
@@ -105,13 +116,19 @@ func (w *world) keeps(p *process) bool {
 	defer w.mu.Unlock()
 	now := time.Since(w.epoch)
 	for _, d := range w.byHandle {
-		if d.cycle.route.process == p && d.parked() && d.gone() == forever && !d.heldUpForGood() {
+		if d.cycle.route.process == p && d.parked() && d.gone() == forever && !d.heldUpForGood() && !d.mayWaitBehindBad() {
 			if left := d.expiry(forever) - now; left > 0 && (left < longestBackoff || d.putAside()) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// mayWaitBehindBad says that bad messages may fill the room for kept bodies. If only
+// they are tried, the target seems down, and the rest wait until SQS shows them again.
+func (d *delivery) mayWaitBehindBad() bool {
+	return d.cycle.route.process.MaxHeldBytes > 0 && d.queue.Bad != badSpec{}
 }
 
 // putAside says that the target refused the message, and that nothing has made its process forget it since.
