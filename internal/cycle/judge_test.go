@@ -229,7 +229,7 @@ func TestCancelledRunLeavesAFailureHiddenForItsShareOfThePeriod(t *testing.T) {
 }
 
 func TestCancelledRunHidesAnUntriedMessageOnlyIfItsReceivesNeedIt(t *testing.T) {
-	for receives, want := range map[int]time.Duration{2: 0, 3: 7 * time.Hour} {
+	for receives, want := range map[int]time.Duration{1: 0, 2: 20 * time.Second, 3: 7 * time.Hour} {
 		onBench(t, retryingFor(8*time.Hour), Limits{}, func(b bench) {
 			b.receiveAgain("A1", receives, time.Hour)
 			b.cancel()

@@ -38,7 +38,7 @@ func (v *lookout) snapshot() *snapshot {
 		slots: max(v.gate.Slots(v.scheduler.slots()), len(v.scheduler.calls)), calls: v.scheduler.calls, ready: v.scheduler.startable(), untried: len(v.scheduler.ready) > 0,
 		waiting: v.ledger.counts[waiting], unresolved: v.ledger.unresolved(), openCycles: v.ledger.openCycles,
 		heldGroups: len(v.ledger.groups), heldBytes: v.ledger.bytes, retryingDeletes: v.deletes.Retrying(),
-		callTime: *v.callTime, trip: *v.trip, probing: v.gate.Stalled(), retrying: v.gate.Refusing() && v.scheduler.retrying(),
+		callTime: *v.callTime, trip: *v.trip, probing: v.gate.Stalled(), retrying: v.scheduler.retrying(),
 		callSize: v.gate.CallSize(), receiveSize: v.gate.ReceiveSize(), gap: v.gate.Gap(), nextStart: v.gate.NextToPlanFor(v.clock.now),
 		handlerTimeout: v.cfg.HandlerTimeout,
 	}

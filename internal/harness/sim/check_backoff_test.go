@@ -72,9 +72,13 @@ func (h *history) longestSpread(d *delivery, at time.Duration) time.Duration {
 		first = min(first, mate.firstHandedOut)
 	}
 	if d.queue.RetryFor > 0 {
-		return min(d.firstHandedOut+d.queue.RetryFor-at+max(d.cycle.route.process.Linger, longestLinger)+h.slack()+sec, longestTimeout) // SQS counts whole seconds
+		if first = d.firstHandedOut; d.receiveCount == 1 { // the answer may be one that was lost, and asked for again
+			first = d.receipt().cycle.end.at
+		}
+		return min(first+d.queue.RetryFor-at+max(d.cycle.route.process.Linger, longestLinger)+h.slack()+sec, longestTimeout) // SQS counts whole seconds
 	}
-	return min(ageFactor*(at-first+h.slack()+sec), longestTimeout) // a poller cannot tell just when a long poll got it
+	age := max(at-first, cmp.Or(d.cycle.route.process.RetryDelay, 10*sec))
+	return min(ageFactor*(age+h.slack()+sec), longestTimeout) // a poller cannot tell just when a long poll got it
 }
 
 func (d *delivery) allowedDelay() (low, high time.Duration) {

@@ -25,7 +25,7 @@ func (d *delivery) resumed() bool { return d.kept != nil }
 func (d *delivery) parking() int {
 	return slices.IndexFunc(d.changes, func(e entry) bool {
 		if e.hide == d.visibility && d.holdLeft(e.start.at) < d.visibility { // SQS allows no longer
-			return len(d.calls) > 0 && !d.committed() && e.start.at >= d.resolved()
+			return !d.committed() && e.start.at >= d.resolved()
 		}
 		if e.hide == d.visibility {
 			return e.hide >= shortestKeep && e.start.at-d.cycle.end.at < d.visibility/4

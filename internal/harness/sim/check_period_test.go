@@ -47,6 +47,15 @@ func (d *delivery) failedInTime() bool {
 	return len(d.attempts) > 0 && d.attempts[len(d.attempts)-1].heard() && !d.committed()
 }
 
+// wasRefused says that the delivery's last call was, with none ahead of it in its group to blame.
+func (d *delivery) wasRefused() bool {
+	if !d.failedInTime() {
+		return false
+	}
+	a := d.attempts[len(d.attempts)-1]
+	return a.outcome == unavailable && a.leads() && a.call == d.calls[len(d.calls)-1]
+}
+
 func (m *message) owedPeriod() bool {
 	return m.queue.RetryFor > 0 && !m.unmatched() && !slices.ContainsFunc(m.attempts, func(a *attempt) bool {
 		return a.outcome == permanent
@@ -135,8 +144,7 @@ func (h *history) lastReceiveInOutage(m *message) *delivery {
 	}
 	for _, d := range all[:len(all)-1] {
 		held := d.lastResumption()
-		refused := held.failedInTime() && held.attempts[len(held.attempts)-1].outcome == unavailable
-		if !refused || !d.inControl() || !m.healthy() || d.cycle.route.process.MaxHeldBytes > 0 {
+		if !held.wasRefused() || !d.inControl() || !m.healthy() || d.cycle.route.process.MaxHeldBytes > 0 {
 			return nil
 		}
 	}

@@ -167,7 +167,9 @@ func (s scenario) workSeconds() float64 {
 	case tokenBucket, fixedWindow:
 		seconds = max(seconds, calls*t.Per.Seconds()/float64(t.Limit))
 	case fewAtOnce:
-		if slots = min(slots, t.Limit); len(s.Processes) > 1 {
+		slots = min(slots, t.Limit)
+		seconds += busy / float64(slots) // a start that finds no place is lost
+		if len(s.Processes) > 1 {
 			// Each process is refused while another's call is under way, at any pace, and so takes the slowest.
 			seconds = max(seconds, calls*slowestLearnedTurn.Seconds()/float64(len(s.Processes)))
 		}
