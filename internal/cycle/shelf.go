@@ -8,8 +8,12 @@ import (
 	"github.com/poller/poller/internal/queue"
 )
 
-// keptMargin of a kept message's timeout must be left for a request about it to arrive.
-const keptMargin = 5 * time.Second
+const (
+	// keptMargin of a kept message's timeout must be left for a request about it to arrive.
+	keptMargin = 5 * time.Second
+	// holdMargin of a receive's 12 hours must be left, or the message would lose its lease in mid call.
+	holdMargin = 2 * time.Minute
+)
 
 // A shelf holds the lanes that a route has kept, so that they can run again with
 // no receive. It lasts from one run to the next. A lane that it drops is not
@@ -92,7 +96,7 @@ func (s *shelf) forget(key string) {
 // so many messages. It drops those that SQS may be about to hand to someone else.
 func (s *shelf) take(now time.Time, from *line, most int, match func(*keptLane) bool) (taken []*keptLane) {
 	for k := from.first(); k != nil; k = from.first() {
-		lapsed := k.hiddenUntil.Sub(now) < keptMargin
+		lapsed := k.hiddenUntil.Sub(now) < keptMargin || now.Sub(k.received) > queue.MaxHold-holdMargin
 		if !lapsed && (len(k.handles) > most || !match(k)) {
 			break
 		}
