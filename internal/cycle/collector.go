@@ -65,7 +65,8 @@ func (o *collector) finish(c *call) {
 
 func (o *collector) time(c *call) {
 	if c.refused && !c.accepted && !o.callTime.known() {
-		return // a refusal comes sooner than work is done
+		o.callTime.endDoubt() // a refusal comes sooner than work is done, but it is an answer in time
+		return
 	}
 	o.callTime.observe(o.clock.now.Sub(c.started), c.failed, c.failed && o.window.handlers.Err() != nil)
 }

@@ -53,6 +53,8 @@ func (t *callTimer) observe(took time.Duration, failed, cut bool) {
 // doubt forgets an estimate that keeps every call from starting, and so could never be corrected.
 func (t *callTimer) doubt() { *t = callTimer{doubted: true} }
 
+func (t *callTimer) endDoubt() { t.doubted = false }
+
 // needsTrial reports whether one call must be timed before more are risked.
 func (t *callTimer) needsTrial() bool { return t.doubted && !t.known() }
 

@@ -15,6 +15,7 @@ const (
 // keptOf keeps one FIFO group's messages, hidden for a minute.
 func keptOf(ids string, t terms) *keptLane {
 	k := newKeptLane(t0, cycleOf(true, raws(ids)).lanes[0], t, life{}, testLead, false)
+	k.received = t0
 	k.hidden(t0, at(time.Minute))
 	return k
 }

@@ -180,6 +180,15 @@ func TestShelfDropsVoidHandles(t *testing.T) {
 	equal(t, "messages with less", s.messages, 0)
 }
 
+func TestShelfDropsALaneWhoseReceiveIsRunningOut(t *testing.T) {
+	for left, want := range map[time.Duration]int{holdMargin: 1, holdMargin - 1: 0} {
+		s, k := newShelf(100), keptOf("A1", terms{})
+		k.received = at(left - queue.MaxHold)
+		s.put(k)
+		equal(t, "lanes taken", len(s.take(t0, &s.due, 10, anyLane)), want)
+	}
+}
+
 func TestShelfWakesForEachEvent(t *testing.T) {
 	s, handles := newShelf(100), keptOf("B1", terms{dueAt: at(2 * time.Second)})
 	handles.dropBodies()

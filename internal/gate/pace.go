@@ -69,11 +69,12 @@ func (p *pace) started(now time.Time, stuck bool) {
 
 // passed takes a call that passed. unpaced is the rate that the route could reach.
 func (p *pace) passed(now time.Time, unpaced float64) {
-	since, calls := now.Sub(p.lastPass), time.Duration(min(max(p.calls, 1), stallAfter))
+	since, calls := now.Sub(p.lastPass), min(max(p.calls, 1), stallAfter)
 	p.lastPass, p.calls = now, 0
 	p.noise.passed(since)
-	// At a low rate the climb goes by calls, or it would take too few between cuts.
-	p.progress += max(p.haste, 1) * float64(min(since, calls*400*time.Millisecond)) / float64(climbTime)
+	// At a low rate the climb goes by calls, or it would take too few between cuts. A few
+	// refused ones count too, lest bad messages slow it.
+	p.progress += max(p.haste, 1) * float64(min(since, time.Duration(calls)*400*time.Millisecond)) / float64(climbTime)
 	if p.rate == 0 {
 		return
 	}

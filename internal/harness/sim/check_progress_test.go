@@ -220,9 +220,6 @@ func (q queueSpec) ticksPastBad(p processSpec) float64 {
 		return float64(inRows) / leastPastFailed
 	}
 	past := float64(leastPastRefused)
-	if q.Bad.Takes > 0 { // half of the calls that fit a run's patience
-		past = min(past, float64(cmp.Or(p.Concurrency, 10))*15/q.Bad.Takes.Seconds()/2)
-	}
 	if q.FIFO { // an outage's bound on messages counts those behind a bad one
 		past = min(past, (mostInOutage-leastPastRefused)/float64(q.laneLength()))
 	}
