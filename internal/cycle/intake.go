@@ -26,7 +26,7 @@ func (in *intake) open(raws []types.Message, result pollResult, timeout time.Dur
 	c, displaced = in.ledger.open(in.clock.now, raws)
 	c.full, c.waited = result.full, result.waited
 	for _, l := range c.lanes {
-		l.arrive(result.hiddenAt, in.gate.RetrySize(in.clock.now, l.head().id))
+		l.arrive(result.hiddenAt, in.gate.RetrySize(in.clock.now, l.head().id, false))
 		in.settler.hold(l, result.hiddenAt, timeout)
 		in.shelf.forget(l.key())
 	}
@@ -49,7 +49,7 @@ func (in *intake) reopen(lanes []*keptLane, hiddenAt time.Time) *cycle {
 	c, displaced := in.ledger.open(in.clock.now, raws)
 	for _, l := range c.lanes {
 		k := kept[l.key()]
-		l.inherit(k, in.gate.RetrySize(in.clock.now, l.head().id))
+		l.inherit(k, in.gate.RetrySize(in.clock.now, l.head().id, k.cause != ""))
 		in.settler.hold(l, hiddenAt, k.hiddenUntil.Sub(hiddenAt))
 	}
 	in.recorder.resumed(c)

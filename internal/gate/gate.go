@@ -127,9 +127,10 @@ func (g *Gate) Took(now time.Time, messages, retries int, newWait bool) {
 	g.turns.took(retries, newWait)
 }
 
-// RetrySize is the most messages in the next call of one that was put aside; 0 for any number.
-func (g *Gate) RetrySize(now time.Time, id string) int {
-	if r := g.records[id]; r != nil && (r.amid > 0 || r.most > 0 && g.Down(now)) {
+// RetrySize is the most messages in the next call of one that has come back; 0 for any
+// number. One that failed plainly and was not kept shares its call as usual.
+func (g *Gate) RetrySize(now time.Time, id string, kept bool) int {
+	if r := g.records[id]; r != nil && (r.amid > 0 && kept || r.most > 0 && (r.amid > 0 || g.Down(now))) {
 		return max(r.most, 1)
 	}
 	return 0

@@ -79,6 +79,18 @@ func TestRefusedBatchIsRepeatedAndThenHalved(t *testing.T) {
 	}
 }
 
+func TestOnlyARefusedSuspectLeavesItsBatchWhenReceivedAgain(t *testing.T) {
+	for refused, want := range map[bool]int{true: 1, false: 0} {
+		r := newRoute()
+		for range 2 {
+			r.fail(Failure{ID: "a", Refused: refused})
+			r.passNew(1)
+		}
+		equal(t, "call size", r.RetrySize(r.now, "a", false), want)
+		equal(t, "call size if it was kept", r.RetrySize(r.now, "a", true), 1)
+	}
+}
+
 func TestRetryAfterPausesTheRouteOnlyIfManyAskForIt(t *testing.T) {
 	for asked, messages := range map[time.Duration]int{5 * time.Second: stallAfter, time.Hour: roundRetries} {
 		r := newRoute()
