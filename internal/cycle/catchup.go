@@ -72,11 +72,11 @@ func (c *catchUp) found(a answer, opened *cycle) {
 	if c.received += all; a.started.Before(c.began) {
 		return // a poll of the last sweep has only now answered
 	}
-	fresh, justSent := c.sortOut(a, opened)
+	firsts, fresh, justSent := c.sortOut(a, opened)
 	c.unread += max(all-max(c.claim.owed, 0), fresh)
 	c.claim.pay(all, fresh < all)
 	drained := justSent == all // the queue had nothing as the poll began
-	seemsOver := drained || a.short && (fresh > 0 || c.trustsShorts(a.now))
+	seemsOver := drained || a.short && (fresh > 0 || firsts > 0 && c.trustsShorts(a.now))
 	switch {
 	case !seemsOver, c.behindEnded.After(a.started), c.question != nil:
 	case len(c.behind) > 0 && c.delay > 0:
@@ -96,7 +96,8 @@ func (c *catchUp) found(a answer, opened *cycle) {
 	}
 }
 
-// trustsShorts holds in a run that sweeps again, where a mistake costs one pause.
+// trustsShorts holds in a run that sweeps again, where a mistake costs one pause. Only a
+// message on its first receive can show the mistake.
 func (c *catchUp) trustsShorts(now time.Time) bool {
 	return c.delay > 0 && now.Sub(c.traffic.misledAt) >= wary
 }
@@ -105,14 +106,17 @@ func (c *catchUp) depthIsDue(now time.Time) bool {
 	return !c.trustsShorts(now) || now.Sub(c.readAt) >= depthInterval
 }
 
-// sortOut counts the messages sent since the sweep began, and those that their poll waited for.
-// It notes the FIFO lanes that may have older ones behind them.
-func (c *catchUp) sortOut(a answer, opened *cycle) (fresh, justSent int) {
+// sortOut counts the messages on their first receive, those sent since the sweep began, and those
+// that their poll waited for. It notes the FIFO lanes that may have older ones behind them.
+func (c *catchUp) sortOut(a answer, opened *cycle) (firsts, fresh, justSent int) {
 	for i := range opened.messages {
 		m := &opened.messages[i]
 		waited, first := firstWait(m.raw) // by SQS's clock alone, to the millisecond
 		isJustSent := first && a.waited && waited <= a.now.Sub(a.hiddenAt)
 		isFresh := isJustSent || first && waited+time.Millisecond < a.started.Sub(c.began)
+		if first {
+			firsts++
+		}
 		if isFresh {
 			fresh++
 		}
@@ -130,7 +134,7 @@ func (c *catchUp) sortOut(a answer, opened *cycle) (fresh, justSent int) {
 			c.behind[m.lane] = true
 		}
 	}
-	return fresh, justSent
+	return firsts, fresh, justSent
 }
 
 // doubtsEmpty takes an empty answer, and reports whether the depth must confirm it.

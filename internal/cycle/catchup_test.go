@@ -157,3 +157,10 @@ func TestIdleRunStaysUntilTheNextTickIsInTime(t *testing.T) {
 	s.idle(at(40 * time.Second))
 	equal(t, "ended with 20 s to go", s.ended, true)
 }
+
+func TestShortAnswerOfRetriesEndsNoSweep(t *testing.T) {
+	s := newSweeper(10 * time.Second)
+	c := cycleOf(false, raws("A1")) // with no stamps, as for a later receive
+	s.found(answer{started: at(time.Second), hiddenAt: at(time.Second), now: at(1010 * ms), short: true}, c)
+	equal(t, "waits", s.holdsBack() || s.pausing(at(2*time.Second)), false)
+}

@@ -204,7 +204,8 @@ func (r *receiver) open(p *poll, raws []types.Message, unmatched map[string]bool
 	for _, l := range displaced { // its delete's answer may simply be the slower
 		r.planner.displaced(now, l)
 	}
-	if r.planner.found(r.lookout.snapshot(), p, c, result) {
+	prompt := r.planner.found(r.lookout.snapshot(), p, c, result)
+	if prompt && (len(raws) > 1 || !r.trip.known()) { // one alone may have been waited for
 		r.trip.observe(took)
 	}
 	r.intake.lose(displaced)

@@ -128,6 +128,7 @@ func (g *Gate) callFailed(now time.Time, c *Call, refused bool) {
 	g.misses++
 	g.caution.missed(c.started, refused)
 	if !refused && !g.Down(now) { // the target had room for it
+		g.ramp = min(g.ramp+1, 4*g.cfg.Slots)
 		g.pace.passed(now, g.unpaced())
 	}
 }

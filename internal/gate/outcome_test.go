@@ -155,3 +155,29 @@ func TestRetriesNeedNoCreditOnceTheQueueIsEmpty(t *testing.T) {
 	r.Begin(r.now, Run{})
 	equal(t, "after an empty poll", r.RetriesTurn(r.now), true)
 }
+
+func TestMessagesThatFailedInAnOutageAreNotSuspectsAtTheirFirstRefusal(t *testing.T) {
+	r, ids := newRoute(), []string{"a", "b", "c"}
+	for _, id := range ids {
+		r.fail(Failure{ID: id})
+	}
+	r.passNew(1)
+	for _, id := range ids {
+		r.refuse(id)
+	}
+	equal(t, "stalled", r.Stalled(), true)
+}
+
+func TestPlainFailuresWinBackTheSlotsThatStallsTook(t *testing.T) {
+	r := newRoute()
+	for r.Slots(10) > 1 {
+		for range stallAfter {
+			r.refuse(r.fresh())
+		}
+		r.passNew(1)
+	}
+	for range 10 {
+		r.fail(Failure{ID: r.fresh()})
+	}
+	equal(t, "slots", r.Slots(10), 10)
+}

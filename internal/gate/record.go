@@ -55,6 +55,9 @@ func (r *record) fail(now time.Time, passes int) (othersPassed bool) {
 // may have spoilt it, so they are halved. A call is first repeated as it was, unless
 // it is a half already and nothing passes: only that can tell of the pace.
 func (r *record) refuse(now time.Time, passes, size int, whole bool) {
+	if r.size == 0 && !r.suspect {
+		r.failures = 0 // those of another kind may have been an outage's
+	}
 	wasSuspect, wasShared := r.suspect, r.shared
 	othersPassed := r.fail(now, passes)
 	if r.shared = whole && size > 1; r.shared || wasShared {

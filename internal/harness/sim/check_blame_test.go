@@ -61,6 +61,7 @@ func (d *delivery) spent() bool {
 //   - a run that held it met a fault of SQS, was killed, or held it when told to stop,
 //   - its process made no run in time to keep it hidden, as after a cold start,
 //   - the byte budget leaves no room to keep it,
+//   - it has been refused for an hour while others passed,
 //   - or a call of it, or of one ahead of it, failed in a way that may be the message's.
 func (h *history) beyondPromise(receive *delivery) bool {
 	p := receive.cycle.route.process
@@ -76,7 +77,20 @@ func (h *history) beyondPromise(receive *delivery) bool {
 		}
 	}
 	last := receive.lastResumption()
-	return last.parked() && !h.couldRenew(last)
+	return last.parked() && !h.couldRenew(last) || last.refusedForAnHour()
+}
+
+// refusedForAnHour says that the process saw the message refused, others pass, and the
+// message refused again, over stretches that come to an hour. None counts for more than the longest backoff.
+func (d *delivery) refusedForAnHour() bool {
+	r, total := d.cycle.route, time.Duration(0)
+	own := filter(d.message.attempts, func(a *attempt) bool { return a.call.route.process == r.process && a.end.at <= d.resolved() })
+	for i := 1; i < len(own); i++ {
+		if slices.ContainsFunc(r.process.calls, func(c *call) bool { return c.accepted() && own[i-1].end.before(c.end) && c.end.before(own[i].end) }) {
+			total += min(own[i].end.at-own[i-1].end.at, longestBackoff)
+		}
+	}
+	return total >= time.Hour
 }
 
 func (r *route) disturbed() bool { return r.killed || r.faulted() || r.err != nil }
@@ -183,7 +197,7 @@ func (r *route) inOutage() bool {
 // checkOutage wants a run in an outage to receive at most 40 messages, or as many
 // as it has slots (on FIFO, four for each) or as two large calls hold, beside the
 // unmatched and the suspect; to end as unavailable; and once three messages have been refused, to
-// make calls for no more than 15 s, beside the time that its polls hung. A service
+// make no call after a refusal that comes over 15 s later. A service
 // goes on, and may receive that many in each round.
 func checkOutage(h *history, r *route) {
 	if !r.inOutage() {
@@ -215,7 +229,8 @@ func checkOutage(h *history, r *route) {
 	refused := map[*message]bool{}
 	for _, c := range telling {
 		if refused[c.deliveries[0].message] = true; len(refused) == 3 {
-			if last := heard[len(heard)-1]; last.start.at > c.end.at+16*sec+r.pollsHung() {
+			late := slices.IndexFunc(telling, func(other *call) bool { return other.end.at > c.end.at+16*sec })
+			if last := heard[len(heard)-1]; late >= 0 && telling[late].end.before(last.start) {
 				h.violate("outage ends the run", "%v still made calls at %v, in an outage since %v", r, last.start.at, c.end.at)
 			}
 			return
@@ -229,15 +244,6 @@ func (r *route) suspects(m *message) bool {
 	return r.process.hasSucceeded(r.queue) && slices.ContainsFunc(m.attempts, func(a *attempt) bool {
 		return a.start.before(r.start) && a.call.route.process == r.process && (a.outcome != succeeds || !a.heard())
 	})
-}
-
-func (r *route) pollsHung() (total time.Duration) {
-	for _, q := range r.requests {
-		if q.kind == receives && (q.fault == slow || q.fault == hangs || q.fault == replyHangs) {
-			total += q.end.at - q.start.at
-		}
-	}
-	return total
 }
 
 // hasSucceeded says that the process has seen a message of the queue pass.

@@ -24,7 +24,7 @@ func (d *delivery) resumed() bool { return d.kept != nil }
 // own timeout is an extension, unless it comes too early for that.
 func (d *delivery) parking() int {
 	return slices.IndexFunc(d.changes, func(e entry) bool {
-		if e.hide == d.visibility && d.holdLeft(e.start.at) < d.visibility { // SQS allows no longer
+		if e.hide <= d.visibility && d.holdLeft(e.start.at) < d.visibility { // SQS allows no longer
 			return !d.committed() && e.start.at >= d.resolved()
 		}
 		if e.hide == d.visibility {

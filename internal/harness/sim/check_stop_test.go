@@ -50,6 +50,7 @@ func (h *history) timeForMore(r *route) time.Duration {
 	if slices.ContainsFunc(r.requests, func(q *request) bool { return q.kind == receives && h.waited(q) }) {
 		poll = cmp.Or(r.process.WaitTime, sec) + h.slack() + 3*mistakenTrip
 	}
+	poll += 3 * h.slowestAnswer(r) // which it may take for the link's speed
 	if r.faulted(receives) {
 		poll += longestRetryPause
 	}
@@ -68,6 +69,18 @@ func (h *history) timeForMore(r *route) time.Duration {
 		}
 	}
 	return poll + turn + max(r.process.HandlerTimeout, r.cautiousCallTime())
+}
+
+// slowestAnswer is the longest that a fault has held up one of the process's deletes.
+func (h *history) slowestAnswer(r *route) (longest time.Duration) {
+	for _, earlier := range h.routesOf(r) {
+		for _, q := range earlier.requests {
+			if q.kind == deletes && q.fault == slow && q.end.before(r.end) {
+				longest = max(longest, q.end.at-q.start.at)
+			}
+		}
+	}
+	return longest
 }
 
 // cautiousCallTime is the process's longest call so far on the route's queue,

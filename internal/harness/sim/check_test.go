@@ -139,11 +139,12 @@ func (m *message) hasFailed() bool {
 }
 
 // lastDescribed is when the process last read the queue's attributes, before the
-// delivery was resolved. A service's first request only looks for a mistake.
+// delivery was resolved. A service's first reading only looks for a mistake.
 func (h *history) lastDescribed(d *delivery) (at time.Duration) {
 	for _, r := range h.routesOf(d.cycle.route) {
-		for i, q := range r.requests {
-			if check := i == 0 && r.process.Serves; !check && q.call.Action == "GetQueueAttributes" && q.err == nil && q.end.at < d.resolved() {
+		lookups := filter(r.requests, func(q *request) bool { return q.call.Action == "GetQueueAttributes" && q.err == nil })
+		for i, q := range lookups {
+			if check := i == 0 && r.process.Serves; !check && q.end.at < d.resolved() {
 				at = max(at, q.effect)
 			}
 		}

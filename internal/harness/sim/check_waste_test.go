@@ -97,6 +97,7 @@ func checkFollowersSpared(h *history, r *route) {
 			continue
 		}
 		switch next := followers[0]; {
+		case slices.ContainsFunc(next.calls, func(c *call) bool { return c.panicked && a.end.before(c.start) }): // its turn came
 		case len(next.attempts) == 0:
 			h.violate("followers get their turn", "%v never tried %v, behind %v on its last receive", r, next.message, d.message)
 		case next.parked() && r.sawTrouble(r.end):

@@ -24,7 +24,7 @@ type client struct {
 var errDead = errors.New("the process is dead")
 
 // maxRequests ends a spin, which could otherwise hold virtual time still. It is for
-// each stretch of patience, and beside the receive and the delete or backoff that each handler call may take.
+// each stretch of patience, and beside what each handler call and each delivery's lease may take.
 const maxRequests = 5000
 
 type requestKey struct{}
@@ -79,7 +79,7 @@ func (c client) begin(kind callKind, queue string, handles []claim) *request {
 		return r
 	}
 	r.route = run.routeFor(queue)
-	if r.route.requests = append(r.route.requests, r); len(r.route.requests) > maxRequests*(1+int((r.start.at-run.start.at)/patience))+2*len(r.route.calls) {
+	if r.route.requests = append(r.route.requests, r); len(r.route.requests) > maxRequests*(1+int((r.start.at-run.start.at)/patience))+2*len(r.route.calls)+20*len(r.route.deliveries) {
 		c.violate("no spinning", "%v made over %d requests", r.route, maxRequests)
 		run.killed, c.process.died = true, c.now()
 	}
