@@ -33,6 +33,7 @@ func (c Config) check() error {
 		wrong = append(wrong,
 			require((r.Handler == nil) != (r.BatchHandler == nil), "set one of Handler and BatchHandler"),
 			require(name == "" || !names[name], "another route has this name; give each its own"))
+		wrong = append(wrong, r.checkKeys()...)
 		names[name] = true
 		for _, err := range wrong {
 			if err != nil {
@@ -58,6 +59,17 @@ func (c Config) checkSharing() error {
 		earlier = append(earlier, route)
 	}
 	return errors.Join(errs...)
+}
+
+// checkKeys is apart from conflicts, as a program may add its KeyFunc after the variables are read.
+func (r Route) checkKeys() []error {
+	if !r.keyed() {
+		return []error{require(r.KeyConcurrency == 0 && r.KeyRateLimit == Rate{} && r.KeyRateFunc == nil, "a limit for each key needs a key: set Key (POLLER_KEY)")}
+	}
+	return []error{
+		require(r.Key == "" || r.KeyFunc == nil, "set only one of Key (POLLER_KEY) and KeyFunc"),
+		require(r.BatchHandler == nil, "Key (POLLER_KEY) needs a handler or target that takes one message a call: a batch would mix keys"),
+	}
 }
 
 // conflicts lists the settings that do not fit the route's others, whether they

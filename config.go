@@ -65,6 +65,22 @@ type Route struct {
 	// MaxDuration bounds the time that one run spends handling messages.
 	MaxDuration time.Duration
 
+	// Key keeps the tenants of one queue from hurting each other. It is a placeholder
+	// such as "{body.tenant}", "{attr.shop}" or "{message.group}". Each key has its own
+	// learned pace and its own outages, and keys take turns at the slots. Messages without
+	// the field share the blank key. Keys may be logged. A BatchHandler cannot have one.
+	Key string
+	// KeyFunc takes the place of Key. It may be called from several goroutines at once.
+	KeyFunc func(Message) string
+	// KeyConcurrency is the most calls at once for each key. By default a key
+	// starts a call only while it holds fewer slots than are free.
+	KeyConcurrency int
+	// KeyRateLimit spaces the starts of each key's messages. The default is no limit.
+	KeyRateLimit Rate
+	// KeyRateFunc gives a key a rate of its own, or zero for KeyRateLimit. It is
+	// asked about once a second for each busy key, and must not block.
+	KeyRateFunc func(key string) Rate
+
 	// MaxDelay is the longest that a message should wait to be received; until
 	// then, messages gather into full batches. By default [Poller.Invoke] returns
 	// once it has caught up, and [Poller.Serve] lets them gather for 1s.

@@ -21,6 +21,8 @@ type Message struct {
 	Attributes map[string]types.MessageAttributeValue
 	// Group is the message group id. It means order only on a FIFO queue.
 	Group string
+	// Key is what [Route.Key] or [Route.KeyFunc] gave, on a route that has one.
+	Key string
 	// ReceiveCount is 1 on the first delivery.
 	ReceiveCount    int
 	SentAt          time.Time

@@ -49,6 +49,9 @@ Parameters:
   HandlerTimeout: {Type: String, Default: "", Description: "Time allowed for one call: 1ms to 12h."}
   S3PayloadBuckets: {Type: String, Default: "", AllowedPattern: "([A-Za-z0-9._-]+(,[A-Za-z0-9._-]+)*)?", Description: "Buckets from which the payloads of AWS's extended clients may be read: names, with commas between."}
   ActiveHours: {Type: String, Default: "", Description: "When to work: 01:00-05:00 Europe/Berlin."}
+  Key: {Type: String, Default: "", Description: "The field that names a message's tenant, so that each has its own pace and outages: {body.tenant}, {attr.shop}, {message.group}."}
+  KeyRateLimit: {Type: String, Default: "", Description: "Messages started for each key, evenly spaced: 20/s, 600/m, 1000/h, 1/10s."}
+  KeyConcurrency: {Type: String, Default: "", Description: "Calls at once for each key: 1 to 10000."}
   RunMaxMessages: {Type: String, Default: "", Description: "Most messages that one run receives."}
   RunMaxDuration: {Type: String, Default: "", Description: "Longest time that one run handles messages, such as 30s."}
   RetryDelay: {Type: String, Default: "", Description: "First backoff of a failed message: 1s to 15m."}
@@ -219,6 +222,9 @@ Resources:
           POLLER_HANDLER_TIMEOUT: !Ref HandlerTimeout
           POLLER_S3_PAYLOAD_BUCKETS: !Ref S3PayloadBuckets
           POLLER_ACTIVE_HOURS: !Ref ActiveHours
+          POLLER_KEY: !Ref Key
+          POLLER_KEY_RATE_LIMIT: !Ref KeyRateLimit
+          POLLER_KEY_CONCURRENCY: !Ref KeyConcurrency
           POLLER_RUN_MAX_MESSAGES: !Ref RunMaxMessages
           POLLER_RUN_MAX_DURATION: !Ref RunMaxDuration
           POLLER_RETRY_DELAY: !Ref RetryDelay

@@ -85,6 +85,8 @@ func (r Route) forRunner(c Config, budget *memory.Budget) runner.Route {
 	}
 }
 
+func (r Route) keyed() bool { return r.Key != "" || r.KeyFunc != nil }
+
 func (r Route) name() string {
 	ref, _ := settings.ParseQueue(r.Queue)
 	return cmp.Or(r.Name, ref.Name)

@@ -74,7 +74,7 @@ func (h *HTTP) urlOf(msg *poller.Message) (*url.URL, error) {
 	case h.workerHeaders && isTask(msg):
 		return h.taskURL(msg)
 	case h.urlFields != nil:
-		return h.urlFields.Fill(h.url, msg)
+		return h.urlFields.Fill(h.url, fieldsOf(msg))
 	}
 	return h.url, nil
 }
@@ -145,4 +145,8 @@ func refusedHeaders(status int) bool {
 	const cloudFrontHeaderTooLarge = 494
 	return status == http.StatusRequestHeaderFieldsTooLarge || status == http.StatusBadRequest ||
 		status == http.StatusRequestEntityTooLarge || status == cloudFrontHeaderTooLarge
+}
+
+func fieldsOf(msg *poller.Message) *placeholder.Message {
+	return &placeholder.Message{ID: msg.ID, Group: msg.Group, Body: msg.Body, Attributes: msg.Attributes}
 }

@@ -49,7 +49,7 @@ func (h *HTTP) header(d delivery, c credentials, maxAttrBytes int) (header http.
 		b.header[name] = values
 	}
 	for _, filled := range c.filled {
-		value, err := filled.value.Fill(d.msg, func(text string) string { return headerValue(text, b.asciiOnly) })
+		value, err := filled.value.Fill(fieldsOf(d.msg), func(text string) string { return headerValue(text, b.asciiOnly) })
 		if err != nil {
 			return nil, 0, err
 		}

@@ -9,13 +9,19 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/poller/poller"
+	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 )
 
 // maxValueBytes is about all that servers take in a URL or a header.
 const maxValueBytes = 8 << 10
 
 var errMissing = errors.New("the message lacks that field")
+
+// A Message is what placeholders can name.
+type Message struct {
+	ID, Group, Body string
+	Attributes      map[string]types.MessageAttributeValue
+}
 
 // A field names a part of a message, as body and order.id do.
 type field struct{ root, name string }
@@ -42,7 +48,7 @@ type value struct {
 	bare bool
 }
 
-func (f field) of(msg *poller.Message) (v value, err error) {
+func (f field) of(msg *Message) (v value, err error) {
 	switch {
 	case f.root == "body":
 		v, err = bodyValue(msg.Body, f.name)
@@ -66,7 +72,7 @@ func present(text string) (value, error) {
 	return value{text: text}, nil
 }
 
-func attributeValue(msg *poller.Message, name string) (value, error) {
+func attributeValue(msg *Message, name string) (value, error) {
 	attribute, ok := msg.Attributes[name]
 	switch {
 	case !ok:

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
-
-	"github.com/poller/poller"
 )
 
 // A Header is a header's value that has placeholders.
@@ -61,7 +59,7 @@ func (h *Header) WithText(edit func(string) string) *Header {
 
 // Fill returns the value for msg. In JSON each field is escaped as JSON, and
 // anywhere else by encode.
-func (h *Header) Fill(msg *poller.Message, encode func(string) string) (string, error) {
+func (h *Header) Fill(msg *Message, encode func(string) string) (string, error) {
 	return h.fill(msg, func(i int, v value) (string, error) {
 		switch {
 		case h.quoted == nil:

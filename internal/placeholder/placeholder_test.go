@@ -6,13 +6,11 @@ import (
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
-
-	"github.com/poller/poller"
 )
 
 const private = "s3cr3t"
 
-var order = poller.Message{
+var order = Message{
 	ID: "m1", Group: "g 1",
 	Body: ` {"order": {"id": 12345678901234567890, "paid": true, "note": "a/b?c#d&e=f+ é", "blank": "", "none": null},
 		"items": [{"sku": "x"}, {"sku": "y"}], "detail-type": "new", "@v": 1.50, "7": "seven",
@@ -20,7 +18,7 @@ var order = poller.Message{
 	Attributes: map[string]types.MessageAttributeValue{"app.tenant": {StringValue: new(`a"b`)}, "photo": {BinaryValue: []byte{1}}},
 }
 
-func fillURL(text string, msg poller.Message) (string, error) {
+func fillURL(text string, msg Message) (string, error) {
 	u, err := ParseURL(text)
 	if err != nil || u == nil {
 		return text, err
@@ -52,7 +50,7 @@ func TestURLTakesEachFieldEscaped(t *testing.T) {
 
 func TestAnUnusableFieldIsNamedAndNotQuoted(t *testing.T) {
 	for _, c := range []struct {
-		msg          poller.Message
+		msg          Message
 		field, cause string
 	}{
 		{order, "{body.order.ID}", "lacks"},
@@ -67,10 +65,10 @@ func TestAnUnusableFieldIsNamedAndNotQuoted(t *testing.T) {
 		{order, "{body.long}", "the limit is 8192"},
 		{order, "{attr.tenant}", "lacks"},
 		{order, "{attr.photo}", "binary"},
-		{poller.Message{Body: private}, "{body.id}", "not JSON"},
-		{poller.Message{Body: "null"}, "{body.id}", "lacks"},
-		{poller.Message{Body: "[null]"}, "{body.0}", "null"},
-		{poller.Message{}, "{message.group}", "lacks"},
+		{Message{Body: private}, "{body.id}", "not JSON"},
+		{Message{Body: "null"}, "{body.id}", "lacks"},
+		{Message{Body: "[null]"}, "{body.0}", "null"},
+		{Message{}, "{message.group}", "lacks"},
 	} {
 		_, err := fillURL("https://api.test/"+c.field, c.msg)
 		if err == nil || !strings.Contains(err.Error(), c.field) || !strings.Contains(err.Error(), c.cause) || strings.Contains(err.Error(), private) {

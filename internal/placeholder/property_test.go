@@ -12,7 +12,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 	"pgregory.net/rapid"
 
-	"github.com/poller/poller"
 	"github.com/poller/poller/internal/harness/seeded"
 )
 
@@ -25,9 +24,9 @@ func awkwardText() *rapid.Generator[string] {
 	return rapid.OneOf(rapid.String(), rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 8), func(p []string) string { return strings.Join(p, "") }))
 }
 
-func holding(value string) poller.Message {
+func holding(value string) Message {
 	body, _ := json.Marshal(map[string]string{"v": value})
-	return poller.Message{ID: value, Body: string(body), Attributes: map[string]types.MessageAttributeValue{"v": {StringValue: &value}}}
+	return Message{ID: value, Body: string(body), Attributes: map[string]types.MessageAttributeValue{"v": {StringValue: &value}}}
 }
 
 type failer interface{ Fatalf(string, ...any) }

@@ -1,4 +1,4 @@
-// Package placeholder puts fields of a message into a URL or a header, where
+// Package placeholder puts fields of a message into a URL, a header or a key, where
 // {body.order.id}, {attr.NAME}, {message.id} and {message.group} stand for them.
 //
 // The sender picks the values, so each is escaped for its place, and no error
@@ -13,7 +13,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/poller/poller"
 	"github.com/poller/poller/internal/suggest"
 )
 
@@ -83,7 +82,7 @@ func nearest(found string) string {
 // An escape makes the value of a template's ith field fit for its place.
 type escape func(i int, v value) (string, error)
 
-func (t template) fill(msg *poller.Message, escape escape) (string, error) {
+func (t template) fill(msg *Message, escape escape) (string, error) {
 	var out strings.Builder
 	out.WriteString(t.texts[0])
 	for i, f := range t.fields {

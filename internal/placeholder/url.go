@@ -4,8 +4,6 @@ import (
 	"errors"
 	"net/url"
 	"strings"
-
-	"github.com/poller/poller"
 )
 
 // A URL is the path and the query of a URL that has placeholders.
@@ -40,7 +38,7 @@ func ParseURL(text string) (*URL, error) {
 }
 
 // Fill returns base with the path and the query for msg.
-func (u *URL) Fill(base *url.URL, msg *poller.Message) (*url.URL, error) {
+func (u *URL) Fill(base *url.URL, msg *Message) (*url.URL, error) {
 	filled := *base
 	var err error
 	if filled.RawPath, err = u.path.fill(msg, escapeSegment); err != nil {

@@ -3,6 +3,8 @@ package settings
 import (
 	"fmt"
 	"time"
+
+	"github.com/poller/poller/internal/placeholder"
 )
 
 const maxConcurrency = 10_000
@@ -46,6 +48,19 @@ var (
 		Name: "POLLER_ACTIVE_HOURS", Field: "Route.ActiveHours", Section: Delivery, Blank: "always",
 		Help: "when to work", Takes: "`01:00-05:00 Europe/Berlin`",
 		More: "See [active hours](limits.md#active-hours)",
+	})
+	Key = declare(text("placeholder").and(parses(placeholder.ParseKey)), Setting{
+		Name: "POLLER_KEY", Field: "Route.Key", Section: Delivery,
+		Help: "the field that names a message's tenant, so that each has its own pace and outages", Takes: "`{body.tenant}`, `{attr.shop}`, `{message.group}`",
+		More: "See [many tenants](tenants.md). Keys may be logged",
+	})
+	KeyRateLimit = declare(rate(), Setting{
+		Name: "POLLER_KEY_RATE_LIMIT", Field: "Route.KeyRateLimit", Section: Delivery,
+		Help: "messages started for each key, evenly spaced",
+	})
+	KeyConcurrency = declare(count(maxConcurrency), Setting{
+		Name: "POLLER_KEY_CONCURRENCY", Field: "Route.KeyConcurrency", Section: Delivery, Blank: "up to half of the slots",
+		Help: "calls at once for each key",
 	})
 	RunMaxMessages = declare(count(unbounded), Setting{
 		Name: "POLLER_RUN_MAX_MESSAGES", Field: "Route.MaxMessages", Section: Delivery,
