@@ -25,9 +25,10 @@ type adapter struct {
 	queue string
 }
 
-func (a adapter) call(ctx context.Context, queueARN string, raws []*types.Message, outcomes []cycle.Outcome) {
+func (a adapter) call(ctx context.Context, queueARN, key string, raws []*types.Message, outcomes []cycle.Outcome) {
 	if a.route.Handler != nil {
 		msg := a.message(raws[0], queueARN)
+		msg.Key = key
 		err := guard(func() error { return a.route.Handler(ctx, msg) })
 		if outcomes[0].Verdict = cycle.Commit; err != nil {
 			outcomes[0] = outcomeOf(ctx, err, secretsOf(msg))

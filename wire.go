@@ -60,6 +60,9 @@ func (r Route) forRunner(c Config, budget *memory.Budget) runner.Route {
 			Queue:             queue.New(c.SQS, ref),
 			Handler:           adapter.call,
 			Matches:           adapter.matcher(),
+			KeyOf:             adapter.keyOf(),
+			KeySpacing:        r.keySpacing,
+			KeySlots:          r.KeyConcurrency,
 			RejectUnmatched:   r.Unmatched == "reject",
 			RejectLastReceive: r.RejectLastReceive,
 			BatchWindow:       r.BatchWindow,
@@ -84,8 +87,6 @@ func (r Route) forRunner(c Config, budget *memory.Budget) runner.Route {
 		},
 	}
 }
-
-func (r Route) keyed() bool { return r.Key != "" || r.KeyFunc != nil }
 
 func (r Route) name() string {
 	ref, _ := settings.ParseQueue(r.Queue)

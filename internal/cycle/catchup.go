@@ -177,6 +177,11 @@ func (c *catchUp) idle(now time.Time) {
 	c.ended = c.ended || c.delay > 0 && c.nextTickIsInTime(now)
 }
 
+// reopen begins another sweep.
+func (c *catchUp) reopen(now time.Time) {
+	c.ended, c.awaitsGroup, c.began, c.pauseUntil = false, false, now, time.Time{}
+}
+
 // resumed takes FIFO lanes that were kept. Their groups may have more from before the sweep.
 func (c *catchUp) resumed(lanes []*lane) {
 	for _, l := range lanes {

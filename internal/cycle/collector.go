@@ -9,6 +9,7 @@ type collector struct {
 	window    *window
 	callTime  *callTimer
 	gate      *gate.Gate
+	keys      *gate.Keys
 	ledger    *ledger
 	scheduler *scheduler
 	recorder  *recorder
@@ -22,6 +23,7 @@ type collector struct {
 // returned applies a call's outcomes, unless it was abandoned.
 func (o *collector) returned(c *call) {
 	o.scheduler.returned(c)
+	o.keys.Ended(o.clock.now, &c.ticket)
 	if c.abandoned {
 		return
 	}
@@ -39,7 +41,7 @@ func (o *collector) returned(c *call) {
 	for _, f := range failures {
 		o.remedies.apply(c, f.message, o.judge.describe(c, f))
 	}
-	o.noteHealth()
+	o.noteHealth(c.ticket.Key)
 	o.finish(c)
 }
 
@@ -64,6 +66,9 @@ func (o *collector) finish(c *call) {
 }
 
 func (o *collector) time(c *call) {
+	if o.keys.Lags(o.clock.now, c.ticket.Key) {
+		return // the other keys should not be planned for as if they did
+	}
 	if c.refused && !c.accepted && !o.callTime.known() {
 		o.callTime.endDoubt() // a refusal comes sooner than work is done, but it is an answer in time
 		return
@@ -84,7 +89,7 @@ func (o *collector) apply(c *call, l *lane, outcomes []Outcome) (_ failedMessage
 		}
 		l.moveOn()
 		c.accepted = true
-		o.gate.Passed(o.clock.now, &c.ticket, m.id)
+		o.keys.Passed(o.clock.now, &c.ticket, m.id)
 		if o.singleDeletes {
 			m.awaitedBy = c
 			c.awaited++
@@ -117,16 +122,18 @@ func (o *collector) abandonOverdue() {
 		for _, lane := range o.judge.abandoned(c) {
 			o.remedies.abandon(lane)
 		}
-		o.noteHealth()
+		o.noteHealth(c.ticket.Key)
 	}
 }
 
-// noteHealth logs a change. In an outage, what has been refused waits on the shelf.
-func (o *collector) noteHealth() {
+// noteHealth logs a change, after a call of the key if it is not nil. In an outage, what has been refused waits on the shelf.
+func (o *collector) noteHealth(key *gate.Key) {
 	now := o.clock.now
 	down := o.gate.Down(now)
 	o.recorder.noteHealth(o.window.caller, now, down, o.gate.Learned()*float64(o.gate.CallSize()))
-	if down {
-		o.remedies.putAside(o.scheduler.removeIf(func(l *lane) bool { return l.party != nil && o.gate.Excuses(now, l.head().id) }))
+	if down || key != nil && key.Down(now) {
+		o.remedies.putAside(o.scheduler.removeIf(func(l *lane) bool {
+			return l.party != nil && o.keys.Excuses(now, l.party.ticket.Key, l.head().id)
+		}))
 	}
 }

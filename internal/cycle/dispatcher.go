@@ -3,6 +3,7 @@ package cycle
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
@@ -17,6 +18,7 @@ type dispatcher struct {
 	info      *queueInfo
 	callTime  *callTimer
 	gate      *gate.Gate
+	keys      *gate.Keys
 	ledger    *ledger
 	scheduler *scheduler
 	keeper    *keeper
@@ -31,7 +33,7 @@ func (d *dispatcher) dispatch(filling bool) {
 	now, s := d.clock.now, d.scheduler
 	d.clock.wakeAt(s.endRests(now))
 	for d.window.phase < halted && s.startable() > 0 && len(s.calls) < d.gate.Slots(s.slots()) {
-		if filling && s.gathers && len(s.retries) == 0 && !d.gate.Stalled() {
+		if filling && s.gathers && len(s.lineups[0].retries) == 0 && !d.gate.Stalled() {
 			if by := d.gathering().startBy(); by.After(now) {
 				d.clock.wakeAt(by)
 				return
@@ -39,7 +41,7 @@ func (d *dispatcher) dispatch(filling bool) {
 		}
 		size := min(d.gate.CallSize(), d.ledger.counts[waiting])
 		at := later(now, d.gate.StartAt(size))
-		if d.window.endsBefore(at.Add(cmp.Or(d.cfg.HandlerTimeout, d.callTime.likely()))) {
+		if d.window.endsBefore(at.Add(d.callLength())) {
 			d.window.enter(halted, d.window.cutoffReason)
 			return
 		}
@@ -47,35 +49,69 @@ func (d *dispatcher) dispatch(filling bool) {
 			d.clock.wakeAt(at)
 			return
 		}
-		retries := d.gate.Retries(now, len(s.calls)+1)
-		c, blocked := s.next(now, d.gate.CallSize(), retries)
+		c, key := d.next()
+		if c == nil {
+			return
+		}
+		d.start(c, key)
+	}
+}
+
+// callLength is the time that must be left for a call to start. The usher knows each key's.
+func (d *dispatcher) callLength() time.Duration {
+	if d.keys.Keyed() {
+		return d.cfg.HandlerTimeout
+	}
+	return cmp.Or(d.cfg.HandlerTimeout, d.callTime.likely())
+}
+
+// next takes a call from the first key in turn that may start one.
+func (d *dispatcher) next() (*call, *gate.Key) {
+	now, s := d.clock.now, d.scheduler
+	for _, u := range s.lineups {
+		if u.startable() == 0 {
+			continue
+		}
+		level := len(s.calls) + 1
+		if d.keys.Keyed() {
+			if level = u.key.Running() + 1; !s.mayStart(now, u.key) {
+				d.wakeFor(u.key.StartAt(1))
+				continue
+			}
+		}
+		retries := u.key.Retries(now, level)
+		c, blocked := s.next(now, u, d.gate.CallSize(), retries)
 		for _, l := range blocked {
 			d.keeper.keep(l, terms{hung: s.busy[l.group]}, d.cfg.RetryDelay)
 		}
-		if c == nil {
-			if retries.At.After(now) {
-				d.clock.wakeAt(retries.At)
-			}
-			return
+		if c != nil {
+			return c, u.key
 		}
-		d.start(c)
+		d.wakeFor(retries.At)
+	}
+	return nil, nil
+}
+
+func (d *dispatcher) wakeFor(at time.Time) {
+	if at.After(d.clock.now) {
+		d.clock.wakeAt(at)
 	}
 }
 
 func (d *dispatcher) gathering() gathering {
 	return gathering{
-		ready: d.scheduler.ready, size: d.gate.CallSize(), window: d.cfg.BatchWindow,
+		ready: d.scheduler.lineups[0].ready, size: d.gate.CallSize(), window: d.cfg.BatchWindow,
 		started: d.window.started, cutoff: d.window.cutoff, callTime: d.callTime.estimate, handlerTimeout: d.cfg.HandlerTimeout,
 	}
 }
 
-func (d *dispatcher) start(c *call) {
+func (d *dispatcher) start(c *call, key *gate.Key) {
 	raws := make([]*types.Message, len(c.messages))
 	for i, m := range c.messages {
 		raws[i] = m.raw
 		d.ledger.start(m)
 	}
-	c.ticket = d.gate.Started(c.started, len(raws), len(d.scheduler.calls))
+	c.ticket = d.keys.Started(c.started, key, len(raws), len(d.scheduler.calls))
 	limit := d.window.callLimit
 	if limit > 0 {
 		d.clock.wakeAt(c.started.Add(limit + d.window.grace))
@@ -89,6 +125,6 @@ func (d *dispatcher) start(c *call) {
 			ctx, cancel = context.WithTimeout(ctx, limit)
 			defer cancel()
 		}
-		cfg.Handler(ctx, arn, raws, c.outcomes)
+		cfg.Handler(ctx, arn, key.Name, raws, c.outcomes)
 	})
 }

@@ -23,7 +23,7 @@ type judge struct {
 	clock    *clock
 	window   *window
 	info     *queueInfo
-	gate     *gate.Gate
+	keys     *gate.Keys
 	recorder *recorder
 }
 
@@ -77,7 +77,7 @@ func (j *judge) askGate(c *call, failures []failedMessage) {
 		})
 	}
 	if len(told) > 0 {
-		for i, verdict := range j.gate.Failed(now, &c.ticket, told) {
+		for i, verdict := range j.keys.Failed(now, &c.ticket, told) {
 			asked[i].verdict = verdict
 		}
 	}

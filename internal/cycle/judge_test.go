@@ -49,16 +49,16 @@ func (b bench) receiveAgain(ids string, receives int, age time.Duration) {
 	for _, m := range messages {
 		*m.MessageId, m.Attributes["ApproximateReceiveCount"] = "message "+*m.MessageId, strconv.Itoa(receives)
 	}
-	b.receiver.polled(&poll{Poll: queue.Poll{Max: 10, Visibility: time.Minute}, started: b.clock.now}, messages, nil, nil)
+	b.receiver.polled(&poll{Poll: queue.Poll{Max: 10, Visibility: time.Minute}, started: b.clock.now}, haul{raws: messages}, nil)
 }
 
 func (b bench) start() *call {
 	b.route.scheduler.endRests(b.clock.now)
-	c, _ := b.route.scheduler.next(b.clock.now, b.route.gate.CallSize(), gate.Retries{})
+	c, _ := b.route.scheduler.nextCall(b.route.gate.CallSize(), gate.Retries{})
 	for _, m := range c.messages {
 		b.settler.ledger.start(m)
 	}
-	c.ticket = b.route.gate.Started(c.started, len(c.messages), len(b.route.scheduler.calls))
+	c.ticket = b.route.keys.Started(c.started, b.route.keys.Get(c.started, ""), len(c.messages), len(b.route.scheduler.calls))
 	return c
 }
 
@@ -263,7 +263,7 @@ func TestOutageMovesRefusedMessagesToTheShelf(t *testing.T) {
 		a1, b1, c1 := b.start(), b.start(), b.start()
 		b.returns(a1, Unavailable)
 		b.returns(b1, Unavailable)
-		equal(b.t, "resting before the outage", len(b.route.scheduler.resting), 2)
+		equal(b.t, "resting before the outage", len(b.route.scheduler.lineups[0].resting), 2)
 		b.wait(15 * time.Second)
 		b.returns(c1, Unavailable)
 		b.wait(maxCrashLinger)
@@ -276,7 +276,7 @@ func TestOutageMovesRefusedMessagesToTheShelf(t *testing.T) {
 func TestRetryDoesNotWaitForABatchToFill(t *testing.T) {
 	cfg := testConfig("jobs")
 	cfg.Batched, cfg.BatchWindow = true, time.Minute
-	cfg.Handler = func(context.Context, string, []*types.Message, []Outcome) {}
+	cfg.Handler = func(context.Context, string, string, []*types.Message, []Outcome) {}
 	onBench(t, cfg, Limits{}, func(b bench) {
 		b.receive("A1")
 		b.dispatcher.dispatch(true)

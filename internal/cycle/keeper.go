@@ -26,10 +26,15 @@ type keeper struct {
 	requests *requests
 	info     *queueInfo
 	gate     *gate.Gate
+	keys     *gate.Keys
 	shelf    *shelf
 	recorder *recorder
 	settler  *settler
 	endless  bool
+	// duty is the share of the time in which there is a run.
+	duty float64
+	// onRelease hears that SQS will deliver a key's lanes again.
+	onRelease func()
 
 	resuming, renewing bool
 }
@@ -47,7 +52,7 @@ func (k *keeper) keep(l *lane, t terms, otherwise time.Duration) {
 		k.settler.endLane(l, max(otherwise, t.dueAt.Sub(now)))
 		return
 	}
-	kept := newKeptLane(now, l, t, life, policy.Lead(), policy.MayReturnEarly(life.at(now), k.gate.Down(now)))
+	kept := newKeptLane(now, l, t, life, policy.Lead(), policy.MayReturnEarly(life.at(now), k.keys.Get(now, l.head().key).Down(now)))
 	k.settler.hide(l, k.hideFor(kept), func(until time.Time) bool {
 		kept.hidden(kept.keptAt, until.Round(0))
 		if !k.shelf.put(kept) {
@@ -58,8 +63,16 @@ func (k *keeper) keep(l *lane, t terms, otherwise time.Duration) {
 	})
 }
 
+// putOff keeps an untried lane until its key gets to it. It is hidden for half as long again as
+// that is likely to take, so it needs no renewal, and a new process finds it about in its turn.
+func (k *keeper) putOff(l *lane) {
+	now, key := k.clock.now, l.head().key
+	wait := 1.5 * float64(k.shelf.backlogs.of(key).messages) * float64(k.keys.Ration(k.keys.Get(now, key)).Turn) / k.duty
+	k.keep(l, terms{dueAt: earlier(l.arrived, now), turnAt: now.Add(time.Duration(min(wait, float64(queue.MaxHold)))), troubled: true}, 0)
+}
+
 func (k *keeper) hideFor(l *keptLane) time.Duration {
-	m, rest := l.life.at(k.clock.now), max(l.dueAt.Sub(k.clock.now), 0)
+	m, rest := l.life.at(k.clock.now), max(later(l.dueAt, l.turnAt).Sub(k.clock.now), 0)
 	if l.troubled {
 		return k.info.policy().Kept(m, rest)
 	}
@@ -74,6 +87,8 @@ func (k *keeper) leftOver(l *lane) {
 	switch heldUp := k.gate.Refusing() || k.gate.Down(now); {
 	case l.cause != "":
 		k.keep(l, terms{dueAt: l.restUntil, troubled: true, cause: l.cause}, k.cfg.RetryDelay)
+	case k.keys.Keyed() && k.canKeep(l) && k.window.err == nil:
+		k.putOff(l)
 	case k.endless && errors.Is(k.window.err, ErrStuck), // the service goes on, and would receive it again
 		k.window.err == nil && (heldUp || k.gate.Learned() > 0 || worn || l.cycle.waited || l.received.Before(k.window.started)):
 		otherwise := time.Duration(0)
@@ -133,10 +148,14 @@ func (k *keeper) tend() {
 func (k *keeper) release() {
 	now := k.clock.now
 	lanes := k.shelf.take(now, &k.shelf.handles, queue.MaxBatch, func(l *keptLane) bool {
-		return !l.dueAt.After(now) && k.gate.RecoveredAt().After(l.keptAt) && !k.gate.Down(now)
+		return !l.dueAt.After(now) && (l.stage == called || k.gate.RecoveredAt().After(l.keptAt) && !k.gate.Down(now))
 	})
 	if k.renewing = len(lanes) > 0; k.renewing {
-		k.hide(lanes, func(*keptLane) time.Duration { return 0 }, func([]*keptLane) { k.renewing = false })
+		k.hide(lanes, func(*keptLane) time.Duration { return 0 }, func([]*keptLane) {
+			if k.renewing = false; k.keys.Keyed() {
+				k.onRelease()
+			}
+		})
 	}
 }
 
@@ -151,8 +170,8 @@ func (k *keeper) renew() {
 		lanes = slices.DeleteFunc(k.shelf.take(now, &k.shelf.renewals, queue.MaxBatch, func(l *keptLane) bool {
 			return !l.renewAt.After(now.Add(l.lead / 4))
 		}), func(l *keptLane) bool {
-			// Outside an outage, its next try is when it comes back by itself.
-			return l.handlesOnly && (!k.gate.Down(now) || k.info.policy().Expires(l.life.at(now), 2*l.lead))
+			// Outside an outage, its next try is when it comes back by itself, unless its key calls it up.
+			return l.handlesOnly && (!k.gate.Down(now) && !k.keys.Keyed() || k.info.policy().Expires(l.life.at(now), 2*l.lead))
 		})
 	}
 	k.renewing = true

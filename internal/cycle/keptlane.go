@@ -12,6 +12,8 @@ const keptOverhead = 1500
 // terms say why a lane is kept, and when it may run again.
 type terms struct {
 	dueAt time.Time
+	// turnAt is when its key is likely to have got to it.
+	turnAt time.Time
 	// troubled says that it failed, or that the target held it up; cause is its last error, if any.
 	troubled bool
 	cause    string
@@ -34,9 +36,10 @@ func (t terms) after(cause string) terms {
 // Its times are on the wall clock, which runs on while Lambda freezes a process.
 type keptLane struct {
 	terms
-	key      string
-	life     life // of its first message
-	followed bool // see [lane]
+	name     string
+	keys     []string // of its messages
+	life     life     // of its first message
+	followed bool     // see [lane]
 	handles  []string
 	raws     []*types.Message
 	bytes    int
@@ -45,7 +48,9 @@ type keptLane struct {
 	// expiring lanes are rejected, since they would pass their retention before their turn.
 	expiring bool
 
-	keptAt, received, hiddenUntil time.Time
+	stage stage
+
+	keptAt, arrived, received, hiddenUntil time.Time
 	// renewAt is lead before hiddenUntil, unless a renewal has failed or cannot gain time.
 	renewAt time.Time
 	lead    time.Duration
@@ -55,13 +60,16 @@ type keptLane struct {
 
 // newKeptLane copies what is left of a lane.
 func newKeptLane(now time.Time, l *lane, t terms, life life, lead time.Duration, mayRelease bool) *keptLane {
-	k := &keptLane{terms: t, key: l.key(), life: life, followed: l.follows(l.head()), keptAt: now.Round(0), received: l.received.Round(0), lead: lead, mayRelease: mayRelease}
-	k.dueAt = k.dueAt.Round(0)
+	k := &keptLane{terms: t, name: l.name(), arrived: l.arrived, life: life, followed: l.follows(l.head()), keptAt: now.Round(0), received: l.received.Round(0), lead: lead, mayRelease: mayRelease}
+	k.dueAt, k.turnAt = k.dueAt.Round(0), k.turnAt.Round(0)
 	for _, m := range l.rest() {
 		k.handles, k.raws, k.bytes = append(k.handles, m.handle), append(k.raws, m.raw), k.bytes+m.size+keptOverhead
+		k.keys = append(k.keys, m.key)
 	}
 	return k
 }
+
+func (k *keptLane) key() string { return k.keys[0] }
 
 func (k *keptLane) dropBodies() { k.handlesOnly, k.raws, k.bytes = true, nil, 0 }
 
@@ -88,3 +96,5 @@ func (k *keptLane) callReturned() {
 func (k *keptLane) runBegan() { k.wholeRun, k.dueAt = false, time.Time{} }
 
 func (k *keptLane) expire() { k.expiring = true }
+
+func (k *keptLane) moveOn() { k.stage++ }

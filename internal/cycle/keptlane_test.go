@@ -25,7 +25,7 @@ func TestKeptLaneIsWhatWasLeftInOrder(t *testing.T) {
 	l.received = at(-time.Hour)
 	l.moveOn()
 	k := newKeptLane(t0, l, terms{}, life{}, testLead, false)
-	equal(t, "key", k.key, "A")
+	equal(t, "key", k.name, "A")
 	equal(t, "handles", strings.Join(k.handles, ", "), "handle of A2, handle of A3")
 	equal(t, "bytes", k.bytes, 2*keptSize)
 	sameTime(t, "received", k.received, -time.Hour)

@@ -15,6 +15,8 @@ type lane struct {
 	cycle    *cycle
 	group    string    // empty on a standard queue
 	received time.Time // before its cycle opened, if it was kept
+	// arrived orders a key's lanes. It is their first receive, and no two share one.
+	arrived  time.Time
 	messages []*message
 	next     int  // messages before it are done with
 	front    int  // messages before it were filtered out
@@ -43,8 +45,8 @@ type attempt struct {
 	crowded bool // see [gate.Verdict]
 }
 
-// key is what SQS would deliver again, in place of the lane: its FIFO group, or its one message.
-func (l *lane) key() string { return cmp.Or(l.group, l.messages[0].id) }
+// name is what SQS would deliver again, in place of the lane: its FIFO group, or its one message.
+func (l *lane) name() string { return cmp.Or(l.group, l.messages[0].id) }
 
 func (l *lane) rest() []*message { return l.messages[l.next:] }
 
@@ -72,17 +74,27 @@ func (l *lane) skipOver(ids map[string]bool) []*message {
 	return l.messages[:l.next]
 }
 
+// label gives each message its key, by its id.
+func (l *lane) label(keys map[string]string) {
+	for _, m := range l.messages {
+		m.key = keys[m.id]
+	}
+}
+
 // add takes the next message of a new lane.
 func (l *lane) add(m *message) {
 	l.messages, l.unresolved, l.unsettled = append(l.messages, m), l.unresolved+1, l.unsettled+1
 }
 
 // arrive takes a new lane that SQS has just hidden. most bounds its next call, if it has failed before.
-func (l *lane) arrive(at time.Time, most int) { l.received, l.most = at, most }
+func (l *lane) arrive(at, first time.Time, most int) { l.received, l.arrived, l.most = at, first, most }
 
 // inherit gives a new lane the past that it had when it was kept. most bounds its next call.
 func (l *lane) inherit(k *keptLane, most int) {
-	l.received, l.followed, l.attempt = k.received, k.followed, attempt{cause: k.cause, most: most}
+	l.received, l.arrived, l.followed, l.attempt = k.received, k.arrived, k.followed, attempt{cause: k.cause, most: most}
+	for i, key := range k.keys {
+		l.messages[i].key = key
+	}
 }
 
 func (l *lane) retry(next attempt) { l.attempt = next }
@@ -109,6 +121,7 @@ type message struct {
 	state      state
 	raw        *types.Message // nil once resolved, to free the body
 	id, handle string
+	key        string
 	receives   int
 	size       int
 	lease      *lease.Lease[*message]

@@ -22,7 +22,10 @@ type linger struct {
 	clock    *clock
 	window   *window
 	gate     *gate.Gate
+	keys     *gate.Keys
 	callTime *callTimer
+	// busy reports whether a key has other lanes to get on with.
+	busy func(key string) bool
 
 	locked []lockedGroup
 }
@@ -35,6 +38,10 @@ type lockedGroup struct {
 
 // until is the latest that a call to SQS which is due now should be made.
 func (g *linger) until(urgent bool) time.Time {
+	return g.untilAt(g.gate.Gap(), g.callTime.mean, urgent)
+}
+
+func (g *linger) untilAt(gap, callTime time.Duration, urgent bool) time.Time {
 	switch {
 	case g.window.phase == cancelled:
 		return g.window.cancelledAt.Add(g.window.grace) // by when every cycle has ended
@@ -44,16 +51,21 @@ func (g *linger) until(urgent bool) time.Time {
 		return g.clock.now.Add(unlockLinger)
 	}
 	// Slow calls and a rate limit make every cycle slow, which is no reason to split its batch.
-	paced := min(g.gate.Gap()/time.Duration(g.gate.CallSize()), maxCrashLinger) * time.Duration(g.gate.ReceiveSize())
-	return g.clock.now.Add(min(minCrashLinger+paced+4*g.callTime.mean, maxCrashLinger))
+	paced := min(gap/time.Duration(g.gate.CallSize()), maxCrashLinger) * time.Duration(g.gate.ReceiveSize())
+	return g.clock.now.Add(min(minCrashLinger+paced+4*callTime, maxCrashLinger))
 }
 
 // finished takes a lane with nothing left to run, and returns when its deletes must leave.
 func (g *linger) finished(l *lane) time.Time {
-	if l.group != "" && g.set == 0 {
+	gap, callTime, busy := g.gate.Gap(), g.callTime.mean, false
+	if g.keys.Keyed() {
+		k := g.keys.Get(g.clock.now, l.messages[len(l.messages)-1].key)
+		gap, callTime, busy = max(gap, k.Gap()), k.CallTime(), g.busy(k.Name)
+	}
+	if l.group != "" && g.set == 0 && !busy {
 		g.locked = append(g.locked, lockedGroup{l, g.clock.now})
 	}
-	return g.until(false)
+	return g.untilAt(gap, callTime, false)
 }
 
 func (g *linger) locksGroups() bool { return len(g.locked) > 0 }

@@ -11,7 +11,7 @@ import (
 func lingerAt(spacing time.Duration) *linger {
 	g := gate.New(gate.Config{Spacing: spacing, ReceiveSize: 10, CallSize: 1})
 	g.Begin(t0, gate.Run{})
-	return &linger{clock: &clock{now: t0, timer: time.NewTimer(time.Hour)}, window: &window{}, gate: g, callTime: &callTimer{}}
+	return &linger{keys: gate.NewKeys(nil, nil), clock: &clock{now: t0, timer: time.NewTimer(time.Hour)}, window: &window{}, gate: g, callTime: &callTimer{}}
 }
 
 func TestLingerIsAboutAsLongAsACycle(t *testing.T) {

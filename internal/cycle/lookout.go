@@ -24,6 +24,7 @@ type lookout struct {
 	ledger    *ledger
 	scheduler *scheduler
 	shelf     *shelf
+	usher     *usher
 	deletes   *deleter.Buffer[*message]
 
 	byteLimit int
@@ -35,7 +36,7 @@ func (v *lookout) snapshot() *snapshot {
 	v.view = snapshot{
 		now: v.clock.now, started: v.window.started, cutoff: v.window.cutoff, settleBy: v.window.settleBy,
 		queue: v.info.attrs, queueKnown: v.info.known(), fifo: v.ledger.fifo, depth: v.info.depth,
-		slots: max(v.gate.Slots(v.scheduler.slots()), len(v.scheduler.calls)), calls: v.scheduler.calls, ready: v.scheduler.startable(), untried: len(v.scheduler.ready) > 0,
+		slots: max(v.gate.Slots(v.scheduler.slots()), len(v.scheduler.calls)), calls: v.scheduler.calls, ready: v.scheduler.startable(), untried: v.scheduler.untried(),
 		waiting: v.ledger.counts[waiting], unresolved: v.ledger.unresolved(), openCycles: v.ledger.openCycles,
 		heldGroups: len(v.ledger.groups), heldBytes: v.ledger.bytes, retryingDeletes: v.deletes.Retrying(),
 		callTime: *v.callTime, trip: *v.trip, probing: v.gate.Stalled(), retrying: v.scheduler.retrying(),
@@ -45,6 +46,11 @@ func (v *lookout) snapshot() *snapshot {
 	s := &v.view
 	s.keptBytes, s.byteLimit, s.gathers = v.shelf.bytes, v.byteLimit, v.scheduler.gathers
 	s.heldBytes += s.keptBytes
+	if v.cfg.KeyOf != nil {
+		d := v.usher.demand()
+		s.keyed, s.heldUp, s.ready, s.untried, s.readyKeys, s.settling = true, s.waiting > 0, d.lanes, d.untried, d.keys, d.settling
+		s.waiting = d.keys // only those are sure to go ahead of another key's message
+	}
 	atOnce := max(s.slots, s.callSize)
 	if s.fifo {
 		atOnce = firstLaneLength * s.slots

@@ -21,6 +21,10 @@ const (
 	// endlessPacedHold replaces it in a run that need not find out early whether the
 	// queue is empty. A message that is held costs extensions, and a receive at a stop.
 	endlessPacedHold = 5 * time.Second
+	// With enoughKeys that wait for it, the route is full, and looks no further for others.
+	enoughKeys = 10
+	// lookAgainAfter is for a run that has caught up, and that a key's backlog keeps going.
+	lookAgainAfter = 5 * time.Second
 )
 
 // A pollResult is how a poll that brought messages went.
@@ -42,6 +46,8 @@ type planner struct {
 	polls openPolls
 	// width is how many polls may be open. It grows with each ample, prompt answer.
 	width int
+	// inARow counts such answers since the queue last seemed drained.
+	inARow int
 	// replacements are polls that brought messages in this turn; each may be
 	// made again, even while others hang.
 	replacements int
@@ -50,6 +56,8 @@ type planner struct {
 	shallow      bool // the next poll may well have to wait
 	// pressed says that the byte budget held the last poll back.
 	pressed bool
+	// closedAt is since when polls have been held back, in a run that goes on.
+	closedAt time.Time
 
 	quota    quota
 	claim    claim
@@ -96,12 +104,33 @@ func (p *planner) holdsBack() bool {
 	return p.idleness.timedOut || p.catchUp != nil && p.catchUp.holdsBack()
 }
 
+// stayOpen makes a run that goes on anyway look for new messages now and then. It returns when to ask again.
+func (p *planner) stayOpen(now time.Time) time.Time {
+	if !p.holdsBack() {
+		p.closedAt = time.Time{}
+		return time.Time{}
+	}
+	if p.closedAt = earlier(p.closedAt, now); now.Sub(p.closedAt) < lookAgainAfter {
+		return p.closedAt.Add(lookAgainAfter)
+	}
+	p.lookAgain(now)
+	return time.Time{}
+}
+
+// lookAgain lets polls start, though the queue had seemed empty.
+func (p *planner) lookAgain(now time.Time) {
+	if p.noteActivity(now); p.catchUp != nil {
+		p.catchUp.reopen(now)
+	}
+	p.closedAt = time.Time{}
+}
+
 // next returns a poll to start now, or else when to ask again (zero if only an
 // event can change the answer). tooLate says that a poll is wanted, and that
 // nothing which it brought could be finished.
 func (p *planner) next(s *snapshot) (plan queue.Poll, wake time.Time, tooLate bool) {
 	p.pressed = false
-	if p.holdsBack() || s.room.Messages <= p.polls.requested() || !p.hasRoom(s) || !p.wantsMessages(s) || !p.mayOverlap(s) {
+	if p.holdsBack() || s.settling.After(s.now) || s.room.Messages <= p.polls.requested() || !p.hasRoom(s) || !p.wantsMessages(s) || !p.mayOverlap(s) {
 		return queue.Poll{}, time.Time{}, false
 	}
 	if at := p.earliestPoll(s); at.After(s.now) {
@@ -141,6 +170,9 @@ func (p *planner) resumed(c *cycle) {
 
 // starved reports whether slots would take more messages than SQS is giving.
 func (p *planner) starved(s *snapshot) bool {
+	if s.keyed { // what SQS gives may all be one key's
+		return s.ready == 0 && len(s.calls) < s.slots
+	}
 	if p.catchUp != nil && p.catchUp.pausing(s.now) {
 		return false
 	}
@@ -190,6 +222,9 @@ func (p *planner) hasRoom(s *snapshot) bool {
 func (p *planner) wantsMessages(s *snapshot) bool {
 	if s.probing { // on a queue that seems empty, only a run that stays looks again between retries
 		return !s.untried && (!p.shallow || s.ready == 0 || p.stays)
+	}
+	if s.keyed && s.readyKeys < enoughKeys && p.polls.prompt(s) <= p.inARow/8 {
+		return true // another key's messages may be behind these
 	}
 	if s.retrying && !s.untried && !s.gathers && p.polls.prompt(s) == 0 {
 		return true // new messages must be there to take their turn
@@ -267,7 +302,7 @@ func (p *planner) size(s *snapshot) queue.Poll {
 		}
 	}
 	requested := p.polls.requested()
-	if !s.callTime.known() && p.lanes.cycles > 0 && !s.fifo && !p.cfg.Batched && s.gap == 0 && !s.probing {
+	if !s.callTime.known() && p.lanes.cycles > 0 && !s.fifo && !p.cfg.Batched && s.gap == 0 && !s.probing && !s.keyed {
 		// With no call timed yet, only a free slot shows that a message can start.
 		plan.Max = max(min(plan.Max, s.slots-len(s.calls)-s.waiting-requested), 0)
 	}
@@ -313,7 +348,7 @@ func (p *planner) endRun() {
 // foundNothing takes an empty answer. A poll can be falsely empty, so it counts
 // only if the queue's depth does not say otherwise.
 func (p *planner) foundNothing(s *snapshot, open *poll) {
-	p.width, p.shallow = max(min(p.width-1, len(p.polls)), 1), true
+	p.width, p.shallow, p.inARow = max(min(p.width-1, len(p.polls)), 1), true, 0
 	if !p.idleness.quietDuring(open) {
 		return
 	}
@@ -366,6 +401,9 @@ func (p *planner) found(s *snapshot, open *poll, c *cycle, result pollResult) (p
 		p.trickle.observe(s.now, result)
 	}
 	p.shallow = result.waited && !result.full
+	if p.inARow++; !result.ample || result.waited || p.catchUp != nil && (p.catchUp.holdsBack() || p.catchUp.pausing(s.now)) {
+		p.inARow = 0
+	}
 	if p.trickle.flowing() && !result.full {
 		p.width = 1
 		return false

@@ -74,8 +74,14 @@ func (r *receiver) receive(resume func(*snapshot) bool) {
 		return
 	}
 	s := r.lookout.snapshot()
-	if !resume(s) {
+	if s.keyed && s.heldUp {
+		r.clock.wakeAt(r.planner.stayOpen(s.now))
+	}
+	if !resume(s) || s.keyed { // one key's backlog must not keep the others' messages out
 		r.startPolls(s)
+	}
+	if s.settling.After(s.now) {
+		r.clock.wakeAt(s.settling)
 	}
 	r.clock.wakeAt(r.planner.endTurn(s))
 	if r.planner.finished() && r.lookout.quiet() {
@@ -123,8 +129,8 @@ func (r *receiver) startPolls(s *snapshot) {
 		r.account()
 		r.requests.ask(func(ctx context.Context) func() {
 			raws, err := r.cfg.Queue.Receive(ctx, p.noRetry, p.Poll)
-			unmatched := unmatchedIn(r.cfg, arn, raws)
-			return func() { r.polled(p, raws, unmatched, err) }
+			got := haul{raws, unmatchedIn(r.cfg, arn, raws), keysIn(r.cfg, arn, raws)}
+			return func() { r.polled(p, got, err) }
 		})
 	}
 }
@@ -143,15 +149,22 @@ func (r *receiver) outOfTime() {
 	}
 }
 
-func (r *receiver) polled(p *poll, raws []types.Message, unmatched map[string]bool, err error) {
-	if r.planner.ended(p); len(raws) == 0 {
+// A haul is a poll's messages, and by their ids what the filter and the key say of them.
+type haul struct {
+	raws      []types.Message
+	unmatched map[string]bool
+	keys      map[string]string
+}
+
+func (r *receiver) polled(p *poll, got haul, err error) {
+	if r.planner.ended(p); len(got.raws) == 0 {
 		r.gate.Took(r.clock.now, 0, 0, false) // new messages have had their turn
 	}
 	switch {
 	case err != nil:
 		r.pollFailed(p, err)
-	case len(raws) > 0:
-		r.open(p, raws, unmatched)
+	case len(got.raws) > 0:
+		r.open(p, got)
 	default:
 		r.planner.foundNothing(r.lookout.snapshot(), p)
 	}
@@ -189,14 +202,14 @@ func (r *receiver) pollFailed(p *poll, err error) {
 	}
 }
 
-func (r *receiver) open(p *poll, raws []types.Message, unmatched map[string]bool) {
-	now, slow := r.clock.now, r.trip.slowPollThreshold()
+func (r *receiver) open(p *poll, got haul) {
+	now, slow, raws, unmatched := r.clock.now, r.trip.slowPollThreshold(), got.raws, got.unmatched
 	took := now.Sub(p.started)
 	result := pollResult{
 		full: len(raws) == p.Max, ample: 2*len(raws) > p.Max, waited: r.trip.known() && took > slow,
 		hiddenAt: now.Add(-min(took, slow, p.Visibility/2)), // a long poll's messages are hidden from about when it answers
 	}
-	c, displaced := r.intake.open(raws, result, p.Visibility)
+	c, displaced := r.intake.open(raws, got.keys, result, p.Visibility)
 	r.gate.Took(now, len(c.messages)-len(unmatched), 0, result.ample)
 	if r.cfg.Logger.Enabled(r.window.caller, slog.LevelDebug) {
 		r.cfg.Logger.Debug("cycle opened", "cycle", c.number, "messages", len(raws), "openCycles", r.lookout.snapshot().openCycles, "openPolls", len(r.planner.polls))

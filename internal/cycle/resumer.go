@@ -26,7 +26,7 @@ func (r *resumer) resume(s *snapshot) bool {
 	}
 	r.keeper.resumeExpiring(min(queue.MaxBatch, r.planner.unclaimed()), r.rejectExpiring)
 	if !r.keeper.resuming && r.shelf.hasDue(s.now) {
-		retries, newWait := s.room.Retries, r.planner.expectsMessages(s)
+		retries, newWait := s.room.Retries, !s.keyed && r.planner.expectsMessages(s) // a key gives its own turns
 		if newWait && !r.gate.RetriesTurn(s.now) {
 			retries = 0
 		}
@@ -47,7 +47,7 @@ func (r *resumer) resumed(lanes []*keptLane, hiddenAt time.Time, aheadOfNew bool
 			retries++
 		}
 	}
-	r.intake.admit(c, nil)
+	r.intake.readmit(c)
 	r.gate.Took(r.clock.now, len(c.messages), retries, aheadOfNew)
 }
 

@@ -5,6 +5,7 @@
 // beside it and report back over channels. Each turn goes through these stages:
 //
 //	receiver, resumer      bring messages from SQS and from the shelf, through the intake
+//	usher                  hold what each key will start soon, and put the rest off
 //	dispatcher, collector  start handler calls, and act on their outcomes
 //	settler, rejecter      tell SQS: deletes, extensions, backoffs, releases and rejects
 //	keeper, halter         keep lanes for later, and end a run that gets nowhere
@@ -62,7 +63,7 @@ func (o Outcome) targetDelay() time.Duration {
 }
 
 // A Handler fills in one outcome for each message.
-type Handler func(ctx context.Context, queueARN string, messages []*types.Message, outcomes []Outcome)
+type Handler func(ctx context.Context, queueARN, key string, messages []*types.Message, outcomes []Outcome)
 
 // Config is a route's settings, checked and with their defaults filled in.
 type Config struct {
@@ -76,6 +77,11 @@ type Config struct {
 	// Matches, if set, picks the messages for the handler. The others are deleted, or rejected.
 	Matches         func(queueARN string, m *types.Message) bool
 	RejectUnmatched bool
+	// KeyOf, if set, names a message's tenant. KeySpacing is then the time between the starts
+	// of a key's messages, and KeySlots its most calls at once; zero is no bound for either.
+	KeyOf      func(queueARN string, m *types.Message) string
+	KeySpacing func(key string) time.Duration
+	KeySlots   int
 	// RejectLastReceive copies a message that fails its last receive, where SQS would move it.
 	RejectLastReceive bool
 
@@ -132,6 +138,14 @@ type Limits struct {
 	Sharers int
 }
 
+// duty is the share of the time in which runs like this one are under way.
+func (l Limits) duty(now time.Time) float64 {
+	if l.Tick.IsZero() || l.Cutoff.IsZero() {
+		return 1
+	}
+	return min(max(l.Cutoff.Sub(now), time.Second).Seconds()/l.Interval.Seconds(), 1)
+}
+
 // A Route is what lasts from one run to the next. It does one run at a time.
 type Route struct {
 	cfg Config
@@ -141,6 +155,7 @@ type Route struct {
 	trip      tripTimer
 	traffic   traffic
 	gate      *gate.Gate
+	keys      *gate.Keys
 	shelf     *shelf
 	scheduler *scheduler
 	recorder  *recorder
@@ -161,14 +176,24 @@ func NewRoute(cfg Config) *Route {
 	if cfg.Batched {
 		sizes.CallSize = cfg.BatchSize
 	}
-	return &Route{
-		cfg:       cfg,
-		gate:      gate.New(sizes),
-		shelf:     newShelf(cfg.MaxKeptBytes),
-		scheduler: newScheduler(cfg.Concurrency, cfg.BatchWindow > 0),
-		recorder:  newRecorder(cfg.Logger),
-		returns:   make(chan *call, cfg.Concurrency),
+	rt := &Route{
+		cfg: cfg, gate: gate.New(sizes), shelf: newShelf(cfg.MaxKeptBytes, cfg.KeyOf != nil),
+		recorder: newRecorder(cfg.Logger), returns: make(chan *call, cfg.Concurrency),
 	}
+	var keys *gate.KeyConfig
+	if cfg.KeyOf != nil {
+		keys = &gate.KeyConfig{Spacing: cfg.KeySpacing, Slots: cfg.KeySlots, InUse: func(key string) bool {
+			return rt.scheduler.byKey[key] != nil || rt.shelf.backlogs.byKey[key] != nil
+		}}
+	}
+	rt.keys = gate.NewKeys(rt.gate, keys)
+	rt.scheduler = newScheduler(cfg.Concurrency, cfg.BatchWindow > 0, rt.keys)
+	return rt
+}
+
+// busy reports whether a key has lanes that wait, held or on the shelf.
+func (rt *Route) busy(key string) bool {
+	return rt.scheduler.held(key) > 0 || rt.shelf.backlogs.of(key).oldest() != nil
 }
 
 // Run drains the queue within the limits. Cancelling ctx cancels the handlers;

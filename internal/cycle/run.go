@@ -28,6 +28,7 @@ type run struct {
 
 	receiver   *receiver
 	resumer    *resumer
+	usher      *usher
 	dispatcher *dispatcher
 	collector  *collector
 	settler    *settler
@@ -52,23 +53,29 @@ func newRun(ctx context.Context, rt *Route, limits Limits) *run {
 	r.settler = &settler{
 		cfg: cfg, clock: clock, window: window, requests: requests, info: info, trip: &rt.trip,
 		ledger: ledger, scheduler: rt.scheduler, recorder: rt.recorder,
-		linger:   &linger{set: cfg.Linger, clock: clock, window: window, gate: rt.gate, callTime: &rt.callTime},
+		linger:   &linger{set: cfg.Linger, clock: clock, window: window, gate: rt.gate, keys: rt.keys, callTime: &rt.callTime, busy: rt.busy},
 		deletes:  deleter.Buffer[*message]{Single: cfg.SingleDeletes},
 		leases:   lease.Keeper[*message]{End: limits.SettleBy},
 		partings: map[*lane]*parting{},
 	}
 	r.rejecter = &rejecter{settler: r.settler}
 	r.keeper = &keeper{
-		cfg: cfg, clock: clock, window: window, requests: requests, info: info, gate: rt.gate,
-		shelf: rt.shelf, recorder: rt.recorder, settler: r.settler, endless: limits.Endless,
+		cfg: cfg, clock: clock, window: window, requests: requests, info: info, gate: rt.gate, keys: rt.keys,
+		shelf: rt.shelf, recorder: rt.recorder, settler: r.settler, endless: limits.Endless, duty: limits.duty(clock.now),
+		onRelease: func() { r.planner.lookAgain(clock.now) },
+	}
+	r.usher = &usher{
+		cfg: cfg, clock: clock, window: window, callTime: &rt.callTime, keys: rt.keys,
+		scheduler: rt.scheduler, shelf: rt.shelf, keeper: r.keeper, endless: limits.Endless,
 	}
 	r.lookout = &lookout{
 		cfg: cfg, clock: clock, window: window, requests: requests, info: info, callTime: &rt.callTime, trip: &rt.trip,
-		gate: rt.gate, ledger: ledger, scheduler: rt.scheduler, shelf: rt.shelf, deletes: &r.settler.deletes,
+		gate: rt.gate, ledger: ledger, scheduler: rt.scheduler, shelf: rt.shelf, usher: r.usher, deletes: &r.settler.deletes,
 	}
 
 	intake := &intake{
 		clock: clock, gate: rt.gate, ledger: ledger, scheduler: rt.scheduler, shelf: rt.shelf, recorder: rt.recorder, settler: r.settler,
+		info: info, usher: r.usher,
 		screen: &screen{cfg: cfg, info: info, recorder: rt.recorder, settler: r.settler, rejecter: r.rejecter},
 	}
 	r.receiver = &receiver{
@@ -78,13 +85,13 @@ func newRun(ctx context.Context, rt *Route, limits Limits) *run {
 	r.resumer = &resumer{clock: clock, info: info, gate: rt.gate, shelf: rt.shelf, planner: r.planner, keeper: r.keeper, intake: intake, rejecter: r.rejecter}
 
 	r.dispatcher = &dispatcher{
-		cfg: cfg, clock: clock, window: window, info: info, callTime: &rt.callTime, gate: rt.gate,
+		cfg: cfg, clock: clock, window: window, info: info, callTime: &rt.callTime, gate: rt.gate, keys: rt.keys,
 		ledger: ledger, scheduler: rt.scheduler, keeper: r.keeper, workers: requests.workers, returns: rt.returns,
 	}
 	r.collector = &collector{
-		clock: clock, window: window, callTime: &rt.callTime, gate: rt.gate, ledger: ledger, scheduler: rt.scheduler,
+		clock: clock, window: window, callTime: &rt.callTime, gate: rt.gate, keys: rt.keys, ledger: ledger, scheduler: rt.scheduler,
 		recorder: rt.recorder, settler: r.settler, endless: limits.Endless, singleDeletes: cfg.SingleDeletes,
-		judge: &judge{cfg: cfg, clock: clock, window: window, info: info, gate: rt.gate, recorder: rt.recorder},
+		judge: &judge{cfg: cfg, clock: clock, window: window, info: info, keys: rt.keys, recorder: rt.recorder},
 		remedies: &remedies{
 			clock: clock, window: window, requests: requests, info: info, ledger: ledger,
 			recorder: rt.recorder, settler: r.settler, rejecter: r.rejecter, keeper: r.keeper,
@@ -116,7 +123,9 @@ func (r *run) loop() {
 		r.watchClock()
 		r.settler.keepLeases()
 		r.halter.haltIfStuck()
+		r.usher.shed()
 		r.dispatcher.dispatch(true)
+		r.usher.callUp()
 		r.scaleOut.consider()
 		r.receiver.receive(r.resumer.resume)
 		starved := r.settler.linger.locksGroups() && r.receiver.starved()
@@ -148,11 +157,11 @@ func (r *run) watchClock() {
 		r.settler.finalFlush()
 	}
 	r.collector.abandonOverdue()
-	r.route.shelf.advance(r.window.started)
+	r.route.shelf.advance(now, r.window.started)
 	if r.limits.Endless {
 		r.route.lastTurn.Store(now.UnixNano())
 		r.route.recorder.renewWarnings(now)
-		r.collector.noteHealth()
+		r.collector.noteHealth(nil)
 		r.clock.wakeAt(earlier(now.Add(Heartbeat), r.route.gate.NextRound(now)))
 	}
 }
@@ -161,7 +170,11 @@ func (r *run) watchClock() {
 func (r *run) stopReason() StopReason {
 	target, now := r.route.gate, r.clock.now
 	waitsForIt := target.Down(now) && r.route.shelf.messages > 0
-	if reason := r.window.reason; reason == StopError || reason == StopCanceled || reason == StopInactive || !target.Unavailable(now) && !waitsForIt {
+	reason := r.window.reason
+	if reason == StopIdle && r.usher.cutShort {
+		reason = r.window.cutoffReason
+	}
+	if reason == StopError || reason == StopCanceled || reason == StopInactive || !target.Unavailable(now) && !waitsForIt {
 		return reason
 	}
 	return StopUnavailable
@@ -194,6 +207,7 @@ func (r *run) warnOfDelay() {
 // before its first start, as every run like it might.
 func (r *run) beginPace() {
 	terms := r.route.gate.Begin(r.clock.now, gate.Run{Sharers: r.limits.Sharers, Tick: r.limits.Tick, Interval: r.limits.Interval})
+	r.route.keys.Begin(r.clock.now)
 	switch s := r.lookout.snapshot(); {
 	case terms.NoMessage:
 		r.window.enter(draining, StopIdle)

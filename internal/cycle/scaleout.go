@@ -46,9 +46,9 @@ type scaleOut struct {
 	done      bool
 }
 
-// consider looks at the backlog when the time has come.
+// consider looks at the backlog when the time has come. Helpers could not share what each key may do.
 func (o *scaleOut) consider() {
-	if o.crew == nil || o.done || o.window.phase > receiving || o.window.cutoff.IsZero() {
+	if o.crew == nil || o.cfg.KeyOf != nil || o.done || o.window.phase > receiving || o.window.cutoff.IsZero() {
 		return
 	}
 	s := o.snapshot()

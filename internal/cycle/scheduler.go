@@ -14,7 +14,7 @@ type call struct {
 	messages []*message // each lane's together, in order
 	outcomes []Outcome  // the handler's to write, until it returns
 	started  time.Time
-	ticket   gate.Call
+	ticket   gate.Ticket
 
 	returned, abandoned       bool
 	accepted, failed, refused bool    // for at least one message
@@ -45,20 +45,19 @@ type scheduler struct {
 	// gathers lets a call take the lanes of several cycles.
 	gathers bool
 
-	ready   []*lane          // may start when a slot is free
-	retries []*lane          // likewise, but their first message has failed
-	resting []*lane          // are not yet due to retry it
+	keys *gate.Keys
+	// lineups are in turn: a key that starts a call goes to the back.
+	lineups []*lineup
+	byKey   map[string]*lineup
 	calls   []*call          // hold a slot, oldest first; without the abandoned
 	busy    map[string]*call // by FIFO group
-	// retriedLast gives the next call to a lane that is ready, so that retries get at most half.
-	retriedLast bool
 
 	abandoned   int
 	lastAbandon time.Time
 }
 
-func newScheduler(concurrency int, gathers bool) *scheduler {
-	return &scheduler{concurrency: concurrency, gathers: gathers, busy: map[string]*call{}}
+func newScheduler(concurrency int, gathers bool, keys *gate.Keys) *scheduler {
+	return &scheduler{concurrency: concurrency, gathers: gathers, keys: keys, byKey: map[string]*lineup{}, busy: map[string]*call{}}
 }
 
 // slots is the concurrency that abandoned calls leave.
@@ -66,85 +65,86 @@ func (s *scheduler) slots() int { return s.concurrency - s.abandoned }
 
 func (s *scheduler) freeSlots() int { return s.slots() - len(s.calls) }
 
-// startable counts the lanes that wait only for a slot.
-func (s *scheduler) startable() int { return len(s.ready) + len(s.retries) }
+// startable counts the lanes that wait only for their turn.
+func (s *scheduler) startable() (lanes int) {
+	for _, u := range s.lineups {
+		lanes += u.startable()
+	}
+	return lanes
+}
 
-func (s *scheduler) retrying() bool { return len(s.retries)+len(s.resting) > 0 }
+func (s *scheduler) retrying() bool { return slices.ContainsFunc(s.lineups, (*lineup).retrying) }
+
+func (s *scheduler) untried() bool {
+	return slices.ContainsFunc(s.lineups, func(u *lineup) bool { return len(u.ready) > 0 })
+}
+
+// held counts a key's lanes.
+func (s *scheduler) held(key string) int {
+	if u := s.byKey[key]; u != nil {
+		return u.len()
+	}
+	return 0
+}
+
+// mayStart reports whether only the route keeps a key from starting a call.
+func (s *scheduler) mayStart(now time.Time, k *gate.Key) bool {
+	return s.keys.HasSlot(now, k, s.freeSlots()) && !k.StartAt(1).After(now)
+}
+
+func (s *scheduler) lineupOf(now time.Time, l *lane) *lineup {
+	key := l.head().key
+	u := s.byKey[key]
+	if u == nil {
+		u = &lineup{key: s.keys.Get(now, key)}
+		s.byKey[key], s.lineups = u, append(s.lineups, u)
+	}
+	return u
+}
+
+// dropIdle forgets the lineups of keys that hold nothing and have no call under way.
+func (s *scheduler) dropIdle() {
+	s.lineups = slices.DeleteFunc(s.lineups, func(u *lineup) bool {
+		idle := u.len() == 0 && u.key.Running() == 0
+		if idle {
+			delete(s.byKey, u.key.Name)
+		}
+		return idle
+	})
+}
 
 // add queues a lane that has not begun in this cycle.
-func (s *scheduler) add(l *lane) {
-	if l.cause != "" {
-		s.retries = append(s.retries, l)
-	} else {
-		s.ready = append(s.ready, l)
-	}
-}
+func (s *scheduler) add(now time.Time, l *lane) { s.lineupOf(now, l).add(l) }
 
 // resume queues a lane that has begun, ahead of those that have not.
-func (s *scheduler) resume(l *lane) {
-	if l.cause != "" {
-		s.resting = append(s.resting, l)
-	} else {
-		s.ready = slices.Insert(s.ready, 0, l)
-	}
-}
+func (s *scheduler) resume(now time.Time, l *lane) { s.lineupOf(now, l).resume(l) }
 
 // endRests queues the lanes that have rested, and returns when the next will have.
-// A batch that is being halved goes first, as that soonest finds a part that passes.
 func (s *scheduler) endRests(now time.Time) (next time.Time) {
-	var batches []*lane
-	s.resting = slices.DeleteFunc(s.resting, func(l *lane) bool {
-		switch {
-		case l.restUntil.After(now):
-			next = earlier(next, l.restUntil)
-			return false
-		case l.most > 1 || l.first:
-			batches = append(batches, l)
-		default:
-			s.retries = append(s.retries, l)
-		}
-		return true
-	})
-	s.retries = slices.Insert(s.retries, 0, batches...)
+	for _, u := range s.lineups {
+		next = earlier(next, u.endRests(now))
+	}
 	return next
 }
 
 // remove takes a lane out of the queue, and reports whether it was there.
 func (s *scheduler) remove(l *lane) bool {
-	for _, lanes := range []*[]*lane{&s.ready, &s.retries, &s.resting} {
-		if i := slices.Index(*lanes, l); i >= 0 {
-			*lanes = slices.Delete(*lanes, i, i+1)
-			return true
-		}
-	}
-	return false
+	return len(s.removeIf(func(other *lane) bool { return other == l })) > 0
 }
 
 // removeIf takes the lanes that match out of the queue.
 func (s *scheduler) removeIf(match func(*lane) bool) (removed []*lane) {
-	for _, lanes := range []*[]*lane{&s.ready, &s.retries, &s.resting} {
-		*lanes = slices.DeleteFunc(*lanes, func(l *lane) bool {
-			if !match(l) {
-				return false
-			}
-			removed = append(removed, l)
-			return true
-		})
+	for _, u := range s.lineups {
+		removed = append(removed, u.removeIf(match)...)
 	}
 	return removed
 }
 
-// next gives a slot to a call of up to full messages; with none to take, the call is
-// nil. It also takes out the lanes that it finds blocked by an abandoned call, as
+// next gives a slot to a call of up to full messages of a lineup; with none to take, the
+// call is nil. It also takes out the lanes that it finds blocked by an abandoned call, as
 // there is no telling when that returns.
-func (s *scheduler) next(now time.Time, full int, retries gate.Retries) (c *call, blocked []*lane) {
-	first, second := &s.retries, &s.ready
-	if retries.Held {
-		first = new([]*lane)
-	}
-	if s.retriedLast || retries.Yield && len(s.retries) > 0 && s.retries[0].repeats() {
-		first, second = second, first
-	}
+func (s *scheduler) next(now time.Time, u *lineup, full int, retries gate.Retries) (c *call, blocked []*lane) {
+	first, second := u.inTurn(retries)
 	messages, blocked := s.take(first, full, retries.Crowded, nil)
 	if len(messages) == 0 {
 		messages, blocked = s.take(second, full, retries.Crowded, blocked)
@@ -158,7 +158,9 @@ func (s *scheduler) next(now time.Time, full int, retries gate.Retries) (c *call
 			s.busy[m.lane.group] = c
 		}
 	}
-	s.calls, s.retriedLast = append(s.calls, c), messages[0].lane.cause != ""
+	u.started(messages[0].lane)
+	i := slices.Index(s.lineups, u)
+	s.calls, s.lineups = append(s.calls, c), append(slices.Delete(s.lineups, i, i+1), u)
 	return c, blocked
 }
 

@@ -12,15 +12,27 @@ import (
 	"github.com/poller/poller/internal/harness/seeded"
 )
 
+func testScheduler(slots int, gathers bool) *scheduler {
+	return newScheduler(slots, gathers, gate.NewKeys(gate.New(gate.Config{}), nil))
+}
+
+// nextCall is next, on a route without keys.
+func (s *scheduler) nextCall(full int, retries gate.Retries) (*call, []*lane) {
+	if len(s.lineups) == 0 {
+		return nil, nil
+	}
+	return s.next(t0, s.lineups[0], full, retries)
+}
+
 func (s *scheduler) addAll(c *cycle) *scheduler {
 	for _, l := range c.lanes {
-		s.add(l)
+		s.add(t0, l)
 	}
 	return s
 }
 
 func (s *scheduler) nextNames(full int) string {
-	if c, _ := s.next(t0, full, gate.Retries{}); c != nil {
+	if c, _ := s.nextCall(full, gate.Retries{}); c != nil {
 		return names(c.messages)
 	}
 	return ""
@@ -65,7 +77,7 @@ func (s *scheduling) receive(t *rapid.T) {
 
 func (s *scheduling) start(t *rapid.T) {
 	for {
-		c, blocked := s.next(t0, s.size, gate.Retries{})
+		c, blocked := s.nextCall(s.size, gate.Retries{})
 		if slices.ContainsFunc(blocked, func(l *lane) bool { return !s.busy[l.group].abandoned }) {
 			t.Fatal("a lane left the queue, though its group's call may yet return")
 		}
@@ -77,7 +89,7 @@ func (s *scheduling) start(t *rapid.T) {
 			s.ledger.start(m) // panics on a second start
 		}
 	}
-	if len(s.inHandler) < s.concurrency && slices.ContainsFunc(slices.Concat(s.ready, s.retries), func(l *lane) bool { return s.busy[l.group] == nil }) {
+	if len(s.inHandler) < s.concurrency && slices.ContainsFunc(s.lanes(), func(l *lane) bool { return s.busy[l.group] == nil }) {
 		t.Fatal("a slot is idle while a lane could run")
 	}
 }
@@ -101,7 +113,7 @@ func (s *scheduling) returnOne(t *rapid.T) {
 			l.moveOn()
 		}
 		if len(l.rest()) > 0 {
-			s.resume(l)
+			s.resume(t0, l)
 		}
 	}
 }
@@ -130,7 +142,7 @@ func (s *scheduling) check(t *rapid.T) {
 func TestSlotsAndGroupsBoundTheCalls(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
 		s := &scheduling{
-			scheduler: newScheduler(rapid.IntRange(1, 5).Draw(t, "slots"), false),
+			scheduler: testScheduler(rapid.IntRange(1, 5).Draw(t, "slots"), false),
 			ledger:    newLedger(rapid.Bool().Draw(t, "fifo")), size: rapid.IntRange(1, 10).Draw(t, "size"),
 		}
 		t.Repeat(map[string]func(*rapid.T){"receive": s.receive, "start": s.start, "return": s.returnOne, "abandon": s.abandonOne, "": s.check})
@@ -139,7 +151,7 @@ func TestSlotsAndGroupsBoundTheCalls(t *testing.T) {
 
 func TestOnlyAGatheringCallSpansCycles(t *testing.T) {
 	for gathers, want := range map[bool]string{false: "A1 A2", true: "A1 A2 B1"} {
-		s := newScheduler(1, gathers).addAll(cycleOf(false, raws("A1 A2"))).addAll(cycleOf(false, raws("B1 B2")))
+		s := testScheduler(1, gathers).addAll(cycleOf(false, raws("A1 A2"))).addAll(cycleOf(false, raws("B1 B2")))
 		equal(t, "call", s.nextNames(3), want)
 	}
 }
@@ -149,56 +161,56 @@ func TestGatheringCallStopsAtItsBytes(t *testing.T) {
 	for i := range c.messages {
 		c.messages[i].size = maxCallBytes / 2
 	}
-	equal(t, "call", newScheduler(1, true).addAll(c).nextNames(10), "A1 A2")
+	equal(t, "call", testScheduler(1, true).addAll(c).nextNames(10), "A1 A2")
 }
 
 func TestRetriedBatchIsSplitAsTheGateSaid(t *testing.T) {
 	for most, want := range map[int]string{0: "A1 A2 A3 A4", 4: "A1 A2 A3 A4", 2: "A1 A2, A3 A4", 1: "A1, A2, A3, A4"} {
-		s := newScheduler(4, false)
+		s := testScheduler(4, false)
 		for _, l := range failedIn(&call{}, "A1 A2 A3 A4", most) {
-			s.resume(l)
+			s.resume(t0, l)
 		}
 		equal(t, "calls", s.callsInTurn(4), want)
 	}
 }
 
 func TestRetrySharesACallOnlyWithThoseThatFailedWithIt(t *testing.T) {
-	s := newScheduler(3, true).addAll(cycleOf(false, raws("C1 C2")))
+	s := testScheduler(3, true).addAll(cycleOf(false, raws("C1 C2")))
 	a, b := failedIn(&call{}, "A1 A2", 10), failedIn(&call{}, "B1 B2", 10)
 	for _, l := range []*lane{a[0], b[0], a[1], b[1]} {
-		s.resume(l)
+		s.resume(t0, l)
 	}
 	equal(t, "calls", s.callsInTurn(10), "A1 A2, C1 C2, B1 B2")
 }
 
 func TestRetriesAndNewMessagesTakeTurns(t *testing.T) {
-	s := newScheduler(10, false).addAll(cycleOf(false, raws("B1 B2")))
+	s := testScheduler(10, false).addAll(cycleOf(false, raws("B1 B2")))
 	for _, l := range failedIn(nil, "A1 A2 A3 A4", 1) {
-		s.add(l)
+		s.add(t0, l)
 	}
 	equal(t, "calls", s.callsInTurn(1), "A1, B1, A2, B2, A3, A4")
 }
 
 func TestFirstRetriesAndHalvesGoAheadOfOtherRetries(t *testing.T) {
-	s, lanes := newScheduler(3, false), failedIn(&call{}, "A1 B1 C1", 1)
+	s, lanes := testScheduler(3, false), failedIn(&call{}, "A1 B1 C1", 1)
 	lanes[1].first, lanes[2].most = true, 2
 	for _, l := range lanes {
-		s.resume(l)
+		s.resume(t0, l)
 	}
 	equal(t, "calls", s.callsInTurn(1), "B1, C1, A1")
 }
 
 func TestBegunLaneGoesAheadOfNewOnes(t *testing.T) {
-	s, l := newScheduler(2, false).addAll(cycleOf(true, raws("B1"))), cycleOf(true, raws("A1 A2")).lanes[0]
+	s, l := testScheduler(2, false).addAll(cycleOf(true, raws("B1"))), cycleOf(true, raws("A1 A2")).lanes[0]
 	l.moveOn()
-	s.resume(l)
+	s.resume(t0, l)
 	equal(t, "calls", s.callsInTurn(1), "A2, B1")
 }
 
 func TestLaneGoesFirstOnceItHasRested(t *testing.T) {
-	s, l := newScheduler(3, false).addAll(cycleOf(false, raws("B1 B2"))), failedIn(&call{}, "A1", 1)[0]
+	s, l := testScheduler(3, false).addAll(cycleOf(false, raws("B1 B2"))), failedIn(&call{}, "A1", 1)[0]
 	l.restUntil = at(time.Second)
-	s.resume(l)
+	s.resume(t0, l)
 	sameTime(t, "the rest ends", s.endRests(at(time.Second-1)), time.Second)
 	equal(t, "call while it rests", s.nextNames(1), "B1")
 	sameTime(t, "the next ends", s.endRests(at(time.Second)), never)
@@ -207,7 +219,7 @@ func TestLaneGoesFirstOnceItHasRested(t *testing.T) {
 
 func TestRemovedLaneNeverRuns(t *testing.T) {
 	c := cycleOf(false, raws("A1 B1 C1"))
-	s := newScheduler(3, false).addAll(c)
+	s := testScheduler(3, false).addAll(c)
 	equal(t, "removed", s.remove(c.lanes[0]), true)
 	equal(t, "removed again", s.remove(c.lanes[0]), false)
 	equal(t, "lanes that match", len(s.removeIf(func(l *lane) bool { return l.head().id == "C1" })), 1)
@@ -218,24 +230,24 @@ func TestRemovedLaneNeverRuns(t *testing.T) {
 
 func TestLaneIsRemovedWhereverItWaits(t *testing.T) {
 	lanes := failedIn(&call{}, "A1 B1 C1 D1", 1)
-	s := newScheduler(4, false)
-	s.add(lanes[0])
-	s.add(lanes[1])
-	s.resume(lanes[2])
-	s.resume(lanes[3])
+	s := testScheduler(4, false)
+	s.add(t0, lanes[0])
+	s.add(t0, lanes[1])
+	s.resume(t0, lanes[2])
+	s.resume(t0, lanes[3])
 	equal(t, "removed a retry and a resting lane", s.remove(lanes[0]) && s.remove(lanes[2]), true)
 	equal(t, "the others", len(s.removeIf(func(*lane) bool { return true })), 2)
 	equal(t, "calls", s.callsInTurn(1), "")
 }
 
 func TestAbandonedCallBlocksItsGroup(t *testing.T) {
-	s := newScheduler(2, false).addAll(cycleOf(true, raws("A1")))
-	hung, _ := s.next(t0, 1, gate.Retries{})
+	s := testScheduler(2, false).addAll(cycleOf(true, raws("A1")))
+	hung, _ := s.nextCall(1, gate.Retries{})
 	equal(t, "oldest running", s.oldestRunning(), hung)
 	s.abandon(t0, hung)
 	equal(t, "oldest running, once abandoned", s.oldestRunning(), nil)
 
-	c, blocked := s.addAll(cycleOf(true, raws("A2 B1"))).next(t0, 1, gate.Retries{})
+	c, blocked := s.addAll(cycleOf(true, raws("A2 B1"))).nextCall(1, gate.Retries{})
 	equal(t, "call", names(c.messages), "B1")
 	equal(t, "blocked", names(blocked[0].messages), "A2")
 }
@@ -257,4 +269,11 @@ func TestGatheringCallStartsInTime(t *testing.T) {
 		tc.change(&g)
 		sameTime(t, name, g.startBy(), tc.want)
 	}
+}
+
+func (s *scheduler) lanes() (all []*lane) {
+	for _, u := range s.lineups {
+		all = slices.Concat(all, u.ready, u.retries)
+	}
+	return all
 }

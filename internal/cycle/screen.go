@@ -31,6 +31,18 @@ func unmatchedIn(cfg *Config, queueARN string, raws []types.Message) map[string]
 	return ids
 }
 
+// keysIn returns the messages' keys by their ids. It too runs beside the loop.
+func keysIn(cfg *Config, queueARN string, raws []types.Message) map[string]string {
+	if cfg.KeyOf == nil {
+		return nil
+	}
+	keys := make(map[string]string, len(raws))
+	for i := range raws {
+		keys[aws.ToString(raws[i].MessageId)] = cfg.KeyOf(queueARN, &raws[i])
+	}
+	return keys
+}
+
 // turnAway resolves the unmatched messages of a new lane, and reports whether the
 // rest may run now. No handler sees them, so they need not wait their turn.
 func (s *screen) turnAway(l *lane, unmatched map[string]bool) (ready bool) {

@@ -125,7 +125,7 @@ func (s *settler) resume(l *lane) {
 	if len(l.rest()) == 0 || l.lost {
 		s.endLane(l, 0)
 	} else {
-		s.scheduler.resume(l)
+		s.scheduler.resume(s.clock.now, l)
 	}
 }
 

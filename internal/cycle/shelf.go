@@ -26,10 +26,14 @@ type shelf struct {
 	// Every lane is in renewals, and in one of the others.
 	renewals                             line
 	due, handles, nextRun, hung, expires line
+	// With keys, a lane rests until it is due, and is then in its key's backlog until that calls it up.
+	keyed    bool
+	resting  line
+	backlogs backlogs
 }
 
-func newShelf(maxBytes int) *shelf {
-	return &shelf{maxBytes: maxBytes, lanes: map[string]*keptLane{}, renewals: line{byRenewal: true}}
+func newShelf(maxBytes int, keyed bool) *shelf {
+	return &shelf{maxBytes: maxBytes, keyed: keyed, lanes: map[string]*keptLane{}, renewals: line{byRenewal: true}, backlogs: backlogs{byKey: map[string]*backlog{}}}
 }
 
 // hasRoom reports whether another lane's bodies fit. One receive's always do, whatever their size.
@@ -38,12 +42,13 @@ func (s *shelf) hasRoom() bool { return s.bytes < s.maxBytes || s.bodies < queue
 // put reports whether the shelf took the lane. Past its budget it takes only the handles.
 func (s *shelf) put(k *keptLane) bool {
 	// SQS may deliver a message that is held, and only its last handle is good.
-	if old := s.lanes[k.key]; old != nil && old.received.After(k.received) {
+	if old := s.lanes[k.name]; old != nil && old.received.After(k.received) {
 		return false
 	}
-	s.forget(k.key)
+	s.forget(k.name)
 	switch {
 	case s.hasRoom() || k.hung != nil:
+	case s.keyed && s.backlogs.of(k.key()).bodies < queue.MaxBatch && s.bytes < s.maxBytes*3/2: // to probe its target with
 	case k.mayRelease:
 		k.dropBodies()
 	case s.bytes >= s.maxBytes*3/2: // until then there is room for those that only this process can deliver
@@ -55,38 +60,50 @@ func (s *shelf) put(k *keptLane) bool {
 
 // putBack returns a lane that was taken off for a moment, unless SQS has delivered it again.
 func (s *shelf) putBack(k *keptLane) {
-	if s.lanes[k.key] == nil {
+	if s.lanes[k.name] == nil {
 		s.add(k)
 	}
 }
 
 func (s *shelf) add(k *keptLane) {
-	s.lanes[k.key] = k
+	s.lanes[k.name] = k
 	s.messages, s.bodies, s.bytes = s.messages+len(k.handles), s.bodies+len(k.raws), s.bytes+k.bytes
+	if s.keyed {
+		s.backlogs.open(k.key()).count(k, 1)
+	}
 	k.spot.line = s.lineFor(k)
 	heap.Push(k.spot.line, k)
 	heap.Push(&s.renewals, k)
 }
 
 func (s *shelf) lineFor(k *keptLane) *line {
-	switch {
-	case k.handlesOnly:
+	switch awaitsKey := s.keyed && k.stage != called; {
+	case k.handlesOnly && !awaitsKey:
 		return &s.handles
 	case k.waitsForCall() || k.spent:
 		return &s.hung
-	case k.expiring:
+	case k.expiring && !k.handlesOnly:
 		return &s.expires
 	case k.wholeRun:
 		return &s.nextRun
+	case !awaitsKey:
+		return &s.due
+	case k.stage == resting:
+		return &s.resting
 	}
-	return &s.due
+	b := s.backlogs.of(k.key())
+	s.backlogs.stir(b)
+	return b.lineFor(k)
 }
 
 // forget drops a message or a FIFO group. Once SQS has delivered it again, its kept handle is void.
-func (s *shelf) forget(key string) {
-	if k := s.lanes[key]; k != nil {
-		delete(s.lanes, key)
+func (s *shelf) forget(name string) {
+	if k := s.lanes[name]; k != nil {
+		delete(s.lanes, name)
 		s.messages, s.bodies, s.bytes = s.messages-len(k.handles), s.bodies-len(k.raws), s.bytes-k.bytes
+		if s.keyed {
+			s.backlogs.of(k.key()).count(k, -1)
+		}
 		heap.Remove(k.spot.line, k.spot.place)
 		heap.Remove(&s.renewals, k.spot.renewalPlace)
 	}
@@ -100,15 +117,15 @@ func (s *shelf) take(now time.Time, from *line, most int, match func(*keptLane) 
 		if !lapsed && (len(k.handles) > most || !match(k)) {
 			break
 		}
-		if s.forget(k.key); !lapsed {
+		if s.forget(k.name); !lapsed {
 			taken, most = append(taken, k), most-len(k.handles)
 		}
 	}
 	return taken
 }
 
-// advance moves on the lanes that waited for a call to return, or for a run to begin.
-func (s *shelf) advance(runStarted time.Time) {
+// advance moves on the lanes that waited for a call to return, for a run to begin, or for their rest to end.
+func (s *shelf) advance(now, runStarted time.Time) {
 	for _, k := range slices.Clone(s.hung.lanes) {
 		if !k.waitsForCall() {
 			s.change(k, k.callReturned)
@@ -117,10 +134,23 @@ func (s *shelf) advance(runStarted time.Time) {
 	for k := s.nextRun.first(); k != nil && !k.dueAt.After(runStarted); k = s.nextRun.first() {
 		s.change(k, k.runBegan)
 	}
+	for k := s.resting.first(); k != nil && !k.dueAt.After(now); k = s.resting.first() {
+		s.change(k, k.moveOn)
+	}
+}
+
+// callUp moves on up to so many lanes from one of a backlog's lines.
+func (s *shelf) callUp(b *backlog, from *line, most int) (lanes, messages int) {
+	for k := from.first(); k != nil && lanes < most; k = from.first() {
+		s.change(k, k.moveOn)
+		s.backlogs.served(b)
+		lanes, messages = lanes+1, messages+len(k.handles)
+	}
+	return lanes, messages
 }
 
 func (s *shelf) change(k *keptLane, change func()) {
-	s.forget(k.key)
+	s.forget(k.name)
 	change()
 	s.add(k)
 }
@@ -133,63 +163,10 @@ func (s *shelf) hasDue(now time.Time) bool {
 
 // nextEvent is when a lane next falls due, or must be renewed.
 func (s *shelf) nextEvent(now time.Time) (next time.Time) {
-	for _, l := range [...]*line{&s.due, &s.handles, &s.renewals} {
+	for _, l := range [...]*line{&s.due, &s.handles, &s.resting, &s.renewals} {
 		if k := l.first(); k != nil && l.time(k).After(now) {
 			next = earlier(next, l.time(k))
 		}
 	}
 	return next
-}
-
-// A spot is where a lane is on the shelf.
-type spot struct {
-	line                *line
-	place, renewalPlace int
-}
-
-// A line is a heap of kept lanes, by when they are due or by when they must be renewed.
-type line struct {
-	byRenewal bool
-	lanes     []*keptLane
-}
-
-func (l *line) first() *keptLane {
-	if len(l.lanes) == 0 {
-		return nil
-	}
-	return l.lanes[0]
-}
-
-func (l *line) time(k *keptLane) time.Time {
-	if l.byRenewal {
-		return k.renewAt
-	}
-	return k.dueAt
-}
-
-func (l *line) set(i int, k *keptLane) {
-	if l.lanes[i] = k; l.byRenewal {
-		k.spot.renewalPlace = i
-	} else {
-		k.spot.place = i
-	}
-}
-
-func (l *line) Len() int           { return len(l.lanes) }
-func (l *line) Less(i, j int) bool { return l.time(l.lanes[i]).Before(l.time(l.lanes[j])) }
-
-func (l *line) Swap(i, j int) {
-	a, b := l.lanes[i], l.lanes[j]
-	l.set(i, b)
-	l.set(j, a)
-}
-
-func (l *line) Push(k any) {
-	l.lanes = append(l.lanes, nil)
-	l.set(len(l.lanes)-1, k.(*keptLane))
-}
-
-func (l *line) Pop() any {
-	l.lanes = slices.Delete(l.lanes, len(l.lanes)-1, len(l.lanes))
-	return nil
 }

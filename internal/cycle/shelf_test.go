@@ -29,7 +29,7 @@ func drawTime(t *rapid.T, name string) time.Time {
 func (s *shelving) putOne(t *rapid.T) {
 	k := keptOf(several(drawGroup(t), rapid.IntRange(1, 10).Draw(t, "messages")), terms{dueAt: drawTime(t, "due"), wholeRun: rapid.Bool().Draw(t, "wholeRun")})
 	k.received, k.renewAt, k.mayRelease = drawTime(t, "received"), drawTime(t, "renewal"), rapid.Bool().Draw(t, "mayRelease")
-	old, wasFull := s.lanes[k.key], s.bytes >= 2*s.maxBytes
+	old, wasFull := s.lanes[k.name], s.bytes >= 2*s.maxBytes
 	if !s.put(k) {
 		return
 	}
@@ -56,8 +56,8 @@ func (s *shelving) takeSome(t *rapid.T) {
 
 func (s *shelving) putTakenBack(t *rapid.T) {
 	for _, k := range s.taken {
-		newer := s.lanes[k.key]
-		if s.putBack(k); newer != nil && s.lanes[k.key] != newer {
+		newer := s.lanes[k.name]
+		if s.putBack(k); newer != nil && s.lanes[k.name] != newer {
 			t.Fatal("a lane that was put back replaced a newer")
 		}
 	}
@@ -80,11 +80,11 @@ func (s *shelving) check(t *rapid.T) {
 
 func TestShelfHoldsAMessageOnceAndAddsUp(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
-		s := &shelving{shelf: newShelf(12 * keptSize)}
+		s := &shelving{shelf: newShelf(12 * keptSize, false)}
 		t.Repeat(map[string]func(*rapid.T){
 			"put": s.putOne, "take": s.takeSome, "put back": s.putTakenBack, "": s.check,
 			"forget":  func(t *rapid.T) { s.forget(drawGroup(t)) },
-			"advance": func(t *rapid.T) { s.advance(drawTime(t, "run")) },
+			"advance": func(t *rapid.T) { s.advance(t0, drawTime(t, "run")) },
 		})
 	})
 }
@@ -101,10 +101,10 @@ func TestShelfIsBoundedYetFitsOneReceive(t *testing.T) {
 		"no receive to spare":     {100 * keptSize, false, 150, 150},
 		"no bound on the count":   {1 << 30, false, offered, offered},
 	} {
-		s := newShelf(tc.maxBytes)
+		s := newShelf(tc.maxBytes, false)
 		for i := range offered {
 			k := keptOf("A1", terms{})
-			k.key, k.mayRelease = fmt.Sprint(i), tc.mayRelease
+			k.name, k.mayRelease = fmt.Sprint(i), tc.mayRelease
 			s.put(k)
 		}
 		equal(t, name+": messages", s.messages, tc.messages)
@@ -114,14 +114,14 @@ func TestShelfIsBoundedYetFitsOneReceive(t *testing.T) {
 }
 
 func TestHandlesAloneLeaveRoomForOneReceive(t *testing.T) {
-	s, k := newShelf(0), keptOf(several("A", queue.MaxBatch), terms{})
+	s, k := newShelf(0, false), keptOf(several("A", queue.MaxBatch), terms{})
 	k.dropBodies()
 	s.add(k)
 	equal(t, "room", s.hasRoom(), true)
 }
 
 func TestFullShelfTakesALaneBehindAHungCall(t *testing.T) {
-	s := newShelf(1)
+	s := newShelf(1, false)
 	s.put(keptOf(several("A", queue.MaxBatch), terms{}))
 	equal(t, "took another", s.put(keptOf("B1", terms{})), false)
 	equal(t, "took one behind a hung call", s.put(keptOf("B1", terms{hung: &call{}})), true)
@@ -140,39 +140,39 @@ func TestWhenAKeptLaneIsDue(t *testing.T) {
 		"once that call returns":   {terms{hung: &call{returned: true}}, true},
 		"if the fault was its own": {terms{hung: &call{returned: true}, spent: true}, false},
 	} {
-		s := newShelf(100)
+		s := newShelf(100, false)
 		s.put(keptOf("A1", tc.terms))
-		s.advance(t0)
+		s.advance(t0, t0)
 		equal(t, "due "+name, s.hasDue(at(time.Second)), tc.due)
 	}
 }
 
 func TestLaneMovesOnWhenItsHungCallReturns(t *testing.T) {
 	for _, spent := range []bool{false, true} {
-		s, hung := newShelf(100), &call{}
+		s, hung := newShelf(100, false), &call{}
 		s.put(keptOf("A1", terms{hung: hung, spent: spent}))
-		s.advance(t0)
+		s.advance(t0, t0)
 		sameTime(t, "renewed while the call hangs", s.renewals.first().renewAt, time.Minute-testLead)
 		hung.returned = true
-		s.advance(t0)
+		s.advance(t0, t0)
 		equal(t, "due", s.hasDue(t0), !spent)
 		equal(t, "goes back to SQS at once", s.renewals.first().renewAt.IsZero(), spent)
 	}
 }
 
 func TestLaneThatWasCutGoesFirstInTheNextRun(t *testing.T) {
-	s := newShelf(100)
+	s := newShelf(100, false)
 	s.put(keptOf("A1", terms{dueAt: t0}))
 	s.put(keptOf("B1", terms{dueAt: at(time.Second), wholeRun: true}))
-	s.advance(at(2 * time.Second))
-	equal(t, "first", s.due.first().key, "B")
+	s.advance(t0, at(2 * time.Second))
+	equal(t, "first", s.due.first().name, "B")
 }
 
 func TestShelfDropsVoidHandles(t *testing.T) {
-	s := newShelf(100)
+	s := newShelf(100, false)
 	s.put(keptOf("A1 A2", terms{}))
 	s.put(keptOf("B1", terms{}))
-	s.forget(cycleOf(true, raws("A2")).lanes[0].key())
+	s.forget(cycleOf(true, raws("A2")).lanes[0].name())
 	equal(t, "messages once group A came again", s.messages, 1)
 	s.take(at(time.Minute-keptMargin), &s.due, 0, anyLane)
 	equal(t, "messages with the margin left", s.messages, 1)
@@ -182,7 +182,7 @@ func TestShelfDropsVoidHandles(t *testing.T) {
 
 func TestShelfDropsALaneWhoseReceiveIsRunningOut(t *testing.T) {
 	for left, want := range map[time.Duration]int{holdMargin: 1, holdMargin - 1: 0} {
-		s, k := newShelf(100), keptOf("A1", terms{})
+		s, k := newShelf(100, false), keptOf("A1", terms{})
 		k.received = at(left - queue.MaxHold)
 		s.put(k)
 		equal(t, "lanes taken", len(s.take(t0, &s.due, 10, anyLane)), want)
@@ -190,7 +190,7 @@ func TestShelfDropsALaneWhoseReceiveIsRunningOut(t *testing.T) {
 }
 
 func TestShelfWakesForEachEvent(t *testing.T) {
-	s, handles := newShelf(100), keptOf("B1", terms{dueAt: at(2 * time.Second)})
+	s, handles := newShelf(100, false), keptOf("B1", terms{dueAt: at(2 * time.Second)})
 	handles.dropBodies()
 	s.put(keptOf("A1", terms{dueAt: at(time.Second)}))
 	s.put(handles)

@@ -39,6 +39,12 @@ type snapshot struct {
 	retrying         bool // a lane waits to be tried again
 	room             gate.Room
 
+	// With keys, ready and untried leave out the lanes that their own key holds up, and readyKeys
+	// counts the keys of the others. heldUp says that any lane waits. See [demand] for settling.
+	keyed, heldUp bool
+	readyKeys     int
+	settling      time.Time
+
 	gathers               bool
 	callSize, receiveSize int
 	gap                   time.Duration // between calls; zero for no limit

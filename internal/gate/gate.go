@@ -7,6 +7,8 @@
 //
 //   - Only a refusal that later clears says anything about the pace. See [pace].
 //   - New messages always get their turn. See [round] and [turns].
+//
+// Gates nest: on a route with keys, each has a gate of its own. See [Keys].
 package gate
 
 import (
@@ -108,7 +110,7 @@ func (g *Gate) Room(now time.Time, atOnce int) Room {
 	switch s := &g.streak; {
 	case s.paused(now):
 		return Room{Grows: s.resumeAt}
-	case len(s.refused) >= stallAfter, s.calls >= roundMessages: // SQS may hand out one message again and again
+	case s.wide(), s.calls >= roundMessages: // SQS may hand out one message again and again
 		return g.round.atMost(roundMessages)
 	case s.failing(now, g.cfg.OutageFailures):
 		return g.round.atMost(10 * roundMessages)
@@ -168,7 +170,7 @@ func (g *Gate) GiveUpAt(now time.Time) time.Time {
 
 // outage is [Gate.Down], where more than a message or two say so.
 func (g *Gate) outage(now time.Time) bool {
-	return g.streak.down && len(g.streak.refused) >= stallAfter || g.streak.failing(now, g.cfg.OutageFailures)
+	return g.streak.down && g.streak.wide() || g.streak.failing(now, g.cfg.OutageFailures)
 }
 
 // Excuses reports whether an outage explains a message's failure. One that only a

@@ -9,6 +9,8 @@ type Call struct {
 	misses          int // the gate's count
 	spell           *spell
 	passed, cleared bool
+	// excused says that a refusal of it is for another gate to learn from.
+	excused bool
 }
 
 // Started takes a call that starts now. Its level is how many are then under way.
@@ -59,7 +61,7 @@ func (g *Gate) callPassed(now time.Time, c *Call) {
 	if g.ramp = min(g.ramp+1, 4*g.cfg.Slots); g.streak.stalled() && !g.Down(now) && g.turns.credit > 0 {
 		g.ramp /= 4 // with no credit left, the stall was likelier a row of bad messages
 	}
-	g.passes, g.streak = g.passes+1, streak{}
+	g.passes, g.streak = g.passes+1, streak{stallAt: g.streak.stallAt}
 	g.takes += (max(now.Sub(c.started), time.Millisecond) - g.takes) / time.Duration(min(g.passes, 16))
 	g.crowd.passed(level, g.cfg.Slots)
 	g.pace.passed(now, g.unpaced())
@@ -135,7 +137,7 @@ func (g *Gate) callFailed(now time.Time, c *Call, refused bool) {
 
 // countRefusal takes a call in which so many messages were refused. It is one refusal.
 func (g *Gate) countRefusal(now time.Time, c *Call, failures []Failure, size int) {
-	explained := g.crowd.explains(c.level) || g.pace.noise.refused()
+	explained := c.excused || g.crowd.explains(c.level) || g.pace.noise.refused()
 	if !explained {
 		c.spell.refused++
 	}

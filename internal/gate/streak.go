@@ -17,6 +17,8 @@ const (
 // A streak is all that has gone wrong since a call last passed. Messages that are
 // known to fail while others pass are left out.
 type streak struct {
+	// stallAt is how many different messages, or keys, hold up others; 0 for stallAfter.
+	stallAt int
 	// The time between runs is left out of since.
 	since, last time.Time
 
@@ -53,7 +55,10 @@ func (s *streak) skipTo(now time.Time) {
 	}
 }
 
-func (s *streak) stalled() bool { return min(s.calls, len(s.refused)) >= stallAfter }
+// wide reports whether so many are refused that they hold up others.
+func (s *streak) wide() bool { return len(s.refused) >= max(s.stallAt, stallAfter) }
+
+func (s *streak) stalled() bool { return s.wide() && s.calls >= stallAfter }
 
 // gap is what the pause has grown to in an outage.
 func (s *streak) gap() time.Duration {

@@ -33,6 +33,7 @@ type schedule struct {
 	interval     time.Duration // between ticks
 	maxHeldBytes int
 	fault        func(pollertest.Call) pollertest.Fault
+	observe      func(pollertest.Call)
 	poller       *poller.Poller
 	cold         *poller.Route // if set, each tick is a new process
 
@@ -88,6 +89,10 @@ func onSchedule(t *testing.T, kinds []queueKind, maxReceives int, test func(*sch
 						return pollertest.Fault{}
 					}
 					return s.fault(c)
+				}, Observe: func(c pollertest.Call) {
+					if s.observe != nil {
+						s.observe(c)
+					}
 				}})
 				s.dead = s.server.AddQueue(pollertest.QueueConfig{Name: "dead-" + kind.config.Name})
 				kind.config.DeadLetter, kind.config.MaxReceiveCount = s.dead, maxReceives

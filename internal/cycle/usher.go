@@ -1,0 +1,193 @@
+package cycle
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/poller/poller/internal/gate"
+)
+
+const (
+	// sweepEvery is how often a key is looked at that only time can help.
+	sweepEvery = time.Second
+	// releaseWait is how long a lane that was released may take to be received again.
+	releaseWait = 2 * time.Second
+	// lineupsASlot bounds the keys that hold lanes which they cannot start yet.
+	lineupsASlot = 10
+)
+
+// An usher is the stage that holds only what each key will start soon. SQS cannot skip a
+// key, so the rest is put off: it waits on the shelf, and is called up in its turn.
+// On a route without keys it lets everything in.
+type usher struct {
+	cfg       *Config
+	clock     *clock
+	window    *window
+	callTime  *callTimer
+	keys      *gate.Keys
+	scheduler *scheduler
+	shelf     *shelf
+	keeper    *keeper
+	endless   bool
+
+	sweptAt time.Time
+	// cutShort says that a key's lanes wait because the run is too near its end.
+	cutShort bool
+}
+
+// admit takes a lane that a receive has brought.
+func (u *usher) admit(l *lane) {
+	if !u.keys.Keyed() || !u.mayPutOff() {
+		u.scheduler.add(u.clock.now, l)
+		return
+	}
+	now := u.clock.now
+	k := u.keys.Get(now, l.head().key)
+	u.keys.Arrived(now, k)
+	b, held := u.shelf.backlogs.of(k.Name), u.scheduler.held(k.Name)
+	if l.head().receives > 1 {
+		b.awaitReleased(time.Time{})
+	}
+	if b.waitsAheadOf(l.arrived) || held >= u.keys.Ration(k).Most || u.room(k, held).Messages == 0 {
+		u.keeper.putOff(l)
+		return
+	}
+	k.Took(now, len(l.rest()), 0, held > 0)
+	u.scheduler.add(now, l)
+}
+
+func (u *usher) mayPutOff() bool { return u.window.phase < halted && u.window.caller.Err() == nil }
+
+// room is what a key that holds so many lanes may take now.
+func (u *usher) room(k *gate.Key, held int) gate.Room {
+	now := u.clock.now
+	if u.endless {
+		k.NextRound(now)
+	}
+	crowded := len(u.scheduler.lineups) >= lineupsASlot*u.cfg.Concurrency
+	if !u.startsSoon(k) || crowded && held == 0 && !u.scheduler.mayStart(now, k) {
+		return gate.Room{}
+	}
+	return k.Room(now, math.MaxInt32)
+}
+
+// startsSoon reports whether a key's next call is worth holding a lane for.
+func (u *usher) startsSoon(k *gate.Key) bool {
+	now, w := u.clock.now, u.window
+	at := later(now, k.StartAt(1))
+	if at.Sub(now) > maxPacedHold || at.Sub(now) > gate.Patience && (u.endless || k.Refusing()) {
+		return false
+	}
+	takes := cmp.Or(u.cfg.HandlerTimeout, k.CallTime()+k.CallTime()/10, u.callTime.likely())
+	// A key that seems too slow for any run still gets the start of each.
+	fits := !w.endsBefore(at.Add(takes)) || at.Sub(w.started) < w.cutoff.Sub(w.started)/10
+	u.cutShort = u.cutShort || !fits
+	return fits
+}
+
+// shed puts off what keys hold beyond their rations, as when one has slowed down.
+func (u *usher) shed() {
+	if !u.keys.Keyed() || !u.mayPutOff() {
+		return
+	}
+	for _, held := range u.scheduler.lineups {
+		var extra []*lane
+		switch most := u.keys.Ration(held.key).Most; {
+		case held.len() == 0:
+		case !u.startsSoon(held.key):
+			extra = held.removeIf(func(*lane) bool { return true })
+		case len(held.ready) > 2*most:
+			extra = held.cutTo(most)
+		}
+		for _, l := range extra {
+			u.keeper.leftOver(l)
+		}
+	}
+}
+
+// callUp has the lanes resumed whose turn is near.
+func (u *usher) callUp() {
+	if !u.keys.Keyed() {
+		return
+	}
+	now, backlogs := u.clock.now, &u.shelf.backlogs
+	due := backlogs.takeStirred()
+	if now.Sub(u.sweptAt) >= sweepEvery {
+		due, u.sweptAt = backlogs.inTurn(), now
+	}
+	for _, held := range u.scheduler.lineups {
+		if b := backlogs.byKey[held.key.Name]; b != nil {
+			due = append(due, b)
+		}
+	}
+	u.scheduler.dropIdle()
+	if u.window.phase > receiving {
+		return
+	}
+	for _, b := range slices.Compact(due) {
+		if b.messages > 0 {
+			u.callUpFrom(b, u.keys.Get(now, b.key))
+		}
+	}
+	if len(backlogs.byKey) > 0 {
+		u.clock.wakeAt(u.sweptAt.Add(sweepEvery))
+	}
+}
+
+func (u *usher) callUpFrom(b *backlog, k *gate.Key) {
+	now, ration := u.clock.now, u.keys.Ration(k)
+	held, from := u.scheduler.held(k.Name)+b.called, b.oldest()
+	if held > ration.Low || from == nil && b.retries.Len() == 0 {
+		return
+	}
+	if from == &b.handles && (k.Refusing() || k.Down(now)) { // a release spends a receive
+		from = &b.untried
+	}
+	room, newWait := u.room(k, held), from != nil && from.Len() > 0
+	var lanes, messages int
+	if !newWait || k.RetriesTurn(now) {
+		lanes, messages = u.shelf.callUp(b, &b.retries, min(ration.Batch, room.Retries))
+	}
+	switch {
+	case lanes > 0 || !newWait:
+	case from != &b.handles:
+		_, messages = u.shelf.callUp(b, from, min(ration.Batch, room.Messages))
+	case now.After(b.releasedUntil): // a poll must find them, so one trip takes all that it can
+		_, messages = u.shelf.callUp(b, from, min(ration.Most-held, room.Messages))
+		b.awaitReleased(now.Add(releaseWait))
+	}
+	if messages > 0 {
+		k.Took(now, messages, lanes, newWait)
+	}
+}
+
+// settleTime is enough to learn a pace, which says for how long to hide a flood.
+const settleTime = 2 * time.Second
+
+// A demand is the held lanes that could start as soon as the route lets them.
+type demand struct {
+	lanes, keys int
+	untried     bool
+	// settling is until when a key that has just filled its ration should be left to show its pace.
+	settling time.Time
+}
+
+func (d *demand) add(now time.Time, held *lineup, mayStart bool, most int) {
+	if n := held.startable(); n > 0 && mayStart {
+		d.lanes, d.keys, d.untried = d.lanes+n, d.keys+1, d.untried || len(held.ready) > 0
+	}
+	if len(held.ready) >= most && !held.key.PaceKnown(now) {
+		d.settling = later(d.settling, held.filled(now).Add(settleTime))
+	}
+}
+
+func (u *usher) demand() (d demand) {
+	for _, held := range u.scheduler.lineups {
+		if held.startable() > 0 {
+			d.add(u.clock.now, held, u.scheduler.mayStart(u.clock.now, held.key), u.keys.Ration(held.key).Most)
+		}
+	}
+	return d
+}
