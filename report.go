@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/poller/poller/internal/cycle"
 	"github.com/poller/poller/internal/runner"
 )
 
@@ -57,6 +58,11 @@ type RouteReport struct {
 	// LearnedRate is the messages a second that the target has shown it takes,
 	// or 0 if it has shown no limit.
 	LearnedRate float64 `json:"learnedRate,omitempty"`
+	// HeldBack says why messages are late: "limit" for the rate limit, "pace" for the learned
+	// rate, "slots", "outage" or "hours". It is blank if the route keeps up.
+	HeldBack string `json:"heldBack,omitempty"`
+	// LateKeys is nil unless the route has keys whose messages wait.
+	LateKeys *LateKeys `json:"lateKeys,omitempty"`
 	// Deleted + DeleteFailed = Succeeded + Rejected.
 	Deleted      int `json:"deleted"`
 	DeleteFailed int `json:"deleteFailed"`
@@ -68,6 +74,33 @@ type RouteReport struct {
 	Helpers int `json:"helpers,omitempty"`
 	// LastError is the latest failure, of a handler or of SQS.
 	LastError string `json:"lastError,omitempty"`
+}
+
+// LateKeys counts the keys whose messages wait, and names up to five with the oldest.
+type LateKeys struct {
+	Count int       `json:"count"`
+	Worst []LateKey `json:"worst"`
+}
+
+// A LateKey is a key whose messages wait. Control characters in it are escaped.
+type LateKey struct {
+	Key string `json:"key"`
+	// HeldBack is as in [RouteReport].
+	HeldBack string `json:"heldBack"`
+	// Waiting counts its messages that the process holds or keeps.
+	Waiting       int `json:"waiting"`
+	OldestSeconds int `json:"oldestSeconds"`
+}
+
+func newLateKeys(s *cycle.Status) *LateKeys {
+	if s.LateKeys == 0 {
+		return nil
+	}
+	late := &LateKeys{Count: s.LateKeys}
+	for _, k := range s.Worst {
+		late.Worst = append(late.Worst, LateKey{Key: k.Key, HeldBack: string(k.HeldBack), Waiting: k.Waiting, OldestSeconds: int(k.Oldest.Seconds())})
+	}
+	return late
 }
 
 // Requests counts the SQS requests that went on the wire, retries included.
@@ -86,6 +119,7 @@ func newRouteReport(r *runner.Result) RouteReport {
 		Unmatched: r.Unmatched, Kept: r.Kept, Resumed: r.Resumed, Refusals: r.Refusals, LearnedRate: math.Round(r.LearnedRate*100) / 100,
 		Deleted: r.Deleted, DeleteFailed: r.DeleteFailed,
 		RequestsSaved: r.RequestsSaved(), Requests: Requests(r.Requests),
+		HeldBack: string(r.Status.HeldBack), LateKeys: newLateKeys(&r.Status),
 		Helpers: r.Helpers, LastError: r.LastError,
 	}
 }
@@ -109,6 +143,12 @@ func (s summary) String() string {
 		}
 		if r.LearnedRate > 0 {
 			parts[i] += fmt.Sprintf(", slowed to %g/s", r.LearnedRate)
+		}
+		if r.HeldBack != "" {
+			parts[i] += ", held back by " + r.HeldBack
+		}
+		if late := r.LateKeys; late != nil {
+			parts[i] += fmt.Sprintf(", %d keys late, the worst %q by %s", late.Count, late.Worst[0].Key, late.Worst[0].HeldBack)
 		}
 	}
 	return strings.Join(parts, "; ")

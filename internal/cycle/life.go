@@ -12,9 +12,9 @@ import (
 
 // A life is how far a message has come, on the local wall clock.
 type life struct {
-	receives      int
-	firstReceived time.Time
-	expires       time.Time // zero if that is unknown
+	receives            int
+	sent, firstReceived time.Time
+	expires             time.Time // zero if that is unknown
 }
 
 // lifeOf takes a message that is not resolved. ahead is by how much SQS's clock is.
@@ -24,8 +24,11 @@ func lifeOf(m *message, attrs queue.Info, ahead time.Duration) life {
 	if ok && m.receives > 1 {
 		l.firstReceived = first.Add(-ahead)
 	}
-	if sent, known := timestamp(m.raw, "SentTimestamp"); ok && known && attrs.Retention > 0 {
-		l.expires = l.firstReceived.Add(attrs.Retention - first.Sub(sent))
+	l.sent = l.firstReceived
+	if sent, known := timestamp(m.raw, "SentTimestamp"); ok && known {
+		if l.sent = l.firstReceived.Add(sent.Sub(first)); attrs.Retention > 0 {
+			l.expires = l.sent.Add(attrs.Retention)
+		}
 	}
 	return l
 }

@@ -42,7 +42,7 @@ func TestEachFieldHasOneOwner(t *testing.T) {
 
 // records pass from part to part. Each of their fields may be written by one other type.
 var records = strings.Fields(`message cycle call poll parting spot question traffic
-	Outcome Result failedMessage failure terms snapshot forecast load`)
+	Outcome Result Status failedMessage failure terms snapshot forecast load`)
 
 // parsePackage resolves the package's own types, and leaves imported ones unknown.
 func parsePackage(t *testing.T) (files []*ast.File, info *types.Info) {

@@ -77,7 +77,8 @@ func (r *receiver) receive(resume func(*snapshot) bool) {
 	if s.keyed && s.heldUp {
 		r.clock.wakeAt(r.planner.stayOpen(s.now))
 	}
-	if !resume(s) || s.keyed { // one key's backlog must not keep the others' messages out
+	// One key's backlog must not keep the others' messages out. But a quota could be spent twice.
+	if !resume(s) || s.keyed && r.planner.quota.most == 0 {
 		r.startPolls(s)
 	}
 	if s.settling.After(s.now) {

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/poller/poller/internal/deleter"
+	"github.com/poller/poller/internal/gate"
+	"github.com/poller/poller/internal/printable"
 )
 
 // maxWarnings a minute keeps an outage from filling the log. The report counts them all.
@@ -32,6 +34,8 @@ type recorder struct {
 	firstWarned time.Time
 	health      Health
 	lastRefusal time.Time
+	heldBack    gate.Hold
+	keysNamedAt time.Time // zero if no key is late
 
 	mu     sync.Mutex
 	result Result
@@ -43,7 +47,9 @@ func newRecorder(logger *slog.Logger) *recorder {
 
 // take returns the figures since it was last called.
 func (r *recorder) take() (result Result) {
-	r.update(func(all *Result) { result, *all = *all, Result{Health: all.Health, LearnedRate: all.LearnedRate} })
+	r.update(func(all *Result) {
+		result, *all = *all, Result{Health: all.Health, LearnedRate: all.LearnedRate, Status: all.Status}
+	})
 	return result
 }
 
@@ -105,6 +111,27 @@ func (r *recorder) noteHealth(ctx context.Context, now time.Time, down bool, lea
 		}
 		r.logger.LogAttrs(context.WithoutCancel(ctx), level, "the target's health changed", attrs...)
 		r.health = health
+	}
+}
+
+func (r *recorder) noteStatus(s Status) { r.update(func(all *Result) { all.Status = s }) }
+
+// logStatus logs a change in what holds the route back, and the late keys once a minute.
+func (r *recorder) logStatus(ctx context.Context, now time.Time, s *Status) {
+	switch {
+	case s.HeldBack == r.heldBack:
+	case s.HeldBack == "":
+		r.logger.InfoContext(ctx, "the route is no longer held back")
+	default:
+		r.logger.InfoContext(ctx, "the route is held back", "by", string(s.HeldBack), "oldestMessage", s.Oldest.Round(time.Second).String())
+	}
+	switch r.heldBack = s.HeldBack; {
+	case s.LateKeys > 0 && now.Sub(r.keysNamedAt) >= time.Minute:
+		r.logger.InfoContext(ctx, "keys are late", "keys", s.DescribeKeys())
+		r.keysNamedAt = now
+	case s.LateKeys == 0 && !r.keysNamedAt.IsZero() && now.Sub(r.keysNamedAt) >= time.Minute:
+		r.logger.InfoContext(ctx, "no key is late")
+		r.keysNamedAt = time.Time{}
 	}
 }
 
@@ -186,6 +213,9 @@ func (r *recorder) warn(ctx context.Context, text string, m *message, attrs ...s
 		about = append(about, slog.String("messageId", m.id), slog.Int("receiveCount", m.receives))
 		if m.lane.group != "" {
 			about = append(about, slog.String("group", m.lane.group))
+		}
+		if m.key != "" {
+			about = append(about, slog.String("key", printable.Text(m.key)))
 		}
 	}
 	r.logger.LogAttrs(context.WithoutCancel(ctx), slog.LevelWarn, text, append(about, attrs...)...)

@@ -51,9 +51,10 @@ type Result struct {
 	Refusals, Resumed, Kept int
 	// Unmatched is part of Succeeded, or if they are rejected, of Rejected and Failed.
 	Unmatched int
-	// Health and LearnedRate, in messages a second, are as they stand now.
+	// Health, Status and LearnedRate, in messages a second, are as they stand now.
 	Health      Health
 	LearnedRate float64
+	Status      Status
 	Helpers     int
 	Requests    queue.Requests
 
@@ -73,6 +74,7 @@ func (r *Result) Add(next *Result) {
 		*r.counts()[i] += *n
 	}
 	r.LastError, r.Health, r.LearnedRate = cmp.Or(next.LastError, r.LastError), next.Health, next.LearnedRate
+	r.Status = next.Status
 }
 
 // AddSamples takes in another result's samples.

@@ -11,7 +11,7 @@ func fields(in, want reflect.Type) (n int) {
 		switch {
 		case field.Type == want:
 			n++
-		case field.Type.Kind() == reflect.Struct:
+		case field.Type.Kind() == reflect.Struct && field.Name != "Status": // which is not summed
 			n += fields(field.Type, want)
 		}
 	}

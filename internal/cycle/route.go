@@ -9,6 +9,7 @@
 //	dispatcher, collector  start handler calls, and act on their outcomes
 //	settler, rejecter      tell SQS: deletes, extensions, backoffs, releases and rejects
 //	keeper, halter         keep lanes for later, and end a run that gets nowhere
+//	watcher                say why messages are late
 //
 // The stages do the I/O, and the parts hold the state: window, ledger, scheduler,
 // planner, shelf, queueInfo and recorder here, and packages gate, deleter and lease.

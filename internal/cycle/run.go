@@ -36,6 +36,7 @@ type run struct {
 	keeper     *keeper
 	halter     *halter
 	scaleOut   *scaleOut
+	watcher    *watcher
 }
 
 // newRun gives each stage the parts that it works with.
@@ -103,6 +104,10 @@ func newRun(ctx context.Context, rt *Route, limits Limits) *run {
 		cfg: cfg, crew: limits.Crew, clock: clock, window: window, requests: requests,
 		gate: rt.gate, planner: r.planner, recorder: rt.recorder, snapshot: r.lookout.snapshot,
 	}
+	r.watcher = &watcher{
+		clock: clock, window: window, requests: requests, info: info, gate: rt.gate, keys: rt.keys, scheduler: rt.scheduler, shelf: rt.shelf,
+		planner: r.planner, recorder: rt.recorder, endless: limits.Endless, stopwatch: stopwatch{began: clock.now, last: clock.now},
+	}
 	r.settler.onDeleted, r.settler.onUnlock = r.collector.deleted, r.receiver.unlocked
 	return r
 }
@@ -142,7 +147,9 @@ func (r *run) loop() {
 		r.rejecter.send()
 		r.settler.flush(starved)
 		r.settler.keepLeases() // again, for what this turn let go
+		r.watcher.watch()
 		if r.window.phase > receiving && r.lookout.quiet() {
+			r.watcher.end(r.stopReason())
 			return
 		}
 		r.wait()

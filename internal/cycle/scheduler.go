@@ -79,6 +79,21 @@ func (s *scheduler) untried() bool {
 	return slices.ContainsFunc(s.lineups, func(u *lineup) bool { return len(u.ready) > 0 })
 }
 
+// lanes are those that wait, and those in a call that has not returned.
+func (s *scheduler) lanes() (all []*lane) {
+	for _, u := range s.lineups {
+		all = append(append(append(all, u.ready...), u.retries...), u.resting...)
+	}
+	for _, c := range s.calls {
+		for l := range c.lanes() {
+			if !c.returned {
+				all = append(all, l)
+			}
+		}
+	}
+	return all
+}
+
 // held counts a key's lanes.
 func (s *scheduler) held(key string) int {
 	if u := s.byKey[key]; u != nil {

@@ -89,7 +89,7 @@ func (s *scheduling) start(t *rapid.T) {
 			s.ledger.start(m) // panics on a second start
 		}
 	}
-	if len(s.inHandler) < s.concurrency && slices.ContainsFunc(s.lanes(), func(l *lane) bool { return s.busy[l.group] == nil }) {
+	if len(s.inHandler) < s.concurrency && slices.ContainsFunc(s.startableLanes(), func(l *lane) bool { return s.busy[l.group] == nil }) {
 		t.Fatal("a slot is idle while a lane could run")
 	}
 }
@@ -271,7 +271,7 @@ func TestGatheringCallStartsInTime(t *testing.T) {
 	}
 }
 
-func (s *scheduler) lanes() (all []*lane) {
+func (s *scheduler) startableLanes() (all []*lane) {
 	for _, u := range s.lineups {
 		all = slices.Concat(all, u.ready, u.retries)
 	}

@@ -80,7 +80,7 @@ func (s *shelving) check(t *rapid.T) {
 
 func TestShelfHoldsAMessageOnceAndAddsUp(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
-		s := &shelving{shelf: newShelf(12 * keptSize, false)}
+		s := &shelving{shelf: newShelf(12*keptSize, false)}
 		t.Repeat(map[string]func(*rapid.T){
 			"put": s.putOne, "take": s.takeSome, "put back": s.putTakenBack, "": s.check,
 			"forget":  func(t *rapid.T) { s.forget(drawGroup(t)) },
@@ -164,7 +164,7 @@ func TestLaneThatWasCutGoesFirstInTheNextRun(t *testing.T) {
 	s := newShelf(100, false)
 	s.put(keptOf("A1", terms{dueAt: t0}))
 	s.put(keptOf("B1", terms{dueAt: at(time.Second), wholeRun: true}))
-	s.advance(t0, at(2 * time.Second))
+	s.advance(t0, at(2*time.Second))
 	equal(t, "first", s.due.first().name, "B")
 }
 

@@ -174,19 +174,22 @@ type demand struct {
 	settling time.Time
 }
 
-func (d *demand) add(now time.Time, held *lineup, mayStart bool, most int) {
-	if n := held.startable(); n > 0 && mayStart {
-		d.lanes, d.keys, d.untried = d.lanes+n, d.keys+1, d.untried || len(held.ready) > 0
-	}
-	if len(held.ready) >= most && !held.key.PaceKnown(now) {
-		d.settling = later(d.settling, held.filled(now).Add(settleTime))
-	}
+func (d *demand) add(held *lineup) {
+	d.lanes, d.keys, d.untried = d.lanes+held.startable(), d.keys+1, d.untried || len(held.ready) > 0
 }
 
+func (d *demand) settleUntil(at time.Time) { d.settling = later(d.settling, at) }
+
 func (u *usher) demand() (d demand) {
+	now := u.clock.now
 	for _, held := range u.scheduler.lineups {
-		if held.startable() > 0 {
-			d.add(u.clock.now, held, u.scheduler.mayStart(u.clock.now, held.key), u.keys.Ration(held.key).Most)
+		k := held.key
+		if held.startable() > 0 && u.scheduler.mayStart(now, k) {
+			d.add(held)
+		}
+		overflows := !held.fullAt.IsZero() && u.shelf.backlogs.of(k.Name).oldest() != nil
+		if (overflows || len(held.ready) >= u.keys.Ration(k).Most) && !k.PaceKnown(now) {
+			d.settleUntil(held.filled(now).Add(settleTime))
 		}
 	}
 	return d

@@ -1,10 +1,12 @@
 package runner
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 
 	"github.com/poller/poller/internal/cycle"
+	"github.com/poller/poller/internal/gate"
 )
 
 // A targetState is what a service knows of its target, beyond what the engine does.
@@ -58,9 +60,9 @@ func (m *meter) add(r cycle.Result) {
 	switch m.target {
 	case inUse:
 	case unready:
-		r.Health = cycle.Down
+		r.Health, r.Status.HeldBack = cycle.Down, cmp.Or(r.Status.HeldBack, gate.ByOutage)
 	case unused: // yesterday's outage must not keep an alarm on all day
-		r.Health = cycle.Healthy
+		r.Health, r.Status.HeldBack = cycle.Healthy, gate.ByHours
 	}
 	m.recent.Add(&r)
 	m.recent.AddSamples(&r)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/poller/poller/internal/cycle"
+	"github.com/poller/poller/internal/gate"
 	"github.com/poller/poller/internal/settings"
 )
 
@@ -34,7 +35,7 @@ type route struct {
 
 func (r *route) run(ctx context.Context, b budget, ev event, crew *crew) cycle.Result {
 	if !r.Hours.Open(b.start) {
-		return cycle.Result{StopReason: cycle.StopInactive}
+		return cycle.Result{StopReason: cycle.StopInactive, Status: cycle.Status{HeldBack: gate.ByHours}}
 	}
 	if err := b.check(r.Engine.HandlerTimeout); err != nil {
 		if ev.helper != nil {
@@ -51,7 +52,7 @@ func (r *route) run(ctx context.Context, b budget, ev event, crew *crew) cycle.R
 		case ctx.Err() != nil:
 			return cycle.Result{StopReason: cycle.StopCanceled}
 		case r.IsOutage(err):
-			return cycle.Result{StopReason: cycle.StopUnavailable, LastError: err.Error(), Health: cycle.Down}
+			return cycle.Result{StopReason: cycle.StopUnavailable, LastError: err.Error(), Health: cycle.Down, Status: cycle.Status{HeldBack: gate.ByOutage}}
 		}
 		return failed(err)
 	}

@@ -40,7 +40,7 @@ func (rn *Runner) Serve(ctx context.Context) ([]Result, error) {
 	rn.cfg.Logger.Info("serving", "routes", len(services))
 
 	errs := make([]error, len(services))
-	start := newGate(len(services), checkWait)
+	start := newBarrier(len(services), checkWait)
 	var wg sync.WaitGroup
 	for i, s := range services {
 		wg.Go(func() {
@@ -104,8 +104,8 @@ func (rn *Runner) publishUntilDone(ctx context.Context, services []*service, rou
 	}
 }
 
-// A gate opens when everyone has come to it, or at a time.
-type gate struct {
+// A barrier opens when everyone has come to it, or at a time.
+type barrier struct {
 	opensAt time.Time
 	all     chan struct{}
 
@@ -113,19 +113,19 @@ type gate struct {
 	missing int
 }
 
-func newGate(n int, wait time.Duration) *gate {
-	return &gate{opensAt: time.Now().Add(wait), all: make(chan struct{}), missing: n}
+func newBarrier(n int, wait time.Duration) *barrier {
+	return &barrier{opensAt: time.Now().Add(wait), all: make(chan struct{}), missing: n}
 }
 
-func (g *gate) pass(ctx context.Context) {
-	g.mu.Lock()
-	if g.missing--; g.missing == 0 {
-		close(g.all)
+func (b *barrier) pass(ctx context.Context) {
+	b.mu.Lock()
+	if b.missing--; b.missing == 0 {
+		close(b.all)
 	}
-	g.mu.Unlock()
+	b.mu.Unlock()
 	select {
-	case <-g.all:
-	case <-time.After(time.Until(g.opensAt)):
+	case <-b.all:
+	case <-time.After(time.Until(b.opensAt)):
 	case <-ctx.Done():
 	}
 }

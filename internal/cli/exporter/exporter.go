@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/poller/poller/internal/cycle"
+	"github.com/poller/poller/internal/gate"
 	"github.com/poller/poller/internal/runner"
 )
 
@@ -36,7 +37,8 @@ func New() (*runner.Monitor, http.Handler) {
 type series struct {
 	messages, requests, saved, refusals, deleteFailures *prometheus.CounterVec
 	callTime, messageAge, groupLatency                  *prometheus.HistogramVec
-	learnedRate, health                                 *prometheus.GaugeVec
+	learnedRate, health, heldBack                       *prometheus.GaugeVec
+	backlog, oldest, running, kept, lateKeys, lateKey   *prometheus.GaugeVec
 }
 
 func newSeries(registry prometheus.Registerer) *series {
@@ -61,9 +63,17 @@ func newSeries(registry prometheus.Registerer) *series {
 		groupLatency:   histogram("poller_fifo_group_latency_seconds", "Time from a receive until a FIFO group of it was settled.", callBuckets),
 		learnedRate:    gauge("poller_learned_rate", "Messages a second that a throttling target takes; 0 if it is not throttling."),
 		health:         gauge("poller_target_health", "1 for the state that the target is in, and 0 for the others.", "state"),
+		heldBack:       gauge("poller_held_back", "1 for what keeps the route's messages waiting, and 0 for the others.", "by"),
+		backlog:        gauge("poller_backlog_messages", "Messages that SQS has yet to hand out, as last read; 0 while the route keeps up."),
+		oldest:         gauge("poller_oldest_message_age_seconds", "Age of the oldest message that the process holds or keeps."),
+		running:        gauge("poller_running_calls", "Calls to the target that are under way."),
+		kept:           gauge("poller_kept_messages", "Messages that the process keeps hidden for later."),
+		lateKeys:       gauge("poller_late_keys", "Keys whose messages wait."),
+		lateKey:        gauge("poller_late_key_messages", "Messages that wait, for the five keys with the oldest.", "key", "by"),
 	}
 	registry.MustRegister(s.messages, s.requests, s.saved, s.refusals, s.deleteFailures,
-		s.callTime, s.messageAge, s.groupLatency, s.learnedRate, s.health)
+		s.callTime, s.messageAge, s.groupLatency, s.learnedRate, s.health,
+		s.heldBack, s.backlog, s.oldest, s.running, s.kept, s.lateKeys, s.lateKey)
 	return s
 }
 
@@ -90,14 +100,33 @@ func (s *series) observe(r runner.Result) {
 	observeMillis(s.messageAge.WithLabelValues(labels()...), r.MessageAge)
 	observeMillis(s.groupLatency.WithLabelValues(labels()...), r.GroupLatency)
 
-	s.learnedRate.WithLabelValues(labels()...).Set(r.LearnedRate)
-	for _, state := range []cycle.Health{cycle.Healthy, cycle.Throttling, cycle.Down} {
-		value := 0.0
-		if r.Health == state {
-			value = 1
-		}
-		s.health.WithLabelValues(labels(string(state))...).Set(value)
+	set := func(gauge *prometheus.GaugeVec, value float64, own ...string) {
+		gauge.WithLabelValues(labels(own...)...).Set(value)
 	}
+	set(s.learnedRate, r.LearnedRate)
+	for _, state := range []cycle.Health{cycle.Healthy, cycle.Throttling, cycle.Down} {
+		set(s.health, oneIf(r.Health == state), string(state))
+	}
+	status := r.Status
+	for _, hold := range gate.Holds {
+		set(s.heldBack, oneIf(status.HeldBack == hold), string(hold))
+	}
+	set(s.backlog, float64(status.Backlog))
+	set(s.oldest, status.Oldest.Seconds())
+	set(s.running, float64(status.RunningCalls))
+	set(s.kept, float64(status.KeptMessages))
+	set(s.lateKeys, float64(status.LateKeys))
+	s.lateKey.DeletePartialMatch(prometheus.Labels{"route": r.Route}) // or every key that was ever late would keep a series
+	for _, k := range status.Worst {
+		set(s.lateKey, float64(k.Waiting), k.Key, string(k.HeldBack))
+	}
+}
+
+func oneIf(b bool) float64 {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 func observeMillis(histogram prometheus.Observer, samples cycle.Samples) {

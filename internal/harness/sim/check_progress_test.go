@@ -115,6 +115,9 @@ func (q queueSpec) leastShare() float64 {
 // deliveredBy adds the wait of a message that was put aside. Each new process must
 // learn a limit afresh, so under one a message may be put aside a second time.
 func (s scenario) deliveredBy() time.Duration {
+	if len(s.Queues[0].Tenants) > 0 {
+		return s.tenantsDeliveredBy()
+	}
 	by := s.returnedBy(s.workedBy())
 	if s.Schedule.Lives > 0 && s.Queues[0].Target.Trouble != "" {
 		return s.returnedBy(by)

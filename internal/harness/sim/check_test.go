@@ -26,22 +26,33 @@ func (h *history) check() {
 	}
 	for _, q := range h.queues {
 		for _, m := range q.messages {
-			apply(h, messageRules, m)
+			apply(h, rulesFor(q, messageRules, keyedMessageRules), m)
 		}
 	}
 	for _, run := range h.runs {
 		// A service stops itself for a mistake at a time that does not show.
 		stoppedItself := run.process.Serves && run.err != nil
 		for _, r := range run.routes {
-			if apply(h, routeRules, r); !run.killed && !stoppedItself {
-				apply(h, endedRouteRules, r)
+			if apply(h, rulesFor(r.queue, routeRules, keyedRouteRules), r); !run.killed && !stoppedItself {
+				apply(h, rulesFor(r.queue, endedRouteRules, keyedEndedRouteRules), r)
 			}
 		}
 		if !run.killed {
 			apply(h, endedRunRules, run)
 		}
 	}
-	checkProgress(h)
+	if len(h.Queues[0].Tenants) > 0 {
+		checkTenants(h)
+	} else {
+		checkProgress(h)
+	}
+}
+
+func rulesFor[S subject](q *queue, usual, keyed []rule[S]) []rule[S] {
+	if q.keyed() {
+		return keyed
+	}
+	return usual
 }
 
 type subject interface{ *message | *route | *run }

@@ -11,7 +11,14 @@ import (
 
 var scenarios = rapid.Custom(func(t *rapid.T) scenario {
 	s := drawTroubles(t)
-	s.Order = pick[uint64](t, 0, 1, 2, 3)
+	order := pick[uint64](t, 0, 1, 2, 3)
+	switch {
+	case rarely(t, true):
+		s.drawKeys(t)
+	case rarely(t, true) && rarely(t, true):
+		s = drawTenants(t)
+	}
+	s.Order = order
 	return s
 })
 

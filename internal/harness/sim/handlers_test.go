@@ -22,6 +22,11 @@ func (c client) handle(ctx context.Context, msg poller.Message) error {
 	return c.work(ctx, []poller.Message{msg})[msg.ID]
 }
 
+func (c client) keyOf(msg poller.Message) (key string) {
+	c.locked(func() { key = fmt.Sprint("t", c.byBody[msg.Body].tenant) })
+	return key
+}
+
 func (c client) handleBatch(ctx context.Context, msgs []poller.Message) error {
 	failures := c.work(ctx, msgs)
 	for _, err := range failures {
@@ -100,7 +105,7 @@ func (c client) enter(ctx context.Context, msgs []poller.Message) *call {
 		call.route, call.deliveries, d.calls = d.cycle.route, append(call.deliveries, d), append(d.calls, call)
 	}
 	call.route.calls, c.process.calls = append(call.route.calls, call), append(c.process.calls, call)
-	call.turnedAway = !c.healed && !call.route.queue.target.admit(call.start.at)
+	call.turnedAway = !c.healed && !call.deliveries[0].target().admit(call.start.at)
 	c.handlers.Add(1)
 	return call
 }
@@ -111,7 +116,7 @@ func (c client) leave(ctx context.Context, call *call, returned bool) {
 	defer c.handlers.Done()
 	call.end, call.panicked = c.now(), !returned
 	if !call.turnedAway {
-		call.route.queue.target.done()
+		call.deliveries[0].target().done()
 	}
 	call.late = ctx.Err() != nil
 	for _, a := range call.attempts {
@@ -156,11 +161,14 @@ func (c client) attempt(ctx context.Context, call *call, d *delivery) *attempt {
 // script says how the next attempt at a message goes.
 func (w *world) script(c *call, m *message) trouble {
 	if c.turnedAway {
-		return m.queue.target.answer(c.start.at)
+		return m.target().answer(c.start.at)
 	}
 	script := trouble{Takes: m.takes}
 	if m.bad {
 		script = trouble{Outcome: m.queue.Bad.Outcome, Takes: m.queue.Bad.Takes}
+		if tenants := m.queue.Tenants; len(tenants) > 0 {
+			script.Outcome = tenants[m.tenant].Bad
+		}
 	}
 	if w.healed { // within any handler timeout
 		script.Takes = min(script.Takes, 20*ms, 200*ms/time.Duration(len(c.deliveries)))

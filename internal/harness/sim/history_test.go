@@ -37,17 +37,25 @@ type queue struct {
 	source, deadLetters *pollertest.Queue
 	messages            []*message // in the order sent
 	target              *target
+	tenants             []*target
+}
+
+func (m *message) target() *target {
+	if q := m.queue; len(q.tenants) > 0 {
+		return q.tenants[m.tenant]
+	}
+	return m.queue.target
 }
 
 type message struct {
-	queue    *queue
-	number   int
-	id, body string
-	group    string
-	takes    time.Duration
-	bad      bool
-	sent     time.Duration
-	previous *message // in its FIFO group
+	queue          *queue
+	number, tenant int
+	id, body       string
+	group          string
+	takes          time.Duration
+	bad            bool
+	sent           time.Duration
+	previous       *message // in its FIFO group
 
 	// firstHandedOut is its first receive as SQS counts, whether or not the answer arrived.
 	firstHandedOut time.Duration

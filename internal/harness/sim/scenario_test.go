@@ -43,6 +43,15 @@ type queueSpec struct {
 	Troubles                     []trouble
 	Bad                          badSpec
 	Target                       targetSpec
+	Keys                         int          // that its messages are dealt round
+	Tenants                      []tenantSpec // or the keys that its bursts name
+}
+
+// A tenantSpec is a key with a target of its own.
+type tenantSpec struct {
+	Troubled bool
+	Target   targetSpec
+	Bad      outcome // of every call, unless that is to succeed
 }
 
 const raisedBy = 3
@@ -64,6 +73,7 @@ type burst struct {
 	Takes         time.Duration // in the handler, each
 	Uneven        bool          // from a quarter of Takes to three times it
 	Padding       int
+	Tenant        int
 }
 
 // takes is the handler's time for the queue's nth message. Its mean is Takes.
@@ -128,6 +138,7 @@ type processSpec struct {
 	Concurrency, BatchSize, ParallelCycles int
 	MaxMessages, MaxHeldBytes, PerMinute   int
 	OutageFailures                         int
+	KeyConcurrency, KeyPerMinute           int
 
 	Linger, WaitTime, IdleTimeout, FlushMargin time.Duration
 	HandlerTimeout, RetryDelay, MaxDuration    time.Duration

@@ -23,6 +23,8 @@ var floors = map[string]int{
 	"mix":                     40,
 	"mix:bad-under-a-limit":   20,
 	"failed-within-period":    100,
+	"keys":                    50,
+	"tenants":                 20,
 }
 
 // checkTally wants each situation reached, and those with a floor often enough.
@@ -38,7 +40,7 @@ func checkTally(t *testing.T, reached map[string]int, histories int) {
 type excuses struct{ mixes, withDeadLetters int }
 
 func (e *excuses) add(h *history) {
-	if h.Schedule.Every == 0 {
+	if h.Schedule.Every == 0 || h.Queues[0].keyed() {
 		return
 	}
 	missed := filter(h.queues[0].messages, func(m *message) bool { return m.healthy() && h.setback(m) != violation{} && h.crowdedOut(m) })
@@ -71,10 +73,13 @@ func (h *history) tally(reached map[string]int) {
 	h.tallyMix(note)
 	for _, run := range h.runs {
 		for _, r := range run.routes {
-			h.tallyRoute(r, note)
+			if !r.queue.keyed() {
+				h.tallyRoute(r, note)
+			}
+			note("put-off", r.queue.keyed() && slices.ContainsFunc(r.deliveries, func(d *delivery) bool { return len(d.calls) == 0 && d.resumption != nil }))
 		}
 	}
-	for _, q := range h.queues {
+	for _, q := range filter(h.queues, func(q *queue) bool { return !q.keyed() }) {
 		for _, m := range q.messages {
 			h.tallyMessage(m, note)
 		}
@@ -83,9 +88,11 @@ func (h *history) tally(reached map[string]int) {
 
 func (h *history) tallyMix(note func(string, bool)) {
 	q, p := h.Queues[0], h.Processes[0]
-	mix := h.Schedule.Every > 0
+	mix := h.Schedule.Every > 0 && !q.keyed()
 	bad := mix && q.badCount() > 0
 	note("mix", mix)
+	note("keys", q.Keys > 0)
+	note("tenants", len(q.Tenants) > 0)
 	note("mix:bad-under-a-limit", bad && q.Target.Trouble != "")
 	note("mix:bad-in-whole-batches", bad && p.Atomic)
 	note("mix:bad-in-an-outage", bad && q.Target.Down.For > 0)

@@ -89,6 +89,9 @@ func (w *world) locked(f func()) {
 
 func (w *world) addQueue(i int, spec queueSpec) *queue {
 	q, suffix := &queue{queueSpec: spec, target: newTarget(spec.Target)}, ""
+	for _, tenant := range spec.Tenants {
+		q.tenants = append(q.tenants, newTarget(tenant.Target))
+	}
 	if spec.FIFO {
 		suffix = ".fifo"
 	}
@@ -129,6 +132,9 @@ func (w *world) send(q *queue, b burst) {
 			queue: q, number: len(q.messages), takes: b.takes(len(q.messages)), bad: q.Bad.covers(len(q.messages)),
 			sent: time.Since(w.epoch), group: fmt.Sprint("g", i%max(b.Groups, 1)),
 			firstHandedOut: forever, deleted: never, redriven: never, expired: never, copied: never, voided: map[int]time.Duration{},
+		}
+		if m.tenant = m.number % max(q.Keys, 1); len(q.Tenants) > 0 {
+			m.tenant, m.group, m.bad = b.Tenant, fmt.Sprint("t", b.Tenant, m.group), q.Tenants[b.Tenant].Bad != succeeds
 		}
 		m.body = fmt.Sprint(bodyMark, " ", m, strings.Repeat(".", b.Padding))
 		if m.unmatched() {
@@ -198,6 +204,12 @@ func (w *world) start(place int, spec processSpec) *process {
 		}
 		if spec.PerMinute > 0 {
 			route.RateLimit = poller.Rate{Messages: spec.PerMinute, Per: time.Minute}
+		}
+		if q.keyed() {
+			route.KeyFunc, route.KeyConcurrency = c.keyOf, spec.KeyConcurrency
+			if spec.KeyPerMinute > 0 {
+				route.KeyRateLimit = poller.Rate{Messages: spec.KeyPerMinute, Per: time.Minute}
+			}
 		}
 		if spec.Batch {
 			route.BatchHandler = c.handleBatch
