@@ -72,7 +72,10 @@ func (k *keeper) putOff(l *lane) {
 }
 
 func (k *keeper) hideFor(l *keptLane) time.Duration {
-	m, rest := l.life.at(k.clock.now), max(later(l.dueAt, l.turnAt).Sub(k.clock.now), 0)
+	m, rest := l.life.at(k.clock.now), max(l.dueAt.Sub(k.clock.now), 0)
+	if wait := l.turnAt.Sub(k.clock.now); wait >= 0 {
+		return k.info.policy().Waiting(m, wait)
+	}
 	if l.troubled {
 		return k.info.policy().Kept(m, rest)
 	}

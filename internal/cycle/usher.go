@@ -82,7 +82,7 @@ func (u *usher) startsSoon(k *gate.Key) bool {
 	}
 	takes := cmp.Or(u.cfg.HandlerTimeout, k.CallTime()+k.CallTime()/10, u.callTime.likely())
 	// A key that seems too slow for any run still gets the start of each.
-	fits := !w.endsBefore(at.Add(takes)) || at.Sub(w.started) < w.cutoff.Sub(w.started)/10
+	fits := !w.endsBefore(at.Add(takes)) || at.Sub(w.started) < w.cutoff.Sub(w.started)/4
 	u.cutShort = u.cutShort || !fits
 	return fits
 }

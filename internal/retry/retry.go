@@ -107,7 +107,16 @@ func (p Policy) Least(m Message) time.Duration {
 // Untried is how long to hide a message that is kept for no failure, and due after
 // rest. It grows with the message's age, since each renewal is a request.
 func (p Policy) Untried(m Message, rest time.Duration) time.Duration {
-	hide := max(rest+minCover, min(m.Age, MaxBackoff))
+	return p.fit(m, rest, max(rest+minCover, min(m.Age, MaxBackoff)))
+}
+
+// Waiting is how long to hide a message whose turn should come after so long.
+func (p Policy) Waiting(m Message, wait time.Duration) time.Duration {
+	return max(p.fit(m, 0, wait+minCover), p.Spread(m))
+}
+
+// fit holds a timeout to the message's retention, to SQS's limit and to the period.
+func (p Policy) fit(m Message, rest, hide time.Duration) time.Duration {
 	if m.Left > 0 {
 		hide = min(hide, max(m.Left-p.Cover(), rest))
 	}

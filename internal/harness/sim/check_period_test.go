@@ -65,7 +65,8 @@ func (m *message) owedPeriod() bool {
 // inControl says that nothing kept the receive's process from hiding the message as it saw fit.
 func (d *delivery) inControl() bool {
 	r := d.cycle.route
-	faulted := r.faulted(changes) || r.stalled() || slices.ContainsFunc(d.changes, func(e entry) bool {
+	awaitedDelete := r.process.SingleDeletes && d.queue.FIFO && r.faulted(deletes) // whose retries may have taken all the time
+	faulted := r.faulted(changes) || r.stalled() || awaitedDelete || slices.ContainsFunc(d.changes, func(e entry) bool {
 		return e.fault != "" || e.err != nil || e.route.killed && e.hide == d.visibility
 	})
 	return !r.killed && !faulted && !d.superseded(forever) && len(d.deletes) == 0 && (d.resumption == nil || d.resumption.inControl())

@@ -40,6 +40,9 @@ func drawTenants(t *rapid.T) scenario {
 			spec.Target = targetSpec{Takes: pick(t, 0, 10*ms, 5*sec), RetryAfter: pick(t, 0, 0, 7*sec, 90*sec), Down: downtime{From: pick(t, 0, 200*ms), For: pick(t, 20*sec, 5*time.Minute)}}
 		case "slow":
 			b.Count, b.Takes = min(b.Count, 30), pick(t, 20*sec, 3*sec)
+			if q.FIFO && groups == 1 && s.Schedule.Lives > 0 {
+				b.Count = 5 // each process that gets only part way through a lane costs the rest a receive
+			}
 		case "bad":
 			spec.Bad = pick(t, unavailable, fails)
 		}

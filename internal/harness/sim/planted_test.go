@@ -88,6 +88,18 @@ var bugs = []bug{{
 	right: "w.cancelCallsAt = now.Add(w.stopGrace)\n",
 	wrong: "w.cancelCallsAt = now\n",
 }, {
+	name: "a key's backlog is held", breaks: "healthy key's progress", file: "internal/cycle/planner.go",
+	right: "if s.keyed && s.readyKeys < enoughKeys &&",
+	wrong: "if s.keyed && s.heldUp {\nreturn false\n}\nif s.keyed && s.readyKeys < enoughKeys &&",
+}, {
+	name: "slow keys take every slot", breaks: "healthy key's progress", file: "internal/gate/keys.go",
+	right: "\tfree = max(free, 1)\n",
+	wrong: "\tfree = 1000\n",
+}, {
+	name: "keys share one gate", breaks: "healthy key's progress", file: "internal/gate/keys.go",
+	right: "return &Key{Gate: g, Name: name, askedAt: now}",
+	wrong: "for _, k := range ks.byName {\ng = k.Gate\n}\nreturn &Key{Gate: g, Name: name, askedAt: now}",
+}, {
 	name: "failed entries ignored", breaks: "deletes are retried", file: "internal/queue/batch.go",
 	right: "return entryErrors(actDelete, q.Name, len(handles), len(out.Successful), out.Failed)",
 	wrong: "_ = out\nreturn make([]error, len(handles))",
