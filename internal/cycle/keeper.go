@@ -68,7 +68,7 @@ func (k *keeper) keep(l *lane, t terms, otherwise time.Duration) {
 func (k *keeper) putOff(l *lane) {
 	now, key := k.clock.now, l.head().key
 	wait := 1.5 * float64(k.shelf.backlogs.of(key).messages) * float64(k.keys.Ration(k.keys.Get(now, key)).Turn) / k.duty
-	k.keep(l, terms{dueAt: earlier(l.arrived, now), turnAt: now.Add(time.Duration(min(wait, float64(queue.MaxHold)))), troubled: true}, 0)
+	k.keep(l, terms{dueAt: l.arrived, turnAt: now.Add(time.Duration(min(wait, float64(queue.MaxHold)))), troubled: true}, 0)
 }
 
 func (k *keeper) hideFor(l *keptLane) time.Duration {

@@ -47,9 +47,9 @@ func (v *lookout) snapshot() *snapshot {
 	s.keptBytes, s.byteLimit, s.gathers = v.shelf.bytes, v.byteLimit, v.scheduler.gathers
 	s.heldBytes += s.keptBytes
 	if v.cfg.KeyOf != nil {
-		d := v.usher.demand()
-		s.keyed, s.heldUp, s.ready, s.untried, s.readyKeys, s.settling = true, s.waiting > 0, d.lanes, d.untried, d.keys, d.settling
-		s.waiting = d.keys // only those are sure to go ahead of another key's message
+		s.keyed, s.heldUp, s.demand = true, s.waiting > 0, v.usher.demand()
+		// Only one lane of each key is sure to go ahead of another key's message.
+		s.ready, s.untried, s.waiting = s.demand.lanes, s.demand.untried, s.demand.keys
 	}
 	atOnce := max(s.slots, s.callSize)
 	if s.fifo {

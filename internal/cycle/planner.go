@@ -130,7 +130,7 @@ func (p *planner) lookAgain(now time.Time) {
 // nothing which it brought could be finished.
 func (p *planner) next(s *snapshot) (plan queue.Poll, wake time.Time, tooLate bool) {
 	p.pressed = false
-	if p.holdsBack() || s.settling.After(s.now) || s.room.Messages <= p.polls.requested() || !p.hasRoom(s) || !p.wantsMessages(s) || !p.mayOverlap(s) {
+	if p.holdsBack() || s.demand.settling.After(s.now) || s.room.Messages <= p.polls.requested() || !p.hasRoom(s) || !p.wantsMessages(s) || !p.mayOverlap(s) {
 		return queue.Poll{}, time.Time{}, false
 	}
 	if at := p.earliestPoll(s); at.After(s.now) {
@@ -223,7 +223,7 @@ func (p *planner) wantsMessages(s *snapshot) bool {
 	if s.probing { // on a queue that seems empty, only a run that stays looks again between retries
 		return !s.untried && (!p.shallow || s.ready == 0 || p.stays)
 	}
-	if s.keyed && s.readyKeys < enoughKeys && p.polls.prompt(s) <= p.inARow/8 {
+	if s.keyed && s.demand.keys < enoughKeys && p.polls.prompt(s) <= p.inARow/8 {
 		return true // another key's messages may be behind these
 	}
 	if s.retrying && !s.untried && !s.gathers && p.polls.prompt(s) == 0 {
@@ -286,6 +286,9 @@ func (p *planner) size(s *snapshot) queue.Poll {
 	plan := queue.Poll{Max: min(s.receiveSize, p.unclaimed()), Wait: p.waitTime, Visibility: s.queue.Visibility}
 	if s.callTime.needsTrial() {
 		plan.Max = min(plan.Max, 1)
+	}
+	if s.demand.backlog {
+		plan.Wait = max(plan.Wait, lookAgainAfter)
 	}
 	if len(p.polls) > 0 {
 		plan.Wait = time.Second // the run cannot end before its last poll does

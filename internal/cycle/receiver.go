@@ -81,8 +81,8 @@ func (r *receiver) receive(resume func(*snapshot) bool) {
 	if !resume(s) || s.keyed && r.planner.quota.most == 0 {
 		r.startPolls(s)
 	}
-	if s.settling.After(s.now) {
-		r.clock.wakeAt(s.settling)
+	if s.demand.settling.After(s.now) {
+		r.clock.wakeAt(s.demand.settling)
 	}
 	r.clock.wakeAt(r.planner.endTurn(s))
 	if r.planner.finished() && r.lookout.quiet() {

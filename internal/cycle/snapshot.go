@@ -39,11 +39,9 @@ type snapshot struct {
 	retrying         bool // a lane waits to be tried again
 	room             gate.Room
 
-	// With keys, ready and untried leave out the lanes that their own key holds up, and readyKeys
-	// counts the keys of the others. heldUp says that any lane waits. See [demand] for settling.
+	// With keys, ready, untried and waiting follow from the demand. heldUp says that any lane waits.
 	keyed, heldUp bool
-	readyKeys     int
-	settling      time.Time
+	demand        demand
 
 	gathers               bool
 	callSize, receiveSize int

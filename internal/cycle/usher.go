@@ -170,6 +170,8 @@ const settleTime = 2 * time.Second
 type demand struct {
 	lanes, keys int
 	untried     bool
+	// backlog says that a key has more on the shelf, so the run will last.
+	backlog bool
 	// settling is until when a key that has just filled its ration should be left to show its pace.
 	settling time.Time
 }
@@ -177,6 +179,8 @@ type demand struct {
 func (d *demand) add(held *lineup) {
 	d.lanes, d.keys, d.untried = d.lanes+held.startable(), d.keys+1, d.untried || len(held.ready) > 0
 }
+
+func (d *demand) noteBacklog(some bool) { d.backlog = d.backlog || some }
 
 func (d *demand) settleUntil(at time.Time) { d.settling = later(d.settling, at) }
 
@@ -187,8 +191,9 @@ func (u *usher) demand() (d demand) {
 		if held.startable() > 0 && u.scheduler.mayStart(now, k) {
 			d.add(held)
 		}
-		overflows := !held.fullAt.IsZero() && u.shelf.backlogs.of(k.Name).oldest() != nil
-		if (overflows || len(held.ready) >= u.keys.Ration(k).Most) && !k.PaceKnown(now) {
+		overflows := u.shelf.backlogs.of(k.Name).oldest() != nil
+		d.noteBacklog(overflows)
+		if (overflows && !held.fullAt.IsZero() || len(held.ready) >= u.keys.Ration(k).Most) && !k.PaceKnown(now) {
 			d.settleUntil(held.filled(now).Add(settleTime))
 		}
 	}

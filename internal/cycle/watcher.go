@@ -63,13 +63,14 @@ func (w *watcher) behind() bool { return w.heldBack != "" || w.planner.inARow > 
 
 // end leaves the status that a run's report gives.
 func (w *watcher) end(reason StopReason) {
+	if !w.lapped && (reason == StopDeadline || reason == StopMaxDuration || reason == StopUnavailable) {
+		w.heldBack = w.stopwatch.lap()
+	}
 	switch {
-	case reason == StopUnavailable && w.scheduler.slots() > 0:
-		w.heldBack = gate.ByOutage
 	case reason == StopIdle:
 		w.heldBack = ""
-	case !w.lapped && (reason == StopDeadline || reason == StopMaxDuration || reason == StopUnavailable):
-		w.heldBack = w.stopwatch.lap()
+	case reason == StopUnavailable && w.heldBack != gate.BySlots:
+		w.heldBack = gate.ByOutage
 	}
 	w.recorder.noteStatus(w.status())
 }

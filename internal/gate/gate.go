@@ -110,7 +110,7 @@ func (g *Gate) Room(now time.Time, atOnce int) Room {
 	switch s := &g.streak; {
 	case s.paused(now):
 		return Room{Grows: s.resumeAt}
-	case s.wide(), s.calls >= roundMessages: // SQS may hand out one message again and again
+	case s.wide(), s.calls >= roundMessages && s.stallAt == 0: // SQS may hand out one message again and again
 		return g.round.atMost(roundMessages)
 	case s.failing(now, g.cfg.OutageFailures):
 		return g.round.atMost(10 * roundMessages)

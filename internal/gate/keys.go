@@ -43,7 +43,7 @@ type Keys struct {
 	newest            string
 	newestAt, otherAt time.Time
 	quickAt           time.Time // when a key that is not slow last ended a call
-	refused           [2]*Key   // the last two to be
+	refused           []refusal // of the last few keys, oldest first
 }
 
 // NewKeys takes a route's gate, and nil if the route has no keys.

@@ -1,6 +1,9 @@
 package gate
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Ticket is a call that has passed its gates.
 type Ticket struct {
@@ -45,41 +48,47 @@ func (ks *Keys) Failed(now time.Time, t *Ticket, failures []Failure) []Verdict {
 	if !ks.Keyed() {
 		return ks.route.Failed(now, &t.route, failures)
 	}
-	k, f := t.Key, failures[0]
+	g, k, f := ks.route, t.Key, failures[0]
 	wasDown := k.Down(now)
-	k.record.fail(now, ks.route.passes)
-	explained := k.record.suspect || t.paced
+	k.record.fail(now, g.passes)
 
 	// A refusal teaches one pace: the route's if it comes whatever the key, and else the key's.
-	routeWide := f.Refused && !explained && ks.refused[0] != k && ks.refused[1] != k && ks.refused[0] != ks.refused[1]
-	if f.Refused && !explained {
-		ks.refused = [2]*Key{k, ks.refused[0]}
-	}
-	t.own.excused, t.route.excused = routeWide, !routeWide
-
+	routeWide := f.Refused && !t.paced && !wasDown && ks.refusedAfterOthers(now, k)
+	t.route.excused = !routeWide
 	verdicts := k.Failed(now, &t.own, failures)
-	if !explained {
-		ks.tellRoute(now, t, f, wasDown)
+
+	// The route hears nothing of a key that fails while others pass, nor of its Retry-After.
+	switch unexplained := !k.record.suspect && !t.paced; {
+	case routeWide, unexplained && f.Refused:
+		g.Failed(now, &t.route, []Failure{{ID: k.Name, Messages: 1, Refused: true}})
+	case unexplained && !wasDown: // so that it takes many keys to make an outage
+		g.Failed(now, &t.route, failures)
 	}
-	if ks.route.outage(now) && verdicts[0].Step != Aside {
+	if k.Down(now) && !k.record.suspect {
+		g.streak.down, g.round.troubled = true, true
+	}
+	if g.outage(now) && verdicts[0].Step != Aside {
 		verdicts[0].Step, verdicts[0].Rest = Aside, max(ks.records.open(f.ID).putAside(true), f.RetryAfter)
 	}
 	return verdicts
 }
 
-// tellRoute passes on a failure of a key that has not been seen to fail while others pass.
-// No one key can stall the route: its refusals count as one, and its other failures until it is down.
-func (ks *Keys) tellRoute(now time.Time, t *Ticket, f Failure, wasDown bool) {
-	g, k := ks.route, t.Key
-	switch {
-	case f.Refused && (g.streak.stalled() || !g.streak.refused[k.Name]):
-		g.Failed(now, &t.route, []Failure{{ID: k.Name, Messages: 1, Refused: true}})
-	case !f.Refused && !wasDown:
-		g.Failed(now, &t.route, []Failure{f})
+// A refusal is the last of a key.
+type refusal struct {
+	key *Key
+	at  time.Time
+}
+
+// refusedAfterOthers takes a refused key, and reports whether many others have been since it
+// last was. Keys with limits of their own are refused again and again, and so are few.
+func (ks *Keys) refusedAfterOthers(now time.Time, k *Key) bool {
+	others := slices.DeleteFunc(ks.refused, func(r refusal) bool { return r.key == k || now.Sub(r.at) > lately })
+	many := len(others) == manyKeys
+	if many {
+		others = slices.Delete(others, 0, 1)
 	}
-	if k.Down(now) { // and no other key passes
-		g.streak.down, g.round.troubled = true, true
-	}
+	ks.refused = append(others, refusal{k, now})
+	return many
 }
 
 // Excuses reports whether an outage, of the route or of its key, explains a message's failure.
