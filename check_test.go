@@ -1,6 +1,8 @@
 package poller_test
 
 import (
+	"context"
+	"log/slog"
 	"strings"
 	"testing"
 
@@ -81,4 +83,50 @@ func TestSharedQueueIsKnownHoweverItIsSpelled(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestKeySettingsThatDoNotFitAreRefused(t *testing.T) {
+	byID := func(m poller.Message) string { return m.ID }
+	for want, route := range map[string]poller.Route{
+		"must name a field of the message": {Key: "tenant", Handler: commit},
+		"the nearest is {body.tenant}":     {Key: "{bdy.tenant}", Handler: commit},
+		"only one of Key":                  {Key: "{body.tenant}", KeyFunc: byID, Handler: commit},
+		"needs a key":                      {KeyConcurrency: 2, Handler: commit},
+		"a batch would mix keys":           {KeyFunc: byID, BatchHandler: func(context.Context, []poller.Message) error { return nil }},
+	} {
+		route.Queue = "orders"
+		_, err := poller.New(poller.Config{SQS: pollertest.New(pollertest.Config{}), Routes: []poller.Route{route}})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestKeyThatIsTooLongOrPanicsIsBlank(t *testing.T) {
+	server := pollertest.New(pollertest.Config{})
+	queue := server.AddQueue(pollertest.QueueConfig{Name: "orders"})
+	for _, body := range []string{"a", "panic", strings.Repeat("b", 257)} {
+		queue.Send(body)
+	}
+	keys := make(chan string, 3)
+	p, err := poller.New(poller.Config{SQS: server, Logger: slog.New(slog.DiscardHandler), Routes: []poller.Route{{
+		Queue: "orders", Concurrency: 1, MaxMessages: 3,
+		KeyFunc: func(m poller.Message) string {
+			if m.Body == "panic" {
+				panic("no key")
+			}
+			return m.Body
+		},
+		Handler: func(_ context.Context, m poller.Message) error {
+			keys <- m.Key
+			return nil
+		},
+	}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := p.Run(t.Context()); err != nil || len(keys) != 3 {
+		t.Fatalf("%d messages were handled: %v", len(keys), err)
+	}
+	equal(t, "keys", [3]string{<-keys, <-keys, <-keys}, [3]string{"a", "", ""})
 }

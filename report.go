@@ -148,7 +148,7 @@ func (s summary) String() string {
 			parts[i] += ", held back by " + r.HeldBack
 		}
 		if late := r.LateKeys; late != nil {
-			parts[i] += fmt.Sprintf(", %d keys late, the worst %q by %s", late.Count, late.Worst[0].Key, late.Worst[0].HeldBack)
+			parts[i] += fmt.Sprintf(", %d keys late, the worst '%s' by %s", late.Count, late.Worst[0].Key, late.Worst[0].HeldBack)
 		}
 	}
 	return strings.Join(parts, "; ")

@@ -40,7 +40,7 @@ type LateKey struct {
 }
 
 func (k LateKey) String() string {
-	return fmt.Sprintf("%q (%s, %d waiting)", k.Key, k.HeldBack, k.Waiting)
+	return fmt.Sprintf("'%s' (%s, %d waiting)", k.Key, k.HeldBack, k.Waiting)
 }
 
 // DescribeKeys words the late keys for a log.

@@ -45,7 +45,10 @@ func (w *watcher) watch() {
 	w.recorder.logStatus(w.window.caller, now, &status)
 	if w.endless && w.behind() && now.Sub(later(w.askedAt, w.info.readAt)) >= backlogEvery {
 		w.askedAt = now
-		w.requests.describe(w.window.stopped, func(err error) { w.requests.note("could not read the queue's depth", nil, err) })
+		w.requests.describe(w.window.stopped, func(err error) {
+			w.requests.note("could not read the queue's depth", nil, err)
+			w.recorder.noteStatus(w.status())
+		})
 	}
 }
 

@@ -52,7 +52,7 @@ func (ks *Keys) Failed(now time.Time, t *Ticket, failures []Failure) []Verdict {
 	wasDown := k.Down(now)
 	k.record.fail(now, g.passes)
 
-	// A refusal teaches one pace: the route's if it comes whatever the key, and else the key's.
+	// A refusal teaches its key's pace, and the route's too if refusals come whatever the key.
 	routeWide := f.Refused && !t.paced && !wasDown && ks.refusedAfterOthers(now, k)
 	t.route.excused = !routeWide
 	verdicts := k.Failed(now, &t.own, failures)

@@ -1,8 +1,10 @@
 package exporter_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -75,6 +77,68 @@ func TestAScrapeShowsEachFigureOnce(t *testing.T) {
 			}
 			if problems, err := promlint.New(strings.NewReader(body)).Lint(); err != nil || len(problems) > 0 {
 				t.Errorf("promlint: %v, %v", problems, err)
+			}
+		}
+	})
+}
+
+func TestAScrapeAndTheLogSayWhyMessagesAreLate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := pollertest.New(pollertest.Config{Latency: 10 * time.Millisecond})
+		limited, hung, keyed := server.AddQueue(pollertest.QueueConfig{Name: "limited"}), server.AddQueue(pollertest.QueueConfig{Name: "hung"}), server.AddQueue(pollertest.QueueConfig{Name: "keyed"})
+		for n := range 700 {
+			limited.Send("a")
+			hung.Send("a")
+			keyed.Send(fmt.Sprint("shop\n", n%7))
+		}
+		hang := func(ctx context.Context, _ poller.Message) error {
+			<-ctx.Done()
+			return ctx.Err()
+		}
+		pass := func(context.Context, poller.Message) error { return nil }
+		var log bytes.Buffer
+		p, err := poller.New(poller.Config{SQS: server, Logger: slog.New(slog.NewTextHandler(&log, nil)), Routes: []poller.Route{
+			{Queue: "limited", RateLimit: poller.Rate{Messages: 1, Per: time.Second}, Handler: pass},
+			{Queue: "hung", Handler: hang},
+			{Queue: "keyed", KeyFunc: func(m poller.Message) string { return m.Body }, KeyRateLimit: poller.Rate{Messages: 1, Per: time.Second}, Handler: pass},
+		}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		monitor, handler := exporter.New()
+		ctx, stop := context.WithCancel(t.Context())
+		var serving sync.WaitGroup
+		serving.Go(func() { _, _ = p.Serve(monitor.Context(ctx)) })
+
+		time.Sleep(75 * time.Second)
+		_, body := get(t, handler, "/metrics")
+		for _, want := range []string{
+			`poller_held_back{by="limit",queue="limited",route="limited"} 1`,
+			`poller_held_back{by="slots",queue="limited",route="limited"} 0`,
+			`poller_held_back{by="slots",queue="hung",route="hung"} 1`,
+			`poller_running_calls{queue="hung",route="hung"} 10`,
+			`poller_backlog_messages{queue="hung",route="hung"} 690`,
+			`poller_oldest_message_age_seconds{queue="hung",route="hung"} 7`,
+			`poller_late_keys{queue="keyed",route="keyed"} 7`,
+			`poller_kept_messages{queue="keyed",route="keyed"} 1`,
+			`poller_late_key_messages{by="limit",key="shop\\n0",queue="keyed",route="keyed"} `,
+		} {
+			if !strings.Contains(body, want) {
+				t.Errorf("/metrics lacks %s", want)
+			}
+		}
+		if n := strings.Count(body, "poller_late_key_messages{"); n != 5 {
+			t.Errorf("/metrics names %d keys, want 5", n)
+		}
+		time.Sleep(2 * time.Minute)
+		if _, body := get(t, handler, "/metrics"); strings.Contains(body, "poller_late_key_messages{") {
+			t.Error("/metrics still names a key that has caught up")
+		}
+		stop()
+		serving.Wait()
+		for _, want := range []string{`held back" route=limited by=limit`, `held back" route=hung by=slots`, `(limit, `, "and 2 more", "no key is late"} {
+			if !strings.Contains(log.String(), want) {
+				t.Errorf("the log lacks %s:\n%s", want, &log)
 			}
 		}
 	})
