@@ -3,15 +3,12 @@ package target
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
-	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/smithy-go"
 
 	"github.com/poller/poller"
-	"github.com/poller/poller/internal/redact"
 )
 
 // awsTimeout bounds a call that AWS answers by itself, SDK retries included.
@@ -35,32 +32,6 @@ func (p *problems) check(field string, err error) {
 	if err != nil {
 		*p = append(*p, &ConfigError{field, err})
 	}
-}
-
-// awsError describes a failed call by its IAM action. Of AWS's answer it keeps
-// only the code, since the message may quote the request.
-func awsError(action, resource string, err error) error {
-	api, ok := errors.AsType[smithy.APIError](err)
-	if _, cut := errors.AsType[*smithy.CanceledError](err); cut {
-		return redact.Reword(err, fmt.Sprintf("%s on %s: no answer yet", action, resource))
-	}
-	if !ok {
-		return fmt.Errorf("%s on %s: %w", action, resource, err)
-	}
-	code := api.ErrorCode()
-	text := fmt.Sprintf("%s on %s: %s", action, resource, code)
-	if resp, ok := errors.AsType[*awshttp.ResponseError](err); ok {
-		text += fmt.Sprintf(" (status %d)", resp.HTTPStatusCode())
-	}
-	switch {
-	case strings.HasPrefix(strings.ToUpper(code), "KMS"), code == "DecryptionFailure":
-		text += "; check its KMS key, and that kms:Decrypt is allowed"
-	case strings.Contains(code, "AccessDenied"):
-		text += "; allow that action in the poller's IAM policy"
-	case strings.Contains(code, "NotFound"):
-		text += "; it does not exist in that account and region"
-	}
-	return redact.Reword(err, text)
 }
 
 // refusedContent reports whether Lambda refused a call for what it carried.

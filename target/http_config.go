@@ -15,6 +15,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
+	"github.com/poller/poller/internal/httpshare"
 	"github.com/poller/poller/internal/placeholder"
 	"github.com/poller/poller/internal/settings"
 )
@@ -117,7 +118,7 @@ func newHTTP(cfg *HTTPConfig, bad problems) (*HTTP, error) {
 	endpoint.User = nil
 	transport := cfg.Transport
 	if transport == nil {
-		transport = newTransport()
+		transport = httpshare.NewTransport()
 	}
 	return &HTTP{
 		method: method, url: endpoint, urlFields: urlFields, tasks: tasks, label: method + " " + endpoint.Host,

@@ -3,7 +3,6 @@ package target
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,23 +12,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
-
+	"github.com/poller/poller/internal/httpshare"
 	"github.com/poller/poller/internal/placeholder"
-	"github.com/poller/poller/internal/sdkfix"
+	"github.com/poller/poller/internal/secret"
 )
 
-// maxSecretRef fits the ARN of a secret with the longest name.
-const maxSecretRef = 600
-
-var (
-	secretPlaceholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{secret(?::([^{}]+))?\}`) })
-	// secretRef matches a name or an ARN, and captures the region.
-	secretRef = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(?:arn:[a-z-]+:secretsmanager:([a-z0-9-]+):\d{12}:secret:)?[\w/+=.@!-]+$`)
-	})
-)
+var secretPlaceholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{secret(?::([^{}]+))?\}`) })
 
 // secrets are the parts of a config that may hold {secret}, with it filled in.
 type secrets struct {
@@ -64,19 +52,21 @@ func checkSecretSpelling(text string) error {
 
 func checkSecret(cfg *HTTPConfig) error {
 	used := sendsSecret(cfg) || usesSecret(cfg.OAuthClientID, cfg.OAuthClientSecret)
-	ref := secretRef().FindStringSubmatch(cfg.Secret)
 	switch {
-	case cfg.Secret == "" && used:
+	case cfg.Secret == "" && used && sharedSecret(cfg) == nil:
 		return errors.New("not set, but a header, the signing key or the OAuth client has {secret}")
 	case cfg.Secret == "":
 		return nil
-	case ref == nil || len(cfg.Secret) > maxSecretRef:
-		// Not quoted: it may be the secret's value, given by mistake.
-		return errors.New("not the ARN or name of a Secrets Manager secret")
-	case !used:
+	case !used && secret.IsRef(cfg.Secret):
 		return errors.New(`nothing uses it; add a header such as "Authorization: Bearer {secret}"`)
-	case ref[1] == "" && cfg.AWS.Region == "":
-		return errors.New("no AWS region is set; set one, or give the secret's ARN")
+	}
+	return secret.CheckRef(cfg.Secret, cfg.AWS.Region)
+}
+
+// sharedSecret is the secret that was read for many targets at once, or nil.
+func sharedSecret(cfg *HTTPConfig) *secret.Value {
+	if common, ok := cfg.Transport.(httpshare.Common); ok {
+		return common.Secret
 	}
 	return nil
 }
@@ -85,29 +75,16 @@ func checkSecret(cfg *HTTPConfig) error {
 func newSecretsCache(cfg *HTTPConfig, header http.Header) *cache[secrets] {
 	template := secretsTemplate{sendsSecret(cfg), header, cfg.SigningKey, cfg.OAuthClientID, cfg.OAuthClientSecret}
 	if cfg.Secret == "" {
-		return newCache(func(context.Context) (*secrets, error) { return template.fill("") })
+		value := cmp.Or(sharedSecret(cfg), &secret.Value{})
+		return newCache(func(context.Context) (*secrets, error) { return template.fill(value) })
 	}
-	id := cfg.Secret
-	client := secretsmanager.NewFromConfig(cfg.AWS, func(o *secretsmanager.Options) {
-		o.Region = cmp.Or(secretRef().FindStringSubmatch(id)[1], o.Region)
-	})
-	// A bare name is not shown, since it may be the secret's value, given by mistake.
-	label := "the target's secret"
-	if strings.HasPrefix(id, "arn:") {
-		label = id
-	}
+	reader := secret.NewReader(cfg.AWS, cfg.Secret)
 	return newCache(func(ctx context.Context) (*secrets, error) {
-		out, err := client.GetSecretValue(ctx, &secretsmanager.GetSecretValueInput{SecretId: &id}, func(o *secretsmanager.Options) {
-			o.HTTPClient = sdkfix.PlainBody(o.HTTPClient)
-		})
+		value, err := reader.Read(ctx)
 		if err != nil {
-			return nil, awsError("secretsmanager:GetSecretValue", label, err)
+			return nil, err
 		}
-		s, err := template.fill(cmp.Or(aws.ToString(out.SecretString), string(out.SecretBinary)))
-		if err != nil {
-			return nil, fmt.Errorf("%s %w", label, err)
-		}
-		return s, nil
+		return template.fill(value)
 	})
 }
 
@@ -118,16 +95,16 @@ type secretsTemplate struct {
 	signingKey, clientID, clientSecret string
 }
 
-func (t secretsTemplate) fill(secret string) (*secrets, error) {
+func (t secretsTemplate) fill(value *secret.Value) (*secrets, error) {
 	var failed error
 	fill := func(text string) string {
 		return secretPlaceholder().ReplaceAllStringFunc(text, func(found string) string {
-			part, err := secretPart(secret, secretPlaceholder().FindStringSubmatch(found)[1])
+			part, err := secretPart(value, secretPlaceholder().FindStringSubmatch(found)[1])
 			failed = cmp.Or(failed, err)
 			return part
 		})
 	}
-	s := &secrets{source: secret, sent: t.sent, header: http.Header{}, clientID: fill(t.clientID), clientSecret: fill(t.clientSecret)}
+	s := &secrets{source: value.Text, sent: t.sent, header: http.Header{}, clientID: fill(t.clientID), clientSecret: fill(t.clientSecret)}
 	for _, name := range slices.Sorted(maps.Keys(t.header)) {
 		// Parsed before the secret is in it, and filled after: neither is read as the other's placeholder.
 		if fields, _ := placeholder.ParseHeader(t.header[name][0]); fields != nil {
@@ -139,36 +116,28 @@ func (t secretsTemplate) fill(secret string) (*secrets, error) {
 	if keys := fill(t.signingKey); failed == nil && keys != "" {
 		var err error
 		if s.signingKeys, err = parseSigningKeys(keys); err != nil {
-			return nil, fmt.Errorf("gives a signing key that is %w", err)
+			failed = fmt.Errorf("gives a signing key that is %w", err)
 		}
 	}
-	return s, failed
+	if failed != nil {
+		return nil, fmt.Errorf("%s %w", value.Label, failed)
+	}
+	return s, nil
 }
 
 // secretPart is one key of the secret's JSON, or without a key all of it.
-func secretPart(secret, key string) (string, error) {
-	if key != "" {
-		var fields map[string]json.RawMessage
-		if json.Unmarshal([]byte(secret), &fields) != nil {
-			return "", fmt.Errorf("is not a JSON object, which {secret:%s} needs", key)
+func secretPart(value *secret.Value, key string) (part string, err error) {
+	if part = value.Text; key != "" {
+		if part, err = value.Field(key); err != nil {
+			return "", err
 		}
-		field, ok := fields[key]
-		if !ok {
-			return "", fmt.Errorf("has no key %q", key)
-		}
-		var number json.Number
-		secret = ""
-		if json.Unmarshal(field, &secret) != nil && json.Unmarshal(field, &number) != nil {
-			return "", fmt.Errorf("has neither a string nor a number under %q", key)
-		}
-		secret += number.String()
 	}
-	secret = strings.TrimSpace(secret) // one that was read from a file ends in a newline
+	part = strings.TrimSpace(part) // one that was read from a file ends in a newline
 	switch {
-	case secret == "":
+	case part == "":
 		return "", errors.New("gives an empty value")
-	case hasControl(secret):
+	case hasControl(part):
 		return "", errors.New("holds a line break or another control character, which a header cannot")
 	}
-	return secret, nil
+	return part, nil
 }

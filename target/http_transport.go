@@ -7,38 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"net"
 	"net/http"
 	"net/url"
-	"time"
 
-	"github.com/poller/poller/internal/descriptors"
+	"github.com/poller/poller/internal/httpshare"
 	"github.com/poller/poller/internal/redact"
 )
-
-const (
-	// connectTimeout bounds the dial, and again the TLS handshake.
-	connectTimeout = 5 * time.Second
-	// idleTimeout is under the 5s at which Node and Apache close a connection: a
-	// request that crosses that close must be repeated. It also retires the
-	// connections of a process that Lambda froze.
-	idleTimeout = 4 * time.Second
-)
-
-func newTransport() *http.Transport {
-	return &http.Transport{
-		Proxy:                  http.ProxyFromEnvironment,
-		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
-		TLSHandshakeTimeout:    connectTimeout,
-		ForceAttemptHTTP2:      true,
-		DisableCompression:     true,
-		IdleConnTimeout:        idleTimeout,
-		MaxConnsPerHost:        descriptors.ForTargets(),
-		MaxIdleConnsPerHost:    math.MaxInt,
-		MaxResponseHeaderBytes: 1 << 20,
-	}
-}
 
 // transportError keeps the text of the errors that are known to quote nothing.
 // Others show a malformed answer, which may echo the request.
@@ -65,11 +40,11 @@ func transportError(ctx context.Context, err error) error {
 
 // connect opens and closes a connection, as like the transport's own as it can.
 func connect(ctx context.Context, transport http.RoundTripper, endpoint *url.URL) error {
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	ctx, cancel := context.WithTimeout(ctx, httpshare.ConnectTimeout)
 	defer cancel()
 	t, ok := transport.(*http.Transport)
 	if !ok {
-		t = newTransport()
+		t = httpshare.NewTransport()
 	}
 	if t.Proxy != nil {
 		if proxy, err := t.Proxy(&http.Request{URL: endpoint}); err == nil && proxy != nil {

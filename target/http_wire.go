@@ -11,14 +11,12 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/poller/poller/internal/descriptors"
+	"github.com/poller/poller/internal/httpshare"
 	"github.com/poller/poller/internal/redact"
 )
 
@@ -38,11 +36,6 @@ const (
 	descriptorPause = 100 * time.Millisecond
 )
 
-// sockets has a place for each request under way, of all the process's HTTP targets.
-var sockets = sync.OnceValue(func() *semaphore.Weighted {
-	return semaphore.NewWeighted(int64(descriptors.ForTargets()))
-})
-
 // A wire gets requests to the server, through the mishaps that are neither its
 // fault nor the message's. It goes without http.Client, which would follow
 // redirects and quote the URL.
@@ -60,19 +53,20 @@ type answer struct {
 
 // exchange sends the request that build makes, and reads the answer.
 func (w *wire) exchange(ctx context.Context, build func(context.Context) (*http.Request, error), v verdicts) (answer, error) {
-	if !w.multiplexed.Load() {
-		if !sockets().TryAcquire(1) && sockets().Acquire(ctx, 1) != nil {
+	// A shared pool takes a socket for each connection itself.
+	if _, pooled := w.transport.(httpshare.Common); !pooled && !w.multiplexed.Load() {
+		if httpshare.Process().TakeSocket(ctx) != nil {
 			return answer{}, descriptorError(ctx)
 		}
-		defer sockets().Release(1)
+		defer httpshare.Process().FreeSocket()
 	}
-	for repeated := false; ; {
+	for transport, repeated := w.transport, false; ; {
 		var watch connectionWatch
 		req, err := build(watch.attach(ctx))
 		if err != nil {
 			return answer{}, err
 		}
-		resp, err := w.roundTrip(req, v)
+		resp, err := w.roundTrip(transport, req, v)
 		switch {
 		case lackedDescriptor(err):
 			select {
@@ -81,9 +75,7 @@ func (w *wire) exchange(ctx context.Context, build func(context.Context) (*http.
 				return answer{}, descriptorError(ctx)
 			}
 		case !repeated && ctx.Err() == nil && watch.crossedClose(resp.status):
-			repeated = true
-			// The transport took its newest idle connection, so the others are closed too.
-			(&http.Client{Transport: w.transport}).CloseIdleConnections()
+			transport, repeated = w.reconnect(), true
 		case err != nil:
 			return answer{}, transportError(ctx, err)
 		default:
@@ -92,8 +84,18 @@ func (w *wire) exchange(ctx context.Context, build func(context.Context) (*http.
 	}
 }
 
-func (w *wire) roundTrip(req *http.Request, v verdicts) (answer, error) {
-	resp, err := w.transport.RoundTrip(req)
+// reconnect returns a transport whose next request has a new connection.
+func (w *wire) reconnect() http.RoundTripper {
+	if common, ok := w.transport.(httpshare.Common); ok {
+		return common.Unpooled() // the other hosts keep their connections
+	}
+	// The transport took its newest idle connection, so the others are closed too.
+	(&http.Client{Transport: w.transport}).CloseIdleConnections()
+	return w.transport
+}
+
+func (w *wire) roundTrip(transport http.RoundTripper, req *http.Request, v verdicts) (answer, error) {
+	resp, err := transport.RoundTrip(req)
 	if err != nil {
 		return answer{}, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/awserror"
 	"github.com/poller/poller/internal/sdkfix"
 )
 
@@ -114,7 +115,7 @@ func (l *Lambda) invoke(ctx context.Context, kind types.InvocationType, event []
 		}
 	})
 	if err != nil {
-		return nil, awsError("lambda:InvokeFunction", l.function, err)
+		return nil, awserror.Describe("lambda:InvokeFunction", l.function, err)
 	}
 	return out, nil
 }

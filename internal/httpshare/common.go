@@ -1,0 +1,14 @@
+// Package httpshare holds what the HTTP targets of a process share: the file
+// descriptors, and for a table of endpoints the connections and the secret.
+package httpshare
+
+import "github.com/poller/poller/internal/secret"
+
+// Common is the Transport of a target that is one of many. Package target knows
+// the type, so that sharing needs no field in its public config.
+type Common struct {
+	*Pool
+	// Secret is what {secret} stands for, or nil. A target does not read it
+	// again: whoever made the targets makes new ones.
+	Secret *secret.Value
+}
