@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -13,25 +14,57 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// A format is what differs between the kinds of file.
+type format struct {
+	maxBytes int
+	// shape says what the file should hold, and oneDocument how to join two documents.
+	shape, oneDocument string
+	// discreet is for a file whose errors go to a log. They then leave out an
+	// alias or a tag, which may be a password that starts with * or !.
+	discreet bool
+}
+
+// read returns a file's content, or enough of it for decode to refuse.
+func (f format) read(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, int64(f.maxBytes)+1))
+}
+
 // decode returns the one document in data. YAML's parser reads JSON too.
-func decode(name string, data []byte) (*yaml.Node, error) {
+func (f format) decode(name string, data []byte) (*yaml.Node, error) {
+	if len(data) > f.maxBytes {
+		return nil, fmt.Errorf("%s: larger than the limit of %s", name, sizeText(f.maxBytes))
+	}
 	var root *yaml.Node
 	for decoder := yaml.NewDecoder(bytes.NewReader(respellJSON(data))); ; {
 		var doc yaml.Node
 		switch err := decoder.Decode(&doc); {
 		case errors.Is(err, io.EOF) && root == nil:
-			return nil, fmt.Errorf(`%s: empty; want "routes:" and a list of routes under it`, name)
+			return nil, fmt.Errorf("%s: empty; want %s", name, f.shape)
 		case errors.Is(err, io.EOF):
 			return root, nil
+		case err != nil && f.discreet && strings.Contains(err.Error(), "unknown anchor"):
+			return nil, fmt.Errorf("%s: an alias has no anchor; put quotes around a value that starts with *", name)
 		case err != nil:
 			return nil, fmt.Errorf("%s: not valid YAML or JSON: %.200s%s", name, strings.TrimPrefix(err.Error(), "yaml: "), likelyCause(data))
 		case len(doc.Content) == 0 || isNull(doc.Content[0]):
 		case root != nil:
-			return nil, fmt.Errorf("%s: a second document starts here; put all routes in one list", Place{name, doc.Line})
+			return nil, fmt.Errorf("%s: a second document starts here; %s", Place{name, doc.Line}, f.oneDocument)
 		default:
 			root = doc.Content[0]
 		}
 	}
+}
+
+func sizeText(bytes int) string {
+	if bytes > 1<<20 {
+		return fmt.Sprintf("%d MiB", bytes>>20)
+	}
+	return fmt.Sprintf("%d KiB", bytes>>10)
 }
 
 // respellJSON rewrites, line for line, the tabs and escapes that JSON allows and

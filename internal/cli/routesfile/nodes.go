@@ -16,12 +16,14 @@ const (
 	maxMerges = 8
 	// maxEntries bounds each mapping and list, which aliases can repeat.
 	maxEntries = 100
-	// maxExpanded bounds the text of all values, counting each alias anew.
-	maxExpanded = 4 * maxBytes
+	// maxExpansion bounds the text of all values, counting each alias anew, as a
+	// multiple of the largest file.
+	maxExpansion = 4
 )
 
 // A parser walks a document and collects what is wrong with it.
 type parser struct {
+	format
 	file     string
 	errs     []error
 	expanded int // bytes of values so far
@@ -42,18 +44,21 @@ type field struct {
 }
 
 // fields lists a mapping's entries, then those that it merges in and does not override.
-func (p *parser) fields(mapping *yaml.Node) []field {
+func (p *parser) fields(mapping *yaml.Node) []field { return p.entries(mapping, maxEntries, fold) }
+
+// entries is fields with its own limit, and its own rule for when two keys are the same.
+func (p *parser) entries(mapping *yaml.Node, limit int, wordOf func(key string) string) []field {
 	var fields []field
 	seen := map[string]*yaml.Node{} // the mapping that gave each word
 	for depth := 0; mapping != nil; depth++ {
-		if len(mapping.Content) > 2*maxEntries {
-			p.fail(mapping, "more than the limit of %d keys", maxEntries)
+		if len(mapping.Content) > 2*limit {
+			p.fail(mapping, "more than the limit of %d keys", limit)
 			break
 		}
 		var merged *yaml.Node
 		for i := 0; i+1 < len(mapping.Content); i += 2 {
 			key, value := resolve(mapping.Content[i]), resolve(mapping.Content[i+1])
-			switch word := fold(key.Value); {
+			switch word := wordOf(key.Value); {
 			case key.Tag == "!!merge" && value.Kind == yaml.MappingNode && merged == nil && depth < maxMerges:
 				merged = value
 			case key.Tag == "!!merge":
@@ -68,6 +73,11 @@ func (p *parser) fields(mapping *yaml.Node) []field {
 		mapping = merged
 	}
 	return fields
+}
+
+// value is the setting that f gives.
+func (p *parser) value(s *settings.Setting, f field) Value {
+	return Value{Text: p.text(s, f), Key: f.key.Value, Place: p.place(f.key)}
 }
 
 // text gives a value the form that it would have in a variable.
@@ -125,12 +135,14 @@ func (p *parser) headers(mapping *yaml.Node) string {
 // they would in a variable.
 func (p *parser) scalar(key, value *yaml.Node) string {
 	switch p.expanded += len(value.Value); {
-	case p.expanded > maxExpanded:
-		p.fail(key, "aliases expand to more than the limit of %d KiB", maxExpanded>>10)
+	case p.expanded > maxExpansion*p.maxBytes:
+		p.fail(key, "aliases expand to more than the limit of %s", sizeText(maxExpansion*p.maxBytes))
 	case value.Kind == yaml.MappingNode && value.Style == yaml.FlowStyle:
 		p.fail(key, "%.60q takes one value; put quotes around one that starts with {", key.Value)
 	case value.Kind != yaml.ScalarNode:
 		p.fail(key, "%.60q takes one value, not a list or further keys", key.Value)
+	case !strings.HasPrefix(value.ShortTag(), "!!") && p.discreet:
+		p.fail(key, "%.60q has a tag, which means nothing here; put quotes around a value that starts with !", key.Value)
 	case !strings.HasPrefix(value.ShortTag(), "!!"):
 		p.fail(key, "%.60q has the tag %.20s, which means nothing here; write the value itself", key.Value, value.Tag)
 	case !isNull(value):

@@ -1,13 +1,11 @@
-// Package routesfile reads the YAML or JSON file that lists several routes. It
-// checks the file's shape and keys, and leaves each value as text with its line.
+// Package routesfile reads the YAML or JSON file that lists several routes, and
+// the one that lists a route's endpoints. It checks a file's shape and keys, and
+// leaves each value as text with its line.
 package routesfile
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"maps"
-	"os"
 	"strconv"
 	"strings"
 	"unicode"
@@ -24,6 +22,8 @@ const (
 	maxRoutes = 100
 	maxName   = 80
 )
+
+var routesFormat = format{maxBytes: maxBytes, shape: `"routes:" and a list of routes under it`, oneDocument: "put all routes in one list"}
 
 // A Place is where something stands in a file.
 type Place struct {
@@ -61,26 +61,16 @@ func IsInline(config string) bool {
 }
 
 // ReadFile returns a file's content, or enough of it for [Parse] to refuse.
-func ReadFile(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, maxBytes+1))
-}
+func ReadFile(path string) ([]byte, error) { return routesFormat.read(path) }
 
 // Parse returns the routes in data, or all that is wrong with it. Errors start
 // with name.
 func Parse(name string, data []byte) ([]Route, error) {
-	if len(data) > maxBytes {
-		return nil, fmt.Errorf("%s: larger than the limit of %d KiB", name, maxBytes>>10)
-	}
-	root, err := decode(name, data)
+	root, err := routesFormat.decode(name, data)
 	if err != nil {
 		return nil, err
 	}
-	p := parser{file: name}
+	p := parser{format: routesFormat, file: name}
 	routes := p.document(root)
 	if len(p.errs) > 0 {
 		return nil, errors.Join(p.errs...)
@@ -88,17 +78,26 @@ func Parse(name string, data []byte) ([]Route, error) {
 	return routes, nil
 }
 
-func (p *parser) document(root *yaml.Node) []Route {
+// topFields returns the root's keys, unless its shape or its version is wrong.
+func (p *parser) topFields(root *yaml.Node) (fields []field, ok bool) {
 	if root.Kind != yaml.MappingNode {
-		p.fail(root, `want "routes:" and a list of routes under it`)
-		return nil
+		p.fail(root, "want %s", p.shape)
+		return nil, false
 	}
-	fields := p.fields(root)
+	fields = p.fields(root)
 	// A later version may have other keys, so nothing else is judged.
 	for _, f := range fields {
 		if f.word == "version" && !p.version(f) {
-			return nil
+			return nil, false
 		}
+	}
+	return fields, true
+}
+
+func (p *parser) document(root *yaml.Node) []Route {
+	fields, ok := p.topFields(root)
+	if !ok {
+		return nil
 	}
 	var list *yaml.Node
 	defaults := Route{Values: map[string]Value{}}
@@ -210,6 +209,6 @@ func (p *parser) setting(f field, route *Route) {
 	case s.Section == settings.WholeRun:
 		p.misplaced(f)
 	default:
-		route.Values[s.Name] = Value{Text: p.text(s, f), Key: f.key.Value, Place: p.place(f.key)}
+		route.Values[s.Name] = p.value(s, f)
 	}
 }
