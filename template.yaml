@@ -16,7 +16,7 @@ Parameters:
   RouteDeadLetterQueueArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+(,arn:[^, ]+)*)?", Description: "Dead-letter queues of the routes' queues."}
   RouteTargetQueueArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+(,arn:[^, ]+)*)?", Description: "Queues that the routes deliver to."}
   RouteTargetFunctionArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+(,arn:[^, ]+)*)?", Description: "Functions that the routes deliver to."}
-  RouteSecretArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+(,arn:[^, ]+)*)?", Description: "Secrets that the routes' headers use."}
+  RouteSecretArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+(,arn:[^, ]+)*)?", Description: "Secrets that the routes' headers use, or that hold their endpoints."}
   # The schedule
   ScheduleMinutes: {Type: String, Default: "1", AllowedValues: ["1", "2", "3", "5", "10", "15", "30", "60", "120", "360", "720", "1440"], Description: "Minutes between ticks."}
   ScheduleState: {Type: String, Default: ENABLED, AllowedValues: [ENABLED, DISABLED], Description: "DISABLED stops the ticks and keeps everything else."}
@@ -61,6 +61,7 @@ Parameters:
   Filter: {Type: String, Default: "", Description: "Deliver only the messages that match this JSON pattern."}
   Unmatched: {Type: String, Default: "", Description: "What becomes of a message that the filter does not match: delete or reject."}
   UnwrapSns: {Type: String, Default: "", Description: "Deliver the message and attributes inside an SNS notification: true or false."}
+  HttpEndpoints: {Type: String, Default: "", AllowedPattern: "(arn:[a-z-]+:secretsmanager:[a-z0-9-]+:[0-9]{12}:secret:[^*?, ]+)?", ConstraintDescription: "must be a secret's ARN, since no file of endpoints is packed with the function", Description: "In place of a target, the table that gives each key its own endpoint: a secret's complete ARN or, outside the template, a file's path."}
   HttpMethod: {Type: String, Default: "", Description: "Request method: POST, PUT, PATCH, DELETE or GET."}
   HttpContentType: {Type: String, Default: "", Description: "Content-Type of each request."}
   HttpHeaders: {Type: String, Default: "", NoEcho: true, Description: "Extra headers, in which {secret:key} stands for the secret and {body.id} for a field of the message: Name: value on a line each, or a JSON object."}
@@ -116,8 +117,12 @@ Rules:
         Assert: !Or [!Equals [!Ref Config, ""], !Not [!Equals [!Ref RouteQueueArns, ""]]]
   ParametersAgree:
     Assertions:
-      - AssertDescription: The stock binary needs a Target or a Config.
-        Assert: !Not [!And [!Equals [!Ref Program, cmd/poller], !Equals [!Ref Target, ""], !Equals [!Ref Config, ""]]]
+      - AssertDescription: The stock binary needs a Target, HttpEndpoints or a Config.
+        Assert: !Not [!And [!Equals [!Ref Program, cmd/poller], !Equals [!Ref Target, ""], !Equals [!Ref HttpEndpoints, ""], !Equals [!Ref Config, ""]]]
+      - AssertDescription: HttpEndpoints takes the place of Target, so clear one of them.
+        Assert: !Or [!Equals [!Ref HttpEndpoints, ""], !Equals [!Ref Target, ""], !Not [!Equals [!Ref Config, ""]]]
+      - AssertDescription: HttpEndpoints needs Key.
+        Assert: !Or [!Equals [!Ref HttpEndpoints, ""], !Not [!Equals [!Ref Key, ""]], !Not [!Equals [!Ref Config, ""]]]
       - AssertDescription: DeadLetterQueueArn needs Queue. A created queue has its own dead-letter queue.
         Assert: !Or [!Equals [!Ref DeadLetterQueueArn, ""], !Not [!Equals [!Ref Queue, ""]]]
       - AssertDescription: RetryFor on an existing Queue needs DeadLetterQueueArn, so that the role may send there.
@@ -152,6 +157,7 @@ Conditions:
   ReadsPayloads: !Not [!Equals [!Ref S3PayloadBuckets, ""]]
   HasSecret: !Not [!Equals [!Ref HttpSecret, ""]]
   SecretIsArn: !Equals [!Select [0, !Split [":", !Ref HttpSecret]], arn]
+  HasEndpoints: !Not [!Equals [!Ref HttpEndpoints, ""]]
   CallsApis: !Not [!Equals [!Ref HttpApiArns, ""]]
   CallsFunctionUrls: !Not [!Equals [!Ref HttpFunctionUrlArns, ""]]
   HasRouteQueues: !Not [!Equals [!Ref RouteQueueArns, ""]]
@@ -234,6 +240,7 @@ Resources:
           POLLER_FILTER: !Ref Filter
           POLLER_UNMATCHED: !Ref Unmatched
           POLLER_UNWRAP_SNS: !Ref UnwrapSns
+          POLLER_HTTP_ENDPOINTS: !Ref HttpEndpoints
           POLLER_HTTP_METHOD: !Ref HttpMethod
           POLLER_HTTP_CONTENT_TYPE: !Ref HttpContentType
           POLLER_HTTP_HEADERS: !Ref HttpHeaders
@@ -310,6 +317,7 @@ Resources:
                   # Secrets Manager ends the ARN of a name with six random characters.
                   Resource: [!If [SecretIsArn, !Ref HttpSecret, !Sub "arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:${HttpSecret}-??????"]]
                 - !Ref AWS::NoValue
+              - !If [HasEndpoints, {Effect: Allow, Action: ["secretsmanager:GetSecretValue"], Resource: [!Ref HttpEndpoints]}, !Ref AWS::NoValue]
               - !If [HasRouteSecrets, {Effect: Allow, Action: ["secretsmanager:GetSecretValue"], Resource: !Split [",", !Ref RouteSecretArns]}, !Ref AWS::NoValue]
               # A bucket's name is unique in its partition, and a !Join's delimiter cannot name that.
               - !If [ReadsPayloads, {Effect: Allow, Action: ["s3:GetObject"], Resource: !Split [",", !Join ["", ["arn:*:s3:::", !Join ["/*,arn:*:s3:::", !Split [",", !Ref S3PayloadBuckets]], "/*"]]]}, !Ref AWS::NoValue]

@@ -43,6 +43,8 @@ type checkedRoute struct {
 type checkedTarget struct {
 	Reachable bool   `json:"reachable"`
 	Error     string `json:"error,omitempty"`
+	// Endpoints is how many entries a table has. Reachable then says that it was read.
+	Endpoints *int `json:"endpoints,omitempty"`
 }
 
 func (t terminal) check(ctx context.Context, args []string) error {
@@ -55,7 +57,7 @@ func (t terminal) check(ctx context.Context, args []string) error {
 	}
 	// A routes file is there to be run, so each of its routes needs a target.
 	optional := settings.Config.Text(src.getenv) == ""
-	plan, err := newPlan(ctx, src, planOptions{stdout: io.Discard, only: *only, targetOptional: optional})
+	plan, err := newPlan(ctx, src, planOptions{stdout: io.Discard, log: io.Discard, only: *only, targetOptional: optional})
 	if err != nil {
 		return err
 	}
@@ -120,6 +122,8 @@ func (p *plan) check(ctx context.Context, i int) checkedRoute {
 	found.Target = &checkedTarget{Reachable: err == nil}
 	if err != nil {
 		found.Target.Error = errors.Join(planned.source.explain(err)...).Error()
+	} else if planned.table != nil {
+		found.Target.Endpoints = new(planned.table.Len())
 	}
 	return found
 }
@@ -164,6 +168,8 @@ func describeRoutes(routes []checkedRoute) string {
 		switch {
 		case r.Target == nil:
 			line("target", "not set")
+		case r.Target.Endpoints != nil:
+			line("endpoints", fmt.Sprintf("ok: %d in the table; none was contacted", *r.Target.Endpoints))
 		case r.Target.Reachable:
 			line("target", "ok: reachable; nothing was sent")
 		default:

@@ -13,7 +13,7 @@ import (
 // whoever deployed the function will see it.
 func serveLambda() {
 	var p *poller.Poller
-	plan, err := newPlan(context.Background(), source{env: os.Getenv}, planOptions{stdout: os.Stdout})
+	plan, err := newPlan(context.Background(), source{env: os.Getenv}, planOptions{stdout: os.Stdout, log: os.Stderr})
 	if err == nil {
 		p, err = poller.New(plan.config)
 	}

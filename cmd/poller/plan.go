@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/cli/endpoints"
 	"github.com/poller/poller/internal/host"
 	"github.com/poller/poller/internal/runner"
 	"github.com/poller/poller/internal/settings"
@@ -28,10 +29,12 @@ type plannedRoute struct {
 	queue   settings.QueueRef
 	probe   func(context.Context) error // nil without a target
 	toQueue bool                        // the target is a queue
+	table   *endpoints.Table            // nil unless each key has its own endpoint
 }
 
 type planOptions struct {
 	stdout         io.Writer // where print-and-delete prints
+	log            io.Writer // where a table of endpoints logs its changes
 	only           []string  // names of the routes to keep; all if empty
 	targetOptional bool
 }
@@ -72,7 +75,10 @@ func (p *plan) add(awsCfg aws.Config, src source, opts planOptions) error {
 		target    endpoint
 		targetErr error
 	)
-	if !opts.targetOptional || settings.Target.Text(src.getenv) != "" {
+	switch {
+	case settings.HTTPEndpoints.Text(src.getenv) != "":
+		target, targetErr = newTableEndpoint(awsCfg, src, opts.log)
+	case !opts.targetOptional || settings.Target.Text(src.getenv) != "":
 		target, targetErr = newEndpoint(awsCfg, src.getenv, opts.stdout)
 	}
 	if err := errors.Join(cfgErr, targetErr); err != nil {
@@ -87,11 +93,14 @@ func (p *plan) add(awsCfg aws.Config, src source, opts planOptions) error {
 	}
 	route.Name = src.name()
 	route.Handler, route.BatchHandler, route.Ready = target.handler, target.batchHandler, target.ready
+	if target.table != nil {
+		route.KeyRateFunc = target.table.Rate
+	}
 	// What is not the route's own is the same for every source.
 	cfg.Routes = p.config.Routes
 	p.config = cfg
 	p.config.Routes = append(p.config.Routes, route)
-	p.routes = append(p.routes, plannedRoute{src, src.queue(), target.probe, target.toQueue})
+	p.routes = append(p.routes, plannedRoute{src, src.queue(), target.probe, target.toQueue, target.table})
 	return nil
 }
 

@@ -38,7 +38,7 @@ func (t terminal) run(ctx context.Context, args []string) error {
 		return err
 	}
 	bar := newProgress(t.stderr)
-	plan, err := newPlan(ctx, src, planOptions{stdout: bar.above(t.stdout), only: *only})
+	plan, err := newPlan(ctx, src, planOptions{stdout: bar.above(t.stdout), log: bar.above(t.stderr), only: *only})
 	if err != nil {
 		return err
 	}

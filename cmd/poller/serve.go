@@ -32,7 +32,7 @@ func (t terminal) serve(ctx context.Context, args []string) error {
 	}
 	env := settings.NewReader(src.getenv)
 	address := settings.Listen.Read(env)
-	plan, err := newPlan(ctx, src, planOptions{stdout: t.stdout, only: *only})
+	plan, err := newPlan(ctx, src, planOptions{stdout: t.stdout, log: t.stderr, only: *only})
 	if err := errors.Join(err, badSettings(src.explain(env.Err()))); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/poller/poller/internal/cli/routesfile"
@@ -14,6 +15,7 @@ import (
 // file, over the flags, over the environment.
 type source struct {
 	route routesfile.Route  // zero without a routes file
+	dir   string            // the routes file's directory, if it is a file
 	flags map[string]string // by variable name; nil on Lambda
 	env   func(string) string
 }
@@ -119,6 +121,7 @@ func (s source) routes() ([]source, error) {
 	if err != nil {
 		return nil, usageErrorf("%s: %w", s.spell(settings.Config.Setting), err)
 	}
+	s.dir = filepath.Dir(config)
 	return s.parseRoutes(config, data)
 }
 
@@ -129,7 +132,7 @@ func (s source) parseRoutes(name string, data []byte) ([]source, error) {
 	}
 	sources := make([]source, len(routes))
 	for i, route := range routes {
-		sources[i] = source{route, s.flags, s.env}
+		sources[i] = source{route, s.dir, s.flags, s.env}
 	}
 	return sources, nil
 }

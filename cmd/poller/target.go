@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/poller/poller"
+	"github.com/poller/poller/internal/cli/endpoints"
 	"github.com/poller/poller/internal/descriptors"
 	"github.com/poller/poller/internal/settings"
 	"github.com/poller/poller/target"
@@ -30,6 +31,7 @@ type endpoint struct {
 	// prepare is nil where there is nothing to check before a run.
 	prepare func(context.Context) error
 	toQueue bool
+	table   *endpoints.Table // nil unless each key has its own endpoint
 }
 
 // ready fails for what would fail every message. After a success it makes no request.

@@ -16,6 +16,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
 	"github.com/poller/poller/internal/cli/check"
+	"github.com/poller/poller/internal/cli/endpoints"
 	"github.com/poller/poller/internal/cli/routesfile"
 	"github.com/poller/poller/internal/cli/stack"
 	"github.com/poller/poller/internal/host"
@@ -107,7 +108,8 @@ func (d *deployment) readRoutes(counts func(source, error) bool) (*plan, error) 
 	var p plan
 	var errs []error
 	for _, src := range d.sources {
-		for _, fault := range faults(p.add(awsCfg, src, planOptions{stdout: io.Discard})) {
+		err := p.add(awsCfg, src, planOptions{stdout: io.Discard, log: io.Discard})
+		for _, fault := range faults(errors.Join(err, src.checkEndpointsDeploy())) {
 			if counts(src, fault) {
 				errs = append(errs, src.explain(fault)...)
 			}
@@ -195,6 +197,9 @@ func (d *deployment) warn(w io.Writer, routes []stack.Route) {
 		regions[r.Queue.Region], accounts[r.Queue.Account] = true, true
 		if r.Needs != "" {
 			fmt.Fprintf(w, "poller: warning: %s: its URL does not tell an ARN, so set the parameter %s\n", d.sources[i].name(), r.Needs)
+		}
+		if file := settings.HTTPEndpoints.Text(d.sources[i].getenv); file != "" && !endpoints.IsSecret(file) {
+			fmt.Fprintf(w, "poller: warning: %s: sam build does not pack %s, so give the function a layer or a mount that has it\n", d.sources[i].name(), file)
 		}
 	}
 	delete(regions, "")

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 
 	"github.com/poller/poller/internal/cli/check"
+	"github.com/poller/poller/internal/cli/endpoints"
 	"github.com/poller/poller/internal/cli/routesfile"
 	"github.com/poller/poller/internal/cli/stack"
 	"github.com/poller/poller/internal/settings"
@@ -22,6 +24,11 @@ func (p plannedRoute) forStack() stack.Route {
 		route.Buckets = settings.S3PayloadBuckets.Read(r)
 	}
 	switch text := settings.Target.Text(getenv); {
+	case p.table != nil:
+		route.Secret = settings.HTTPSecret.Read(r)
+		if from := settings.HTTPEndpoints.Read(r); endpoints.IsSecret(from) {
+			route.Endpoints = from
+		}
 	case p.toQueue:
 		route.TargetQueue, _ = settings.ParseQueue(text)
 	case arnOf(text, "lambda"):
@@ -38,6 +45,16 @@ func (p plannedRoute) forStack() stack.Route {
 		}
 	}
 	return route
+}
+
+// checkEndpointsDeploy refuses a file that the function cannot have. One with an
+// absolute path may come from a layer or a mount.
+func (s source) checkEndpointsDeploy() error {
+	from := settings.HTTPEndpoints.Text(s.getenv)
+	if from == "" || endpoints.IsSecret(from) || path.IsAbs(from) {
+		return nil
+	}
+	return settings.HTTPEndpoints.Wrong(errors.New("sam build does not pack this file; put the table in a secret, and give its ARN"))
 }
 
 // deadLetter is the queue that the routes file names as the route's dead-letter queue, or zero.

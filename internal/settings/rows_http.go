@@ -7,6 +7,12 @@ import (
 
 // The HTTP target. What the values mean together is for target.NewHTTP to check.
 var (
+	HTTPEndpoints = declare(text("table"), Setting{
+		Name: "POLLER_HTTP_ENDPOINTS", Section: HTTPTarget,
+		Help: "in place of a target, the table that gives each key its own endpoint", Takes: "a secret's complete ARN or, outside the template, a file's path",
+		More:      "See [an endpoint for each key](http.md#an-endpoint-for-each-key)",
+		Parameter: `Type: String, Default: "", AllowedPattern: "(arn:[a-z-]+:secretsmanager:[a-z0-9-]+:[0-9]{12}:secret:[^*?, ]+)?", ConstraintDescription: "must be a secret's ARN, since no file of endpoints is packed with the function"`,
+	})
 	HTTPMethod = declare(text("method").or("POST"), Setting{
 		Name: "POLLER_HTTP_METHOD", Field: "HTTPConfig.Method", Section: HTTPTarget,
 		Help: "request method", Takes: "`POST`, `PUT`, `PATCH`, `DELETE` or `GET`",

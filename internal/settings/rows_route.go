@@ -19,7 +19,7 @@ var (
 	Target = declare(text("target"), Setting{
 		Name: "POLLER_TARGET", Section: Everyday, OwnTemplate: true, Blank: Required,
 		Help: "where messages go", Takes: "http(s) URL, Lambda function ARN, SQS queue ARN, or print-and-delete",
-		More: "See [targets](targets.md). Not read by `poller.Start`",
+		More: "See [targets](targets.md). Not set with `POLLER_HTTP_ENDPOINTS`, and not read by `poller.Start`",
 	})
 	Concurrency = declare(count(maxConcurrency).or(10), Setting{
 		Name: "POLLER_CONCURRENCY", Field: "Route.Concurrency", Section: Everyday,

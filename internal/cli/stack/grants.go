@@ -28,7 +28,7 @@ var grants = []grant{
 	{"HasRouteDeadLetters", "sqs:SendMessage", func(r Route) []string { return queueARN(r.deadLetter()) }},
 	{"HasRouteTargetQueues", "sqs:SendMessage", func(r Route) []string { return queueARN(r.TargetQueue) }},
 	{"HasRouteTargetFunctions", "lambda:InvokeFunction", func(r Route) []string { return strings.Fields(r.TargetFunction) }},
-	{"HasRouteSecrets", "secretsmanager:GetSecretValue", func(r Route) []string { return secretARN(r.Secret) }},
+	{"HasRouteSecrets", "secretsmanager:GetSecretValue", func(r Route) []string { return append(secretARN(r.Secret), secretARN(r.Endpoints)...) }},
 	{"CallsApis", "execute-api:Invoke", func(r Route) []string { return r.APIs }},
 	{"ReadsPayloads", "s3:GetObject", func(r Route) []string { return bucketARNs(r.Buckets, "/*") }},
 	{"ReadsPayloads", "s3:ListBucket", func(r Route) []string { return bucketARNs(r.Buckets, "") }},

@@ -30,6 +30,7 @@ type Route struct {
 	TargetQueue    settings.QueueRef
 	TargetFunction string // an ARN
 	Secret         string // an ARN or a name
+	Endpoints      string // the ARN of the secret that holds them
 	// APIs are what signed requests call, from [APIMethods].
 	APIs []string
 	// Needs is a parameter that must be set, since the file cannot tell an ARN.

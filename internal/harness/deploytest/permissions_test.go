@@ -89,6 +89,7 @@ func TestEachFeatureAddsOnlyItsOwnPermissions(t *testing.T) {
 		"function target":    {parameters{"Target": functionARN}, map[string]string{functionARN: "lambda:InvokeFunction"}},
 		"secret by ARN":      {parameters{"HttpSecret": secretARN}, map[string]string{secretARN: "secretsmanager:GetSecretValue"}},
 		"secret by name":     {parameters{"HttpSecret": "token"}, map[string]string{strings.Replace(secretARN, "AbCdEf", "??????", 1): "secretsmanager:GetSecretValue"}},
+		"endpoints":          {parameters{"HttpEndpoints": secretARN}, map[string]string{secretARN: "secretsmanager:GetSecretValue"}},
 		"payloads":           {parameters{"S3PayloadBuckets": "one,two"}, map[string]string{"arn:*:s3:::one/*": "s3:GetObject", "arn:*:s3:::two/*": "s3:GetObject", "arn:*:s3:::one": "s3:ListBucket", "arn:*:s3:::two": "s3:ListBucket"}},
 		"API Gateway":        {parameters{"HttpApiArns": apiARN}, map[string]string{apiARN: "execute-api:Invoke"}},
 		"function URL":       {parameters{"HttpFunctionUrlArns": functionARN}, map[string]string{functionARN: "lambda:InvokeFunction lambda:InvokeFunctionUrl"}},

@@ -121,6 +121,19 @@ routes:
 	})
 }
 
+func TestATableOfEndpointsEarnsItsSecrets(t *testing.T) {
+	template := templateOf(t, `
+defaults: {dead-letter-queue: none, key: "{body.tenant}"}
+routes:
+  - {queue: a, http-endpoints: "`+secretARN+`", http-secret: keys}
+  - {queue: b, http-endpoints: /opt/endpoints.yaml}
+`)
+	wantGrants(t, stackOf(t, template, parameters{"Metrics": "off"}), map[string]string{
+		ownQueues + "a": consume, ownQueues + "b": consume, secretARN: "secretsmanager:GetSecretValue",
+		"arn:aws:secretsmanager:us-east-1:123456789012:secret:keys-??????": "secretsmanager:GetSecretValue",
+	})
+}
+
 func TestARouteEarnsOnlyWhatItsTargetUses(t *testing.T) {
 	template := templateOf(t, `
 defaults: {dead-letter-queue: none, http-secret: unused, http-headers: {X-Key: "{secret}"}}

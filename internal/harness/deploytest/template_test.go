@@ -137,6 +137,8 @@ func TestARunEndsBeforeTheNextTick(t *testing.T) {
 func TestParametersThatCannotWorkAreRefused(t *testing.T) {
 	for cause, wrong := range map[string]parameters{
 		"needs a Target":              {"Target": ""},
+		"takes the place of Target":   {"HttpEndpoints": secretARN, "Key": "{body.tenant}"},
+		"needs Key":                   {"HttpEndpoints": secretARN, "Target": ""},
 		"needs RouteQueueArns":        {"Config": "routes.yaml"},
 		"needs Queue":                 {"DeadLetterQueueArn": deadARN},
 		"needs DeadLetterQueueArn":    {"Queue": queueARN, "RetryFor": "24h"},
@@ -155,6 +157,27 @@ func TestParametersThatCannotWorkAreRefused(t *testing.T) {
 	}
 	if got := newStack(t, parameters{"Program": "examples/orders"}).refusals(); got != nil {
 		t.Errorf("a Go handler needs no target, but: %q", got)
+	}
+}
+
+func TestEndpointsInASecretTakeThePlaceOfATarget(t *testing.T) {
+	s := newStack(t, parameters{"HttpEndpoints": secretARN, "Key": "{body.tenant}"})
+	if got := s.refusals(); got != nil || s.variables()["POLLER_HTTP_ENDPOINTS"] != secretARN {
+		t.Errorf("refusals %q, variables %v", got, s.variables())
+	}
+	var template struct {
+		Parameters map[string]struct {
+			Pattern string `yaml:"AllowedPattern"`
+		} `yaml:"Parameters"`
+	}
+	if err := yaml.Unmarshal(readFile(t, "template.yaml"), &template); err != nil {
+		t.Fatal(err)
+	}
+	allowed := regexp.MustCompile("^" + template.Parameters["HttpEndpoints"].Pattern + "$")
+	for value, want := range map[string]bool{"": true, secretARN: true, "endpoints.yaml": false, queueARN: false, secretARN + "*": false} {
+		if allowed.MatchString(value) != want {
+			t.Errorf("%q: allowed should be %t", value, want)
+		}
 	}
 }
 
