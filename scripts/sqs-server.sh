@@ -25,7 +25,7 @@ localstack)
 	export SQS_ENDPOINT_STRATEGY=path SQS_DISABLE_CLOUDWATCH_METRICS=1
 	# Not lambda, which needs Docker; nor may anything else find this machine's.
 	export DOCKER_HOST=unix://$PWD/no-docker
-	export SERVICES=sqs,cloudwatch,cloudformation,s3,iam,sts,events,logs
+	export SERVICES=sqs,cloudwatch,cloudformation,s3,iam,sts,events,logs,secretsmanager
 	exec "$root/.tools/localstack/bin/python" -m localstack.runtime.main
 	;;
 elasticmq)
