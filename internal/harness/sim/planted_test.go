@@ -21,8 +21,8 @@ type bug struct {
 
 var bugs = []bug{{
 	name: "delete before success", breaks: "nothing lost", file: "internal/cycle/dispatcher.go",
-	right: "\t\tcfg.Handler(ctx, arn, raws, c.outcomes)\n",
-	wrong: "\t\tcfg.Queue.DeleteBatch(ctx, []string{*raws[0].ReceiptHandle})\n\t\tcfg.Handler(ctx, arn, raws, c.outcomes)\n",
+	right: "\t\tcfg.Handler(ctx, arn, key.Name, raws, c.outcomes)\n",
+	wrong: "\t\tcfg.Queue.DeleteBatch(ctx, []string{*raws[0].ReceiptHandle})\n\t\tcfg.Handler(ctx, arn, key.Name, raws, c.outcomes)\n",
 }, {
 	name: "a delete for each commit", breaks: "one delete a cycle", file: "internal/cycle/settler.go",
 	right: "s.deletes.Add(s.clock.now, m.lane.cycle.number, m, m.handle)\n",
@@ -87,6 +87,18 @@ var bugs = []bug{{
 	name: "no grace period", breaks: "calls get their time", file: "internal/cycle/window.go",
 	right: "w.cancelCallsAt = now.Add(w.stopGrace)\n",
 	wrong: "w.cancelCallsAt = now\n",
+}, {
+	name: "a key's backlog is held", breaks: "healthy key's progress", file: "internal/cycle/planner.go",
+	right: "if s.keyed && s.readyKeys < enoughKeys &&",
+	wrong: "if s.keyed && s.heldUp {\nreturn false\n}\nif s.keyed && s.readyKeys < enoughKeys &&",
+}, {
+	name: "slow keys take every slot", breaks: "healthy key's progress", file: "internal/gate/keys.go",
+	right: "\tfree = max(free, 1)\n",
+	wrong: "\tfree = 1000\n",
+}, {
+	name: "keys share one gate", breaks: "healthy key's progress", file: "internal/gate/keys.go",
+	right: "return &Key{Gate: g, Name: name, askedAt: now}",
+	wrong: "for _, k := range ks.byName {\ng = k.Gate\n}\nreturn &Key{Gate: g, Name: name, askedAt: now}",
 }, {
 	name: "failed entries ignored", breaks: "deletes are retried", file: "internal/queue/batch.go",
 	right: "return entryErrors(actDelete, q.Name, len(handles), len(out.Successful), out.Failed)",
