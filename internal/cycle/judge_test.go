@@ -54,7 +54,7 @@ func (b bench) receiveAgain(ids string, receives int, age time.Duration) {
 
 func (b bench) start() *call {
 	b.route.scheduler.endRests(b.clock.now)
-	c, _ := b.route.scheduler.nextCall(b.route.gate.CallSize(), gate.Retries{})
+	c, _ := b.route.scheduler.nextCall(b.route.gate.CallSize())
 	for _, m := range c.messages {
 		b.settler.ledger.start(m)
 	}

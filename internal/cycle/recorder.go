@@ -118,9 +118,9 @@ func (r *recorder) noteStatus(s Status) { r.update(func(all *Result) { all.Statu
 
 // logStatus logs a change in what holds the route back, and the late keys once a minute.
 func (r *recorder) logStatus(ctx context.Context, now time.Time, s *Status) {
-	switch {
-	case s.HeldBack == r.heldBack:
-	case s.HeldBack == "":
+	switch s.HeldBack {
+	case r.heldBack:
+	case "":
 		r.logger.InfoContext(ctx, "the route is no longer held back")
 	default:
 		r.logger.InfoContext(ctx, "the route is held back", "by", string(s.HeldBack), "oldestMessage", s.Oldest.Round(time.Second).String())

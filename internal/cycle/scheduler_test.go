@@ -17,11 +17,11 @@ func testScheduler(slots int, gathers bool) *scheduler {
 }
 
 // nextCall is next, on a route without keys.
-func (s *scheduler) nextCall(full int, retries gate.Retries) (*call, []*lane) {
+func (s *scheduler) nextCall(full int) (*call, []*lane) {
 	if len(s.lineups) == 0 {
 		return nil, nil
 	}
-	return s.next(t0, s.lineups[0], full, retries)
+	return s.next(t0, s.lineups[0], full, gate.Retries{})
 }
 
 func (s *scheduler) addAll(c *cycle) *scheduler {
@@ -32,7 +32,7 @@ func (s *scheduler) addAll(c *cycle) *scheduler {
 }
 
 func (s *scheduler) nextNames(full int) string {
-	if c, _ := s.nextCall(full, gate.Retries{}); c != nil {
+	if c, _ := s.nextCall(full); c != nil {
 		return names(c.messages)
 	}
 	return ""
@@ -77,7 +77,7 @@ func (s *scheduling) receive(t *rapid.T) {
 
 func (s *scheduling) start(t *rapid.T) {
 	for {
-		c, blocked := s.nextCall(s.size, gate.Retries{})
+		c, blocked := s.nextCall(s.size)
 		if slices.ContainsFunc(blocked, func(l *lane) bool { return !s.busy[l.group].abandoned }) {
 			t.Fatal("a lane left the queue, though its group's call may yet return")
 		}
@@ -242,12 +242,12 @@ func TestLaneIsRemovedWhereverItWaits(t *testing.T) {
 
 func TestAbandonedCallBlocksItsGroup(t *testing.T) {
 	s := testScheduler(2, false).addAll(cycleOf(true, raws("A1")))
-	hung, _ := s.nextCall(1, gate.Retries{})
+	hung, _ := s.nextCall(1)
 	equal(t, "oldest running", s.oldestRunning(), hung)
 	s.abandon(t0, hung)
 	equal(t, "oldest running, once abandoned", s.oldestRunning(), nil)
 
-	c, blocked := s.addAll(cycleOf(true, raws("A2 B1"))).nextCall(1, gate.Retries{})
+	c, blocked := s.addAll(cycleOf(true, raws("A2 B1"))).nextCall(1)
 	equal(t, "call", names(c.messages), "B1")
 	equal(t, "blocked", names(blocked[0].messages), "A2")
 }

@@ -82,12 +82,11 @@ type refusal struct {
 // refusedAfterOthers takes a refused key, and reports whether many others have been since it
 // last was. Keys with limits of their own are refused again and again, and so are few.
 func (ks *Keys) refusedAfterOthers(now time.Time, k *Key) bool {
-	others := slices.DeleteFunc(ks.refused, func(r refusal) bool { return r.key == k || now.Sub(r.at) > lately })
-	many := len(others) == manyKeys
-	if many {
-		others = slices.Delete(others, 0, 1)
+	ks.refused = slices.DeleteFunc(ks.refused, func(r refusal) bool { return r.key == k || now.Sub(r.at) > lately })
+	many := len(ks.refused) == manyKeys
+	if ks.refused = append(ks.refused, refusal{k, now}); many {
+		ks.refused = slices.Delete(ks.refused, 0, 1)
 	}
-	ks.refused = append(others, refusal{k, now})
 	return many
 }
 

@@ -15,7 +15,7 @@ var scenarios = rapid.Custom(func(t *rapid.T) scenario {
 	switch {
 	case rarely(t, true):
 		s.drawKeys(t)
-	case rarely(t, true) && rarely(t, true):
+	case rarely(t, true) && pick(t, false, false, false, false, true):
 		s = drawTenants(t)
 	}
 	s.Order = order
