@@ -11,7 +11,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
-	"github.com/poller/poller/internal/gate"
 	"github.com/poller/poller/internal/memory"
 	"github.com/poller/poller/internal/queue"
 	"github.com/poller/poller/internal/retry"
