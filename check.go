@@ -41,7 +41,7 @@ func (c Config) check() error {
 			}
 		}
 	}
-	return errors.Join(append(errs, c.checkSharing())...)
+	return errors.Join(append(errs, c.checkSharing(), c.checkLimits())...)
 }
 
 // checkSharing refuses routes that would turn away each other's messages.
@@ -95,7 +95,7 @@ func (r Route) conflicts() (errs []*settings.Error) {
 		wrong(settings.Unmatched.Setting, "must be delete or reject")
 	}
 	ref, _ := settings.ParseQueue(r.Queue)
-	return append(errs, settings.CheckBatches(r.BatchSize, r.BatchWindow, ref.FIFO(), r.Handler != nil)...)
+	return append(append(errs, r.limitConflicts()...), settings.CheckBatches(r.BatchSize, r.BatchWindow, ref.FIFO(), r.Handler != nil)...)
 }
 
 func require(ok bool, otherwise string) error {

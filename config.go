@@ -35,6 +35,9 @@ type Config struct {
 	MaxInvocations int
 	Lambda         LambdaClient
 
+	// LimitStore is needed by a route with a LimitTable.
+	LimitStore LimitStore
+
 	Metrics Metrics
 	// Logger gets failures and each run's summary. The default is [slog.Default].
 	Logger *slog.Logger
@@ -57,6 +60,15 @@ type Route struct {
 	Concurrency int
 	// RateLimit spaces the starts of messages evenly. The default is no limit.
 	RateLimit Rate
+	// SharedLimit is a name. Routes that give the same one share their RateLimit,
+	// the learned pace and a pause that the target asks for.
+	SharedLimit string
+	// Priority orders the routes of a shared limit: the higher goes first, and equals
+	// share evenly. A lower one still gets a twentieth.
+	Priority int
+	// LimitTable is a DynamoDB table, through which RateLimit holds over every process
+	// that names it and the same SharedLimit, or without one the same route Name.
+	LimitTable string
 	// ActiveHours confines work to a daily range such as
 	// "01:00-05:00 Europe/Berlin". The default is always.
 	ActiveHours string

@@ -12,6 +12,7 @@ import (
 
 	"github.com/poller/poller/internal/host"
 	"github.com/poller/poller/internal/settings"
+	"github.com/poller/poller/internal/share"
 )
 
 // ConfigFromEnv reads the POLLER_* variables through getenv, usually
@@ -28,6 +29,9 @@ func ConfigFromEnv(awsCfg aws.Config, getenv func(string) string) (Config, error
 	}
 	settings.Fill(env, &cfg)
 	mode := settings.Metrics.Read(env)
+	if route.LimitTable != "" && share.NewStore == nil {
+		env.Fail(settings.LimitTable.Wrong(errors.New(`the program must import _ "github.com/poller/poller/limittable"`)))
+	}
 	if ref, err := settings.ParseQueue(route.Queue); err == nil {
 		if awsCfg.Region = cmp.Or(awsCfg.Region, ref.Region); awsCfg.Region == "" {
 			env.Fail(settings.Queue.Wrong(errors.New("no region is known: set AWS_REGION, or give the queue's URL or ARN")))
@@ -40,6 +44,9 @@ func ConfigFromEnv(awsCfg aws.Config, getenv func(string) string) (Config, error
 	cfg.SQS = sqs.NewFromConfig(awsCfg)
 	if cfg.MaxInvocations > 1 {
 		cfg.Lambda = lambda.NewFromConfig(awsCfg)
+	}
+	if route.LimitTable != "" {
+		cfg.LimitStore = share.NewStore(awsCfg)
 	}
 	switch {
 	case mode == "emf":

@@ -49,6 +49,9 @@ Parameters:
   HandlerTimeout: {Type: String, Default: "", Description: "Time allowed for one call: 1ms to 12h."}
   S3PayloadBuckets: {Type: String, Default: "", AllowedPattern: "([A-Za-z0-9._-]+(,[A-Za-z0-9._-]+)*)?", Description: "Buckets from which the payloads of AWS's extended clients may be read: names, with commas between."}
   ActiveHours: {Type: String, Default: "", Description: "When to work: 01:00-05:00 Europe/Berlin."}
+  SharedLimit: {Type: String, Default: "", Description: "A name under which routes share one rate limit."}
+  Priority: {Type: String, Default: "", Description: "Under a shared limit, the higher goes first: -1000000 to 1000000."}
+  LimitTable: {Type: String, Default: "", Description: "A DynamoDB table, through which the rate limit holds over every process: name or ARN."}
   Key: {Type: String, Default: "", Description: "The field that names a message's tenant, so that each has its own pace and outages: {body.tenant}, {attr.shop}, {message.group}."}
   KeyRateLimit: {Type: String, Default: "", Description: "Messages started for each key, evenly spaced: 20/s, 600/m, 1000/h, 1/10s."}
   KeyConcurrency: {Type: String, Default: "", Description: "Calls at once for each key: 1 to 10000."}
@@ -228,6 +231,9 @@ Resources:
           POLLER_HANDLER_TIMEOUT: !Ref HandlerTimeout
           POLLER_S3_PAYLOAD_BUCKETS: !Ref S3PayloadBuckets
           POLLER_ACTIVE_HOURS: !Ref ActiveHours
+          POLLER_SHARED_LIMIT: !Ref SharedLimit
+          POLLER_PRIORITY: !Ref Priority
+          POLLER_LIMIT_TABLE: !Ref LimitTable
           POLLER_KEY: !Ref Key
           POLLER_KEY_RATE_LIMIT: !Ref KeyRateLimit
           POLLER_KEY_CONCURRENCY: !Ref KeyConcurrency

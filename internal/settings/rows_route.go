@@ -49,6 +49,20 @@ var (
 		Help: "when to work", Takes: "`01:00-05:00 Europe/Berlin`",
 		More: "See [active hours](limits.md#active-hours)",
 	})
+	SharedLimit = declare(text("name").and(checkLimitName), Setting{
+		Name: "POLLER_SHARED_LIMIT", Field: "Route.SharedLimit", Section: Delivery,
+		Help: "a name under which routes share one rate limit",
+		More: "See [one limit for many](limits.md#one-limit-for-many)",
+	})
+	Priority = declare(within(-maxPriority, maxPriority, kind[int]{value: "n", form: Number, parse: parseSigned}), Setting{
+		Name: "POLLER_PRIORITY", Field: "Route.Priority", Section: Delivery, Blank: "0",
+		Help: "under a shared limit, the higher goes first",
+	})
+	LimitTable = declare(text("table").and(checkTableName), Setting{
+		Name: "POLLER_LIMIT_TABLE", Field: "Route.LimitTable", Section: Delivery,
+		Help: "a DynamoDB table, through which the rate limit holds over every process", Takes: "name or ARN",
+		More: "Its partition key is the string `id`",
+	})
 	Key = declare(text("placeholder").and(parses(placeholder.ParseKey)), Setting{
 		Name: "POLLER_KEY", Field: "Route.Key", Section: Delivery,
 		Help: "the field that names a message's tenant, so that each has its own pace and outages", Takes: "`{body.tenant}`, `{attr.shop}`, `{message.group}`",
