@@ -33,8 +33,16 @@ func (c Config) forRunner() runner.Config {
 		Logger:           c.Logger,
 	}
 	budget := memory.New(c.MaxHeldBytes)
+	limits := map[string]sharedLimit{}
 	for _, r := range c.Routes {
-		cfg.Routes = append(cfg.Routes, r.forRunner(c, budget))
+		route := r.forRunner(c, budget)
+		if name := r.limitName(); name != "" {
+			if _, ok := limits[name]; !ok {
+				limits[name] = c.newLimit(r)
+			}
+			route.Engine.Shared, route.Engine.Priority, route.Lease = limits[name].gate, r.Priority, limits[name].lease
+		}
+		cfg.Routes = append(cfg.Routes, route)
 	}
 	return cfg
 }

@@ -30,31 +30,39 @@ type dispatcher struct {
 // dispatch starts calls while there are messages, slots, time and rate for them.
 // filling says that more messages may come for a call that is not full.
 func (d *dispatcher) dispatch(filling bool) {
+	if waits := d.startCalls(filling); !waits {
+		d.gate.Member().Withdraw(d.clock.now)
+	}
+}
+
+// startCalls reports whether it stopped at a call that waits only for the rate.
+func (d *dispatcher) startCalls(filling bool) (waits bool) {
 	now, s := d.clock.now, d.scheduler
 	d.clock.wakeAt(s.endRests(now))
 	for d.window.phase < halted && s.startable() > 0 && len(s.calls) < d.gate.Slots(s.slots()) {
 		if filling && s.gathers && len(s.lineups[0].retries) == 0 && !d.gate.Stalled() {
 			if by := d.gathering().startBy(); by.After(now) {
 				d.clock.wakeAt(by)
-				return
+				return false
 			}
 		}
 		size := min(d.gate.CallSize(), d.ledger.counts[waiting])
-		at := later(now, d.gate.StartAt(size))
+		at := d.gate.Member().Ask(now, later(now, d.gate.StartAt(size)), size)
 		if d.window.endsBefore(at.Add(d.callLength())) {
 			d.window.enter(halted, d.window.cutoffReason)
-			return
+			return false
 		}
 		if at.After(now) {
 			d.clock.wakeAt(at)
-			return
+			return true
 		}
 		c, key := d.next()
 		if c == nil {
-			return
+			return false
 		}
 		d.start(c, key)
 	}
+	return false
 }
 
 // callLength is the time that must be left for a call to start. The usher knows each key's.

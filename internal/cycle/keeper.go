@@ -87,7 +87,7 @@ func (k *keeper) hideFor(l *keptLane) time.Duration {
 func (k *keeper) leftOver(l *lane) {
 	now, head := k.clock.now, l.head()
 	worn := k.info.attrs.MaxReceives > 0 && (head.receives > 1 || k.info.lastReceive(head.receives))
-	switch heldUp := k.gate.Refusing() || k.gate.Down(now); {
+	switch heldUp := k.gate.Refusing() || k.gate.Down(now) || k.gate.Member() != nil; {
 	case l.cause != "":
 		k.keep(l, terms{dueAt: l.restUntil, troubled: true, cause: l.cause}, k.cfg.RetryDelay)
 	case k.keys.Keyed() && k.canKeep(l) && k.window.err == nil:

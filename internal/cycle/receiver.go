@@ -15,6 +15,9 @@ import (
 // pollRetryPause follows a receive that has used up its retries, in an endless run.
 const pollRetryPause = 10 * time.Second
 
+// verifyPause is how often a run looks whether its limit's table has answered.
+const verifyPause = 20 * time.Millisecond
+
 var errNoRoomForTimeout = errors.New("after a receive, less than the handler timeout (POLLER_HANDLER_TIMEOUT) would remain of the run")
 
 // A receiver is the stage that polls SQS.
@@ -71,6 +74,10 @@ func (r *receiver) receive(resume func(*snapshot) bool) {
 		r.window.enter(draining, r.planner.quota.reason)
 	}
 	if r.account(); r.window.phase > receiving {
+		return
+	}
+	if !r.gate.Member().Verify(r.info.depth > 0) {
+		r.clock.wakeAt(r.clock.now.Add(verifyPause))
 		return
 	}
 	s := r.lookout.snapshot()

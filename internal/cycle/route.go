@@ -94,6 +94,9 @@ type Config struct {
 	MaxKeptBytes int
 	// Spacing is the time between starts of messages; zero is no rate limit.
 	Spacing time.Duration
+	// Shared, if set, is a limit that the route shares with others, at the given Priority.
+	Shared   *gate.Shared
+	Priority int
 
 	Linger time.Duration // 0 picks one to suit the queue
 	// WaitTime is the long poll, and StayWaitTime that of a run which stays on an idle queue.
@@ -180,6 +183,9 @@ func NewRoute(cfg Config) *Route {
 	rt := &Route{
 		cfg: cfg, gate: gate.New(sizes), shelf: newShelf(cfg.MaxKeptBytes, cfg.KeyOf != nil),
 		recorder: newRecorder(cfg.Logger), returns: make(chan *call, cfg.Concurrency),
+	}
+	if cfg.Shared != nil {
+		cfg.Shared.Join(rt.gate, cfg.Priority)
 	}
 	var keys *gate.KeyConfig
 	if cfg.KeyOf != nil {

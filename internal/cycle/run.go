@@ -114,6 +114,7 @@ func newRun(ctx context.Context, rt *Route, limits Limits) *run {
 
 func (r *run) close() {
 	r.clock.timer.Stop()
+	r.route.gate.Member().Withdraw(r.clock.now)
 	r.window.close()
 	close(r.requests.workers)
 	r.route.recorder.endWarnings()
@@ -162,6 +163,10 @@ func (r *run) watchClock() {
 	cancelled, wake := r.window.advance(now, r.planner.waitTime)
 	if r.clock.wakeAt(wake); cancelled {
 		r.settler.finalFlush()
+	}
+	if err := r.route.gate.Member().Mistake(); err != nil && r.window.phase < halted {
+		r.requests.stop(err)
+		r.window.enter(halted, StopError)
 	}
 	r.collector.abandonOverdue()
 	r.route.shelf.advance(now, r.window.started)

@@ -46,9 +46,10 @@ type scaleOut struct {
 	done      bool
 }
 
-// consider looks at the backlog when the time has come. Helpers could not share what each key may do.
+// consider looks at the backlog when the time has come. Helpers could not share what each key may do,
+// or a limit that has no table.
 func (o *scaleOut) consider() {
-	if o.crew == nil || o.cfg.KeyOf != nil || o.done || o.window.phase > receiving || o.window.cutoff.IsZero() {
+	if o.crew == nil || o.cfg.KeyOf != nil || o.gate.Member().Local() || o.done || o.window.phase > receiving || o.window.cutoff.IsZero() {
 		return
 	}
 	s := o.snapshot()

@@ -8,7 +8,8 @@
 //   - Only a refusal that later clears says anything about the pace. See [pace].
 //   - New messages always get their turn. See [round] and [turns].
 //
-// Gates nest: on a route with keys, each has a gate of its own. See [Keys].
+// Gates nest: on a route with keys, each has a gate of its own, and routes can share
+// one. See [Keys] and [Shared].
 package gate
 
 import (
@@ -40,6 +41,7 @@ type Gate struct {
 	round   round
 	turns   turns
 	records records
+	member  *Member // nil unless the route shares its limit
 
 	passes, misses int           // calls, in all
 	takes          time.Duration // the usual time of one that passes
@@ -87,7 +89,14 @@ func (g *Gate) ReceiveSize() int { return g.limit.receiveSize }
 func (g *Gate) Slots(all int) int { return min(g.crowd.slots(all), max(g.ramp, 1)) }
 
 // Gap is the time from a full call's start to the next; zero is no limit.
-func (g *Gate) Gap() time.Duration { return max(g.limit.gap, g.pace.gap(), g.streak.gap()) }
+func (g *Gate) Gap() time.Duration {
+	return max(g.limit.gap, g.pace.gap(), g.streak.gap(), g.outlook().gap)
+}
+
+// Member is the route's place in a shared limit, or nil. A call needs its turn there too.
+func (g *Gate) Member() *Member { return g.member }
+
+func (g *Gate) outlook() outlook { return g.member.outlook(g.limit.callSize) }
 
 // StartAt is the earliest that a call of so many messages may start. It may be in the past.
 func (g *Gate) StartAt(messages int) time.Time {
@@ -99,10 +108,11 @@ func (g *Gate) Retries(now time.Time, level int) Retries { return g.caution.retr
 
 // NextToPlanFor is when a forecast should expect the next start.
 func (g *Gate) NextToPlanFor(now time.Time) time.Time {
+	next := later(g.limit.next, g.pace.next(), g.outlook().resumeAt)
 	if g.limit.grid { // a late start uses up the next multiple, so it is as good as waiting for it
-		return later(g.limit.next, g.pace.next(), roundUp(now, g.limit.gap))
+		return later(next, roundUp(now, g.limit.gap))
 	}
-	return later(g.limit.next, g.pace.next())
+	return next
 }
 
 // Room is how many more messages may be taken, on a route that can start so many at once.
@@ -186,7 +196,7 @@ func (g *Gate) RecoveredAt() time.Time { return g.recoveredAt }
 // Learned is the calls a second that the target takes, or 0 if it has shown no limit.
 func (g *Gate) Learned() float64 {
 	if g.crowd.bound == 0 {
-		return g.pace.rate
+		return cmp.Or(g.pace.rate, g.outlook().learned)
 	}
 	return g.rate()
 }

@@ -1,6 +1,9 @@
 package gate
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // A Hold is what keeps messages waiting. The zero value is nothing.
 type Hold string
@@ -27,9 +30,9 @@ func (g *Gate) Holds(now time.Time, running, slots int) Hold {
 	case running >= g.Slots(slots), learned.After(later(now, g.limit.next)):
 		return ByPace
 	case g.StartAt(g.CallSize()).After(now):
-		return ByLimit
+		return cmp.Or(g.outlook().hold, ByLimit)
 	}
-	return ""
+	return g.outlook().hold
 }
 
 // Holds says what is likeliest to keep a key's messages waiting, whatever it is doing just now.

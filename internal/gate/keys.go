@@ -142,5 +142,5 @@ func (ks *Keys) Lags(now time.Time, k *Key) bool { return k.slow() && now.Sub(ks
 // Ration says how many of a key's lanes are worth holding.
 func (ks *Keys) Ration(k *Key) Ration {
 	slots := k.Slots(min(cmp.Or(ks.cfg.Slots, (ks.route.cfg.Slots+1)/2), k.cfg.Slots))
-	return newRation(max(k.Gap(), ks.route.limit.gap, ks.route.pace.gap(), cmp.Or(k.callTime/time.Duration(slots), untimedTurn)), slots)
+	return newRation(max(k.Gap(), ks.route.limit.gap, ks.route.pace.gap(), ks.route.outlook().gap, cmp.Or(k.callTime/time.Duration(slots), untimedTurn)), slots)
 }

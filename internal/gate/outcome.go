@@ -11,6 +11,7 @@ type Call struct {
 	passed, cleared bool
 	// excused says that a refusal of it is for another gate to learn from.
 	excused bool
+	shared  *Call // as a shared limit knows it
 }
 
 // Started takes a call that starts now. Its level is how many are then under way.
@@ -21,12 +22,12 @@ func (g *Gate) Started(now time.Time, messages, level int) Call {
 		g.streak.resumeAt = now.Add(g.streak.pause).Round(0)
 	}
 	g.pace.started(now, g.streak.calls > 0)
-	return Call{started: now, messages: messages, level: level, misses: g.misses, spell: g.pace.spell}
+	return Call{started: now, messages: messages, level: level, misses: g.misses, spell: g.pace.spell, shared: g.member.started(now, messages)}
 }
 
 // Passed takes a message that succeeded. Tell the gate of those before the call's failures.
 func (g *Gate) Passed(now time.Time, c *Call, id string) {
-	if !c.passed {
+	if g.member.passed(now, c, id); !c.passed {
 		c.passed = true
 		g.callPassed(now, c)
 	}
@@ -102,6 +103,7 @@ type Verdict struct {
 
 // Failed takes a call's failures, and returns a verdict on each.
 func (g *Gate) Failed(now time.Time, c *Call, failures []Failure) []Verdict {
+	g.member.failed(now, c, failures)
 	size := 0
 	for _, f := range failures {
 		if f.Refused {

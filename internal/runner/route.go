@@ -7,6 +7,7 @@ import (
 	"github.com/poller/poller/internal/cycle"
 	"github.com/poller/poller/internal/gate"
 	"github.com/poller/poller/internal/settings"
+	"github.com/poller/poller/internal/share"
 )
 
 // readyTimeout bounds Route.Ready in a run with no nearer end.
@@ -20,7 +21,9 @@ type Route struct {
 	Ready func(context.Context) error
 	// IsOutage tells an error of Ready that is the target's trouble from a mistake.
 	IsOutage func(error) bool
-	Hours    settings.Hours
+	// Lease is nil unless its limit has a table. Routes may share one.
+	Lease *share.Lease
+	Hours settings.Hours
 	// MaxMessages and MaxDuration are zero for no bound.
 	MaxMessages int
 	MaxDuration time.Duration

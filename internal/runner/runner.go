@@ -90,12 +90,13 @@ func (rn *Runner) run(ctx context.Context, ev event) ([]Result, error) {
 	b := newBudget(ctx, rn.cfg.FlushMargin)
 	crew := rn.newCrew(ctx, ev)
 	results := make([]Result, len(routes))
+	endLeases := beginLeases(routes)
 	var wg sync.WaitGroup
 	for i, r := range routes {
 		wg.Go(func() { results[i] = Result{r.Name, r.Engine.Queue.Name, r.run(ctx, b, ev, crew)} })
 	}
 	wg.Wait()
-	rn.publish(ctx, b, results)
+	endLeases(b.publishBy(), func() { rn.publish(ctx, b, results) })
 	return results, nil
 }
 

@@ -39,6 +39,7 @@ func (rn *Runner) Serve(ctx context.Context) ([]Result, error) {
 	monitor.watch(services)
 	rn.cfg.Logger.Info("serving", "routes", len(services))
 
+	endLeases := beginLeases(rn.routes)
 	errs := make([]error, len(services))
 	start := newBarrier(len(services), checkWait)
 	var wg sync.WaitGroup
@@ -56,6 +57,7 @@ func (rn *Runner) Serve(ctx context.Context) ([]Result, error) {
 		rn.cfg.Logger.Info("stopping, once running calls and open polls have ended", "gracePeriod", rn.cfg.GracePeriod.String())
 	})
 	rn.publishUntilDone(ctx, services, &wg)
+	endLeases(budget{}.publishBy(), func() { rn.publishRecent(ctx, services) })
 
 	results := make([]Result, len(services))
 	for i, s := range services {
@@ -81,7 +83,7 @@ func (rn *Runner) checkEndless() error {
 	return errors.Join(errs...)
 }
 
-// publishUntilDone sends the metrics each minute, and once more when the routes have stopped.
+// publishUntilDone sends the metrics each minute, until the routes have stopped.
 func (rn *Runner) publishUntilDone(ctx context.Context, services []*service, routes *sync.WaitGroup) {
 	done := make(chan struct{})
 	go func() {
@@ -90,18 +92,22 @@ func (rn *Runner) publishUntilDone(ctx context.Context, services []*service, rou
 	}()
 	ticker := time.NewTicker(publishEvery)
 	defer ticker.Stop()
-	for last := false; !last; {
+	for {
 		select {
 		case <-ticker.C:
+			rn.publishRecent(ctx, services)
 		case <-done:
-			last = true
+			return
 		}
-		results := make([]Result, len(services))
-		for i, s := range services {
-			results[i] = s.meter.takeRecent()
-		}
-		rn.publish(ctx, budget{}, results)
 	}
+}
+
+func (rn *Runner) publishRecent(ctx context.Context, services []*service) {
+	results := make([]Result, len(services))
+	for i, s := range services {
+		results[i] = s.meter.takeRecent()
+	}
+	rn.publish(ctx, budget{}, results)
 }
 
 // A barrier opens when everyone has come to it, or at a time.

@@ -43,6 +43,13 @@ func (s *service) check(ctx context.Context) error {
 	if _, err := s.Engine.Queue.Describe(describeCtx, describeCtx.Done()); s.isMistake(ctx, err) {
 		return err
 	}
+	if s.Lease != nil {
+		leaseCtx, cancel := context.WithTimeout(ctx, checkWait)
+		defer cancel()
+		if err := s.Lease.Check(leaseCtx); err != nil {
+			return err
+		}
+	}
 	if err := s.checkReady(ctx, time.Time{}); s.isMistake(ctx, err) {
 		return err
 	}
