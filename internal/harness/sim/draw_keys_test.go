@@ -9,7 +9,8 @@ import (
 
 // drawKeys deals a scenario's messages round a few keys, across their FIFO groups too.
 func (s *scenario) drawKeys(t *rapid.T) {
-	if s.Schedule.Every > 0 || slices.ContainsFunc(s.Processes, func(p processSpec) bool { return p.Batch }) {
+	calm := len(s.Faults) == 0 && s.Queues[0].Target == targetSpec{} // those are for the rules that keys set aside
+	if calm || s.Schedule.Every > 0 || slices.ContainsFunc(s.Processes, func(p processSpec) bool { return p.Batch }) {
 		return
 	}
 	s.Queues[0].Keys = pick(t, 2, 1, 3, 15)

@@ -36,7 +36,9 @@ func (h *history) lines() []string {
 			add(run.process.died, "run %d is killed", run.number)
 		}
 		for _, r := range run.routes {
-			add(run.end, "%v returns %+v", r, r.report)
+			report := r.report
+			report.LateKeys = nil // it would print as an address
+			add(run.end, "%v returns %+v %+v", r, report, r.report.LateKeys)
 			for _, q := range r.requests {
 				add(q.start, "%v: %v", r, q)
 			}
