@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
@@ -129,4 +130,24 @@ func TestKeyThatIsTooLongOrPanicsIsBlank(t *testing.T) {
 		t.Fatalf("%d messages were handled: %v", len(keys), err)
 	}
 	equal(t, "keys", [3]string{<-keys, <-keys, <-keys}, [3]string{"a", "", ""})
+}
+
+func TestOneNameIsOneLimit(t *testing.T) {
+	perSecond := func(n int) poller.Rate { return poller.Rate{Messages: n, Per: time.Second} }
+	first := poller.Route{Queue: "orders", SharedLimit: "vendor", RateLimit: perSecond(10)}
+	for want, second := range map[string]poller.Route{
+		"":                      {SharedLimit: "vendor", RateLimit: poller.Rate{Messages: 600, Per: time.Minute}, Priority: -3},
+		"their rates":           {SharedLimit: "vendor", RateLimit: perSecond(5)},
+		"their tables":          {SharedLimit: "vendor", RateLimit: perSecond(10), LimitTable: "limits"},
+		"needs Config.Limit":    {RateLimit: perSecond(10), LimitTable: "limits"},
+		"needs a rate limit":    {LimitTable: "limits"},
+		"not the name or ARN":   {RateLimit: perSecond(10), LimitTable: "my limits"},
+		"under one message in ": {RateLimit: poller.Rate{Messages: 1, Per: time.Minute}, LimitTable: "limits"},
+	} {
+		second.Queue = "mail"
+		err := openBoth(pollertest.New(pollertest.Config{}), first, second)
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
 }

@@ -96,7 +96,9 @@ func (rn *Runner) run(ctx context.Context, ev event) ([]Result, error) {
 		wg.Go(func() { results[i] = Result{r.Name, r.Engine.Queue.Name, r.run(ctx, b, ev, crew)} })
 	}
 	wg.Wait()
-	endLeases(b.publishBy(), func() { rn.publish(ctx, b, results) })
+	wg.Go(func() { endLeases(b.publishBy()) })
+	rn.publish(ctx, b, results)
+	wg.Wait()
 	return results, nil
 }
 

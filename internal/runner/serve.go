@@ -55,9 +55,9 @@ func (rn *Runner) Serve(ctx context.Context) ([]Result, error) {
 	wg.Go(func() {
 		<-ctx.Done()
 		rn.cfg.Logger.Info("stopping, once running calls and open polls have ended", "gracePeriod", rn.cfg.GracePeriod.String())
+		endLeases(budget{}.publishBy()) // no further call starts
 	})
 	rn.publishUntilDone(ctx, services, &wg)
-	endLeases(budget{}.publishBy(), func() { rn.publishRecent(ctx, services) })
 
 	results := make([]Result, len(services))
 	for i, s := range services {
@@ -83,7 +83,7 @@ func (rn *Runner) checkEndless() error {
 	return errors.Join(errs...)
 }
 
-// publishUntilDone sends the metrics each minute, until the routes have stopped.
+// publishUntilDone sends the metrics each minute, and once more when the routes have stopped.
 func (rn *Runner) publishUntilDone(ctx context.Context, services []*service, routes *sync.WaitGroup) {
 	done := make(chan struct{})
 	go func() {
@@ -92,22 +92,18 @@ func (rn *Runner) publishUntilDone(ctx context.Context, services []*service, rou
 	}()
 	ticker := time.NewTicker(publishEvery)
 	defer ticker.Stop()
-	for {
+	for last := false; !last; {
 		select {
 		case <-ticker.C:
-			rn.publishRecent(ctx, services)
 		case <-done:
-			return
+			last = true
 		}
+		results := make([]Result, len(services))
+		for i, s := range services {
+			results[i] = s.meter.takeRecent()
+		}
+		rn.publish(ctx, budget{}, results)
 	}
-}
-
-func (rn *Runner) publishRecent(ctx context.Context, services []*service) {
-	results := make([]Result, len(services))
-	for i, s := range services {
-		results[i] = s.meter.takeRecent()
-	}
-	rn.publish(ctx, budget{}, results)
 }
 
 // A barrier opens when everyone has come to it, or at a time.
