@@ -17,7 +17,7 @@ if [ "${1:-}" = snapshot ]; then
 	git archive "$commit" | tar -x -C "$release"
 	cd "$release"
 	mkdir -p "$snapshots/$commit"
-	for package in "$module" "$module"/{target,pollertest,s3payload}; do
+	for package in "$module" "$module"/{target,pollertest,s3payload,limittable}; do
 		[ -d ".${package#"$module"}" ] || continue # a later release added it
 		# A snapshot names source files; -trimpath leaves out where they lay.
 		GOFLAGS=-trimpath "$apidiff" -w "$snapshots/$commit/${package##*/}.export" "$package"
