@@ -17,6 +17,10 @@ Parameters:
   RouteTargetQueueArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+(,arn:[^, ]+)*)?", Description: "Queues that the routes deliver to."}
   RouteTargetFunctionArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+(,arn:[^, ]+)*)?", Description: "Functions that the routes deliver to."}
   RouteSecretArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+(,arn:[^, ]+)*)?", Description: "Secrets that the routes' headers use, or that hold their endpoints."}
+  RouteLimitTableArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+(,arn:[^, ]+)*)?", Description: "DynamoDB tables that the routes name as their limit-table."}
+  # One rate limit over every process
+  LimitTable: {Type: String, Default: "", AllowedPattern: "((arn:[a-z-]+:dynamodb:[a-z0-9-]+:[0-9]{12}:table/)?[A-Za-z0-9_.-]{3,255})?", ConstraintDescription: "must be a DynamoDB table's name or ARN", Description: "Name or ARN of an existing DynamoDB table, through which the rate limit holds over every process."}
+  NewLimitTable: {Type: String, Default: "", AllowedPattern: "([A-Za-z0-9_.-]{3,255})?", ConstraintDescription: "must be a name for a DynamoDB table, not an ARN", Description: "Name of such a table for the stack to create. It takes the place of LimitTable; with Config, the routes name it."}
   # The schedule
   ScheduleMinutes: {Type: String, Default: "1", AllowedValues: ["1", "2", "3", "5", "10", "15", "30", "60", "120", "360", "720", "1440"], Description: "Minutes between ticks."}
   ScheduleState: {Type: String, Default: ENABLED, AllowedValues: [ENABLED, DISABLED], Description: "DISABLED stops the ticks and keeps everything else."}
@@ -51,7 +55,6 @@ Parameters:
   ActiveHours: {Type: String, Default: "", Description: "When to work: 01:00-05:00 Europe/Berlin."}
   SharedLimit: {Type: String, Default: "", Description: "A name under which routes share one rate limit."}
   Priority: {Type: String, Default: "", Description: "Under a shared limit, the higher goes first: -1000000 to 1000000."}
-  LimitTable: {Type: String, Default: "", Description: "A DynamoDB table, through which the rate limit holds over every process: name or ARN."}
   Key: {Type: String, Default: "", Description: "The field that names a message's tenant, so that each has its own pace and outages: {body.tenant}, {attr.shop}, {message.group}."}
   KeyRateLimit: {Type: String, Default: "", Description: "Messages started for each key, evenly spaced: 20/s, 600/m, 1000/h, 1/10s."}
   KeyConcurrency: {Type: String, Default: "", Description: "Calls at once for each key: 1 to 10000."}
@@ -130,6 +133,10 @@ Rules:
         Assert: !Or [!Equals [!Ref DeadLetterQueueArn, ""], !Not [!Equals [!Ref Queue, ""]]]
       - AssertDescription: RetryFor on an existing Queue needs DeadLetterQueueArn, so that the role may send there.
         Assert: !Or [!Equals [!Ref RetryFor, ""], !Equals [!Ref Queue, ""], !Not [!Equals [!Ref DeadLetterQueueArn, ""]], !Not [!Equals [!Ref Config, ""]]]
+      - AssertDescription: NewLimitTable takes the place of LimitTable, so clear one of them.
+        Assert: !Or [!Equals [!Ref NewLimitTable, ""], !Equals [!Ref LimitTable, ""], !Not [!Equals [!Ref Config, ""]]]
+      - AssertDescription: LimitTable or NewLimitTable needs RateLimit.
+        Assert: !Or [!And [!Equals [!Ref LimitTable, ""], !Equals [!Ref NewLimitTable, ""]], !Not [!Equals [!Ref RateLimit, ""]], !Not [!Equals [!Ref Config, ""]]]
       - AssertDescription: HttpSigv4=execute-api needs HttpApiArns.
         Assert: !Not [!And [!Equals [!Ref HttpSigv4, execute-api], !Equals [!Ref HttpApiArns, ""]]]
       - AssertDescription: HttpSigv4=lambda needs HttpFunctionUrlArns.
@@ -168,6 +175,12 @@ Conditions:
   HasRouteTargetQueues: !Not [!Equals [!Ref RouteTargetQueueArns, ""]]
   HasRouteTargetFunctions: !Not [!Equals [!Ref RouteTargetFunctionArns, ""]]
   HasRouteSecrets: !Not [!Equals [!Ref RouteSecretArns, ""]]
+  HasRouteLimitTables: !Not [!Equals [!Ref RouteLimitTableArns, ""]]
+  NamesLimitTable: !Not [!Equals [!Ref LimitTable, ""]]
+  LimitTableIsArn: !Equals [!Select [2, !Split [":", !Join ["", [!Ref LimitTable, "::"]]]], dynamodb]
+  CreatesLimitTable: !Not [!Equals [!Ref NewLimitTable, ""]]
+  # As the default of a routes file, it would be refused by each route that has no rate limit.
+  DefaultsToNewLimitTable: !And [!Condition CreatesLimitTable, !Equals [!Ref Config, ""]]
   SendsMessages: !Or [!Condition HasDeadLetters, !Condition TargetsQueue, !Condition HasRouteDeadLetters, !Condition HasRouteTargetQueues]
   HasKeys: !Not [!Equals [!Ref KmsKeyArns, ""]]
   HasExtraPolicies: !Not [!Equals [!Ref ExtraPolicyArns, ""]]
@@ -224,6 +237,7 @@ Resources:
           POLLER_TARGET: !Ref Target
           POLLER_CONFIG: !Ref Config
           POLLER_SCHEDULE_INTERVAL: !Sub ${ScheduleMinutes}m
+          POLLER_LIMIT_TABLE: !If [DefaultsToNewLimitTable, !Ref CreatedLimitTable, !Ref LimitTable]
           # generated: variables (make generate)
           POLLER_CONCURRENCY: !Ref Concurrency
           POLLER_RATE_LIMIT: !Ref RateLimit
@@ -233,7 +247,6 @@ Resources:
           POLLER_ACTIVE_HOURS: !Ref ActiveHours
           POLLER_SHARED_LIMIT: !Ref SharedLimit
           POLLER_PRIORITY: !Ref Priority
-          POLLER_LIMIT_TABLE: !Ref LimitTable
           POLLER_KEY: !Ref Key
           POLLER_KEY_RATE_LIMIT: !Ref KeyRateLimit
           POLLER_KEY_CONCURRENCY: !Ref KeyConcurrency
@@ -325,6 +338,14 @@ Resources:
                 - !Ref AWS::NoValue
               - !If [HasEndpoints, {Effect: Allow, Action: ["secretsmanager:GetSecretValue"], Resource: [!Ref HttpEndpoints]}, !Ref AWS::NoValue]
               - !If [HasRouteSecrets, {Effect: Allow, Action: ["secretsmanager:GetSecretValue"], Resource: !Split [",", !Ref RouteSecretArns]}, !Ref AWS::NoValue]
+              - !If
+                - NamesLimitTable
+                - Effect: Allow
+                  Action: ["dynamodb:GetItem", "dynamodb:UpdateItem"]
+                  Resource: [!If [LimitTableIsArn, !Ref LimitTable, !Sub "arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${LimitTable}"]]
+                - !Ref AWS::NoValue
+              - !If [CreatesLimitTable, {Effect: Allow, Action: ["dynamodb:GetItem", "dynamodb:UpdateItem"], Resource: [!GetAtt CreatedLimitTable.Arn]}, !Ref AWS::NoValue]
+              - !If [HasRouteLimitTables, {Effect: Allow, Action: ["dynamodb:GetItem", "dynamodb:UpdateItem"], Resource: !Split [",", !Ref RouteLimitTableArns]}, !Ref AWS::NoValue]
               # A bucket's name is unique in its partition, and a !Join's delimiter cannot name that.
               - !If [ReadsPayloads, {Effect: Allow, Action: ["s3:GetObject"], Resource: !Split [",", !Join ["", ["arn:*:s3:::", !Join ["/*,arn:*:s3:::", !Split [",", !Ref S3PayloadBuckets]], "/*"]]]}, !Ref AWS::NoValue]
               # Without this, S3 answers for a missing object as for a denied one.
@@ -392,6 +413,18 @@ Resources:
       FifoQueue: !If [CreatesFifo, true, !Ref AWS::NoValue]
       KmsMasterKeyId: !If [HasKeys, !Select [0, !Split [",", !Ref KmsKeyArns]], !Ref AWS::NoValue]
       MessageRetentionPeriod: 1209600
+
+  # It holds only the shares of running processes, so it goes with the stack.
+  CreatedLimitTable:
+    Type: AWS::DynamoDB::Table
+    Condition: CreatesLimitTable
+    DeletionPolicy: Delete
+    UpdateReplacePolicy: Delete
+    Properties:
+      TableName: !Ref NewLimitTable
+      BillingMode: PAY_PER_REQUEST
+      AttributeDefinitions: [{AttributeName: id, AttributeType: S}]
+      KeySchema: [{AttributeName: id, KeyType: HASH}]
 
   ErrorsAlarm:
     Type: AWS::CloudWatch::Alarm
@@ -479,3 +512,5 @@ Outputs:
   QueueArn: {Condition: CreatesQueue, Value: !GetAtt NewQueue.Arn}
   DeadLetterQueueUrl: {Condition: CreatesDeadLetters, Value: !Ref NewDeadLetterQueue}
   DeadLetterQueueArn: {Condition: CreatesDeadLetters, Value: !GetAtt NewDeadLetterQueue.Arn}
+  LimitTableName: {Condition: CreatesLimitTable, Value: !Ref CreatedLimitTable, Description: "For LimitTable in other stacks, and POLLER_LIMIT_TABLE in services."}
+  LimitTableArn: {Condition: CreatesLimitTable, Value: !GetAtt CreatedLimitTable.Arn, Description: "The same, from another region or account."}

@@ -19,7 +19,7 @@ func (p plannedRoute) forStack() stack.Route {
 	getenv := p.source.getenv
 	r := settings.NewReader(getenv)
 	hours, _ := settings.ParseHours(settings.ActiveHours.Text(getenv)) // blank gives the zero value, which is always open
-	route := stack.Route{Queue: p.queue, DeadLetter: p.source.deadLetter(), Pause: hours.Pause()}
+	route := stack.Route{Queue: p.queue, DeadLetter: p.source.deadLetter(), Pause: hours.Pause(), LimitTable: settings.LimitTable.Read(r)}
 	if !p.toQueue {
 		route.Buckets = settings.S3PayloadBuckets.Read(r)
 	}

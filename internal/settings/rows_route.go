@@ -59,7 +59,7 @@ var (
 		Help: "under a shared limit, the higher goes first",
 	})
 	LimitTable = declare(text("table").and(checkTableName), Setting{
-		Name: "POLLER_LIMIT_TABLE", Field: "Route.LimitTable", Section: Delivery,
+		Name: "POLLER_LIMIT_TABLE", Field: "Route.LimitTable", Section: Delivery, OwnTemplate: true,
 		Help: "a DynamoDB table, through which the rate limit holds over every process", Takes: "name or ARN",
 		More: "Its partition key is the string `id`",
 	})

@@ -29,6 +29,7 @@ var grants = []grant{
 	{"HasRouteTargetQueues", "sqs:SendMessage", func(r Route) []string { return queueARN(r.TargetQueue) }},
 	{"HasRouteTargetFunctions", "lambda:InvokeFunction", func(r Route) []string { return strings.Fields(r.TargetFunction) }},
 	{"HasRouteSecrets", "secretsmanager:GetSecretValue", func(r Route) []string { return append(secretARN(r.Secret), secretARN(r.Endpoints)...) }},
+	{"HasRouteLimitTables", "dynamodb:UpdateItem", func(r Route) []string { return tableARN(r.LimitTable) }},
 	{"CallsApis", "execute-api:Invoke", func(r Route) []string { return r.APIs }},
 	{"ReadsPayloads", "s3:GetObject", func(r Route) []string { return bucketARNs(r.Buckets, "/*") }},
 	{"ReadsPayloads", "s3:ListBucket", func(r Route) []string { return bucketARNs(r.Buckets, "") }},
@@ -104,6 +105,13 @@ func secretARN(secret string) []string {
 	}
 	// Secrets Manager ends the ARN of a name with six random characters.
 	return []string{"arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}:secret:" + secret + "-??????"}
+}
+
+func tableARN(table string) []string {
+	if table == "" || strings.HasPrefix(table, "arn:") {
+		return strings.Fields(table)
+	}
+	return []string{"arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/" + table}
 }
 
 func bucketARNs(buckets []string, suffix string) (arns []string) {

@@ -36,6 +36,8 @@ type Route struct {
 	// Needs is a parameter that must be set, since the file cannot tell an ARN.
 	Needs   string
 	Buckets []string
+
+	LimitTable string // an ARN or a name
 }
 
 // A Stack is the input of a template.

@@ -25,9 +25,11 @@ const (
 	secretARN   = "arn:aws:secretsmanager:us-east-1:123456789012:secret:token-AbCdEf"
 	apiARN      = "arn:aws:execute-api:us-east-1:123456789012:a1b2c3/prod/POST/orders"
 	keyARN      = "arn:aws:kms:us-east-1:123456789012:key/1234"
+	tableARN    = "arn:aws:dynamodb:eu-west-1:210987654321:table/limits"
 
-	consume = "sqs:ChangeMessageVisibility sqs:DeleteMessage sqs:GetQueueAttributes sqs:GetQueueUrl sqs:ReceiveMessage"
-	produce = "sqs:GetQueueAttributes sqs:GetQueueUrl sqs:SendMessage"
+	consume    = "sqs:ChangeMessageVisibility sqs:DeleteMessage sqs:GetQueueAttributes sqs:GetQueueUrl sqs:ReceiveMessage"
+	produce    = "sqs:GetQueueAttributes sqs:GetQueueUrl sqs:SendMessage"
+	shareLimit = "dynamodb:GetItem dynamodb:UpdateItem"
 )
 
 type policy struct {
@@ -59,7 +61,7 @@ func (s *stack) grants() map[string][]string {
 }
 
 func TestTheRoleGrantsExactlyTheActionsThatTheCodeCalls(t *testing.T) {
-	everything := newStack(t, parameters{"Target": functionARN, "HttpSecret": secretARN, "MaxInvocations": "2", "S3PayloadBuckets": "payloads"})
+	everything := newStack(t, parameters{"Target": functionARN, "HttpSecret": secretARN, "MaxInvocations": "2", "S3PayloadBuckets": "payloads", "LimitTable": tableARN})
 	granted := slices.Concat(slices.Collect(maps.Values(everything.grants()))...)
 	called := needsOf(t, entryPoints...).actions
 	for action, place := range called {
@@ -91,6 +93,10 @@ func TestEachFeatureAddsOnlyItsOwnPermissions(t *testing.T) {
 		"secret by name":     {parameters{"HttpSecret": "token"}, map[string]string{strings.Replace(secretARN, "AbCdEf", "??????", 1): "secretsmanager:GetSecretValue"}},
 		"endpoints":          {parameters{"HttpEndpoints": secretARN}, map[string]string{secretARN: "secretsmanager:GetSecretValue"}},
 		"payloads":           {parameters{"S3PayloadBuckets": "one,two"}, map[string]string{"arn:*:s3:::one/*": "s3:GetObject", "arn:*:s3:::two/*": "s3:GetObject", "arn:*:s3:::one": "s3:ListBucket", "arn:*:s3:::two": "s3:ListBucket"}},
+		"table by ARN":       {parameters{"LimitTable": tableARN}, map[string]string{tableARN: shareLimit}},
+		"table by name":      {parameters{"LimitTable": "arn"}, map[string]string{ownTables + "arn": shareLimit}},
+		"new table":          {parameters{"NewLimitTable": "limits"}, map[string]string{"<CreatedLimitTable.Arn>": shareLimit}},
+		"routes' tables":     {parameters{"RouteLimitTableArns": tableARN}, map[string]string{tableARN: shareLimit}},
 		"API Gateway":        {parameters{"HttpApiArns": apiARN}, map[string]string{apiARN: "execute-api:Invoke"}},
 		"function URL":       {parameters{"HttpFunctionUrlArns": functionARN}, map[string]string{functionARN: "lambda:InvokeFunction lambda:InvokeFunctionUrl"}},
 		"key, only reading":  {parameters{"KmsKeyArns": keyARN}, map[string]string{keyARN: "kms:Decrypt"}},

@@ -12,7 +12,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-const ownQueues = "arn:aws:sqs:us-east-1:123456789012:"
+const (
+	ownQueues = "arn:aws:sqs:us-east-1:123456789012:"
+	ownTables = "arn:aws:dynamodb:us-east-1:123456789012:table/"
+)
 
 // templateOf runs poller template on a routes file that needs no request.
 func templateOf(t *testing.T, routes string) []byte {
@@ -132,6 +135,24 @@ routes:
 		ownQueues + "a": consume, ownQueues + "b": consume, secretARN: "secretsmanager:GetSecretValue",
 		"arn:aws:secretsmanager:us-east-1:123456789012:secret:keys-??????": "secretsmanager:GetSecretValue",
 	})
+}
+
+func TestRoutesEarnTheirLimitTables(t *testing.T) {
+	template := templateOf(t, `
+defaults: {dead-letter-queue: none, target: print-and-delete}
+routes:
+  - {queue: a, rate-limit: 10/s, limit-table: limits}
+  - {queue: b, rate-limit: 10/s, limit-table: "`+tableARN+`"}
+  - {queue: c}
+`)
+	wantGrants(t, stackOf(t, template, parameters{"Metrics": "off"}), map[string]string{
+		ownQueues + "a": consume, ownQueues + "b": consume, ownQueues + "c": consume, ownTables + "limits": shareLimit, tableARN: shareLimit,
+	})
+	// Route c has no rate limit, so a created table must not become its default.
+	s := stackOf(t, template, parameters{"NewLimitTable": "limits"})
+	if table := s.variables()["POLLER_LIMIT_TABLE"]; table != "" || s.refusals() != nil || !s.exists("CreatedLimitTable") {
+		t.Errorf("the default table is %q, the refusals %q, and the tables %q", table, s.refusals(), s.created("AWS::DynamoDB::Table"))
+	}
 }
 
 func TestARouteEarnsOnlyWhatItsTargetUses(t *testing.T) {

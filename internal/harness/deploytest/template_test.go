@@ -142,6 +142,9 @@ func TestParametersThatCannotWorkAreRefused(t *testing.T) {
 		"needs RouteQueueArns":        {"Config": "routes.yaml"},
 		"needs Queue":                 {"DeadLetterQueueArn": deadARN},
 		"needs DeadLetterQueueArn":    {"Queue": queueARN, "RetryFor": "24h"},
+		"needs RateLimit":             {"LimitTable": "limits"},
+		"NewLimitTable needs":         {"NewLimitTable": "limits"},
+		"the place of LimitTable":     {"NewLimitTable": "limits", "LimitTable": "other", "RateLimit": "10/s"},
 		"needs HttpApiArns":           {"HttpSigv4": "execute-api"},
 		"needs HttpFunctionUrlArns":   {"HttpSigv4": "lambda"},
 		"needs a ReservedConcurrency": {"MaxInvocations": "4", "ReservedConcurrency": "1"},
@@ -215,6 +218,28 @@ func TestCreatedQueuesSuitTheirParameters(t *testing.T) {
 		if diff := cmp.Diff(tc.want, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
+	}
+}
+
+func TestTheStackCreatesALimitTableOnlyIfAsked(t *testing.T) {
+	for _, overrides := range []parameters{nil, {"LimitTable": "limits"}} {
+		if tables := newStack(t, overrides).created("AWS::DynamoDB::Table"); tables != nil {
+			t.Errorf("%v: creates %q", overrides, tables)
+		}
+	}
+	s := newStack(t, parameters{"Target": "print-and-delete", "RateLimit": "10/s", "NewLimitTable": "limits"})
+	if table := s.variables()["POLLER_LIMIT_TABLE"]; table != "<CreatedLimitTable>" || s.refusals() != nil {
+		t.Errorf("the function's table is %q, and the refusals are %q", table, s.refusals())
+	}
+	type table struct {
+		Name       string              `yaml:"TableName"`
+		Billing    string              `yaml:"BillingMode"`
+		Attributes []map[string]string `yaml:"AttributeDefinitions"`
+		Keys       []map[string]string `yaml:"KeySchema"`
+	}
+	want := table{"limits", "PAY_PER_REQUEST", []map[string]string{{"AttributeName": "id", "AttributeType": "S"}}, []map[string]string{{"AttributeName": "id", "KeyType": "HASH"}}}
+	if diff := cmp.Diff(want, properties[table](s, "CreatedLimitTable")); diff != "" {
+		t.Errorf("table (-want +got):\n%s", diff)
 	}
 }
 
