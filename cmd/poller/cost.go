@@ -24,6 +24,7 @@ against AWS's own, and override them with the --price flags.
 Examples:
   poller cost --messages-per-day 1000000
   poller cost --messages-per-day 1000000 --max-delay 10s
+  poller cost --messages-per-day 1000000 --rate-limit 20/s --limit-table limits
   poller cost --messages-per-day 50000 --fifo --message-bytes 100000 --handler-time 300ms
   poller cost --messages-per-day 1000000 --price-lambda-gb-second 0.0000166667
 `
@@ -38,7 +39,7 @@ the charge for fair queues, and the target's own bill.
 // costSettings are those that change the estimate.
 var costSettings = []*settings.Setting{
 	settings.MaxDelay.Setting, settings.Concurrency.Setting, settings.BatchSize.Setting, settings.WaitTime.Setting,
-	settings.ScheduleInterval.Setting, settings.Metrics.Setting,
+	settings.ScheduleInterval.Setting, settings.Metrics.Setting, settings.RateLimit.Setting, settings.LimitTable.Setting,
 }
 
 type estimate struct {
@@ -78,6 +79,8 @@ func (t terminal) cost(args []string) error {
 	declare(flags, &prices.LambdaRequests, "price-lambda-requests", "`USD` for a million invocations", price)
 	declare(flags, &prices.Metric, "price-metric", "`USD` for a custom metric, a month", price)
 	declare(flags, &prices.MetricCalls, "price-metric-calls", "`USD` for a thousand PutMetricData calls", price)
+	declare(flags, &prices.TableWrites, "price-table-writes", "`USD` for a million writes to the limit table", price)
+	declare(flags, &prices.TableReads, "price-table-reads", "`USD` for a million reads of the limit table", price)
 	src, err := flags.parse(t, args)
 	if err != nil {
 		return err
@@ -113,6 +116,9 @@ func (e estimate) warning(w cost.Workload) string {
 		if 0 < w.Groups && w.Groups <= w.Concurrency {
 			cure = "spread the messages over more groups"
 		}
+		if w.HeldByRate() {
+			cure = "raise --rate-limit"
+		}
 		return fmt.Sprintf("a run needs %s s and the next starts after %v: %s", grouped(e.Daily.RunTime()), w.Interval, cure)
 	case w.MaxDelay > 0 && w.MaxDelay < min(w.Interval-w.RunLength()+2*time.Second, w.Interval):
 		return fmt.Sprintf("--max-delay %v cannot be kept: nothing is received between runs; use poller serve", w.MaxDelay)
@@ -128,6 +134,8 @@ func readCostSettings(src source, w *cost.Workload) error {
 	w.MaxDelay = settings.MaxDelay.Read(r)
 	w.Interval = cmp.Or(settings.ScheduleInterval.Read(r), settings.ScheduleInterval.Default)
 	w.Metrics = cmp.Or(settings.Metrics.Read(r), "cloudwatch")
+	w.Spacing = settings.RateLimit.Read(r).Spacing()
+	w.LimitTable = settings.LimitTable.Read(r) != ""
 	return r.Err()
 }
 
@@ -186,10 +194,17 @@ func (c comparison) describe(w cost.Workload) string {
 	count("invocations", single.Invocations, batch.Invocations)
 	count("Lambda seconds", single.LambdaSeconds, batch.LambdaSeconds)
 	count("PutMetricData calls", single.MetricCalls, batch.MetricCalls)
+	if w.LimitTable {
+		count("limit table writes", single.TableWrites, batch.TableWrites)
+		count("limit table reads", single.TableReads, batch.TableReads)
+	}
 	fmt.Fprintf(&b, "\nA month of %d days\n", cost.Days)
 	dollars("SQS", c.Single.Monthly.SQS, c.Batch.Monthly.SQS)
 	dollars("Lambda", c.Single.Monthly.Lambda, c.Batch.Monthly.Lambda)
 	dollars("metrics", c.Single.Monthly.Metrics, c.Batch.Monthly.Metrics)
+	if w.LimitTable {
+		dollars("limit table", c.Single.Monthly.Table, c.Batch.Monthly.Table)
+	}
 	dollars("total", c.Single.Monthly.Total, c.Batch.Monthly.Total)
 	b.WriteString("\nA message waits to be received\n")
 	waits := func(label string, single, batch float64) {

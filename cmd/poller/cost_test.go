@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"strings"
 	"testing"
 )
@@ -31,9 +32,27 @@ func TestCostTakesPricesAndSettings(t *testing.T) {
 	}
 }
 
+func TestCostCountsTheLimitTable(t *testing.T) {
+	estimateOf := func(flags string) estimate {
+		return lastLine[comparison](t, execute(t, nil, strings.Fields("cost --json --rate-limit 20/s "+flags)...).stdout).Batch
+	}
+	// A minute's 694 messages take 35 s at that rate: nine writes, and a last one.
+	with, without := estimateOf("--messages-per-day 1e6 --limit-table limits"), estimateOf("--messages-per-day 1e6")
+	const want = 30 * (14400*0.625 + 1440*0.125) / 1e6
+	if with.Daily.TableWrites != 14400 || with.Daily.TableReads != 1440 || math.Abs(with.Monthly.Total-without.Monthly.Total-want) > 1e-9 || without.Monthly.Table != 0 {
+		t.Errorf("got %+v with a table, and %+v without", with, without)
+	}
+	if idle := estimateOf("--messages-per-day 0 --limit-table limits"); idle.Monthly.Table != 0 {
+		t.Errorf("an idle queue: got %+v", idle)
+	}
+	execute(t, nil, strings.Fields("cost --messages-per-day 1e6 --limit-table limits --price-table-writes 0 --price-table-reads 1000")...).
+		expect(t, 0, "limit table                        $43.20", "")
+}
+
 func TestCostWarnsOfARunThatCannotKeepUp(t *testing.T) {
 	execute(t, nil, "cost", "--messages-per-day", "1e6", "--handler-time", "2s").expect(t, 0, "ever longer", "raise --concurrency")
 	execute(t, nil, strings.Fields("cost --messages-per-day 1e7 --fifo --groups 2")...).expect(t, 0, "ever longer", "more groups")
+	execute(t, nil, strings.Fields("cost --messages-per-day 1e6 --rate-limit 10/s")...).expect(t, 0, "ever longer", "raise --rate-limit")
 }
 
 func TestCostWarnsOfADelayThatCannotBeKept(t *testing.T) {

@@ -8,6 +8,8 @@ type Prices struct {
 	LambdaRequests float64 `json:"lambdaRequests"` // a million invocations
 	Metric         float64 `json:"metric"`         // a custom metric for a month
 	MetricCalls    float64 `json:"metricCalls"`    // a thousand PutMetricData calls
+	TableWrites    float64 `json:"tableWrites"`    // a million DynamoDB writes of 1 KB, on demand
+	TableReads     float64 `json:"tableReads"`     // a million consistent reads
 }
 
 // ListPrices are those of us-east-1 and arm64, as third parties quoted them in
@@ -19,6 +21,8 @@ var ListPrices = Prices{
 	LambdaRequests: 0.20,
 	Metric:         0.30,
 	MetricCalls:    0.01,
+	TableWrites:    0.625,
+	TableReads:     0.125,
 }
 
 // A Bill is a month's dollars, before any free tier.
@@ -26,6 +30,7 @@ type Bill struct {
 	SQS     float64 `json:"sqs"`
 	Lambda  float64 `json:"lambda"`
 	Metrics float64 `json:"metrics"`
+	Table   float64 `json:"table"`
 	Total   float64 `json:"total"`
 }
 
@@ -40,7 +45,8 @@ func (p Prices) Monthly(w Workload, u Usage) Bill {
 		SQS:     Days * u.SQSRequests() / 1e6 * perMillion,
 		Lambda:  Days * (u.LambdaSeconds*gigabytes*p.LambdaGBSecond + u.Invocations/1e6*p.LambdaRequests),
 		Metrics: u.Metrics*p.Metric + Days*u.MetricCalls/1e3*p.MetricCalls,
+		Table:   Days * (u.TableWrites*p.TableWrites + u.TableReads*p.TableReads) / 1e6,
 	}
-	b.Total = b.SQS + b.Lambda + b.Metrics
+	b.Total = b.SQS + b.Lambda + b.Metrics + b.Table
 	return b
 }

@@ -11,6 +11,9 @@ const Days = 30
 
 const day = 24 * time.Hour
 
+// tableRenewal is how often a run that has work writes its entry in the limit table.
+const tableRenewal = 4 * time.Second
+
 // A Workload is a route's traffic and settings. Messages arrive at random, at a
 // steady mean rate, and none of them fails.
 type Workload struct {
@@ -28,6 +31,8 @@ type Workload struct {
 	MaxDelay    time.Duration // 0 for until the next tick
 	Interval    time.Duration // between ticks
 	Metrics     string        // cloudwatch, emf or off
+	Spacing     time.Duration // between starts under a rate limit; 0 for none
+	LimitTable  bool
 }
 
 // Usage is what a workload uses in a day.
@@ -42,6 +47,9 @@ type Usage struct {
 	MetricCalls    float64 `json:"metricCalls"`
 	// Metrics is how many are published, prorated by the hours that have data.
 	Metrics float64 `json:"metrics"`
+	// The limit table's item is under 1 KB, so a call is one request unit.
+	TableWrites float64 `json:"tableWrites"`
+	TableReads  float64 `json:"tableReads"`
 }
 
 // A Wait is the seconds from a message's send until its receive, oldest first.
@@ -76,6 +84,11 @@ func Daily(w Workload, singleDeletes bool) (Usage, Wait) {
 	if w.MessagesPerDay >= 10*ticks { // a busy tick reads the depth, which renews them
 		u.AttributeReads = ticks
 	}
+	if w.LimitTable {
+		// A tick that finds messages reads the item, writes its entry while it runs, and removes it.
+		u.TableReads = ticks * busyShare
+		u.TableWrites = u.TableReads * (math.Ceil(u.RunTime()/tableRenewal.Seconds()) + 1)
+	}
 	if w.Metrics == "cloudwatch" {
 		u.MetricCalls = ticks * busyShare
 	}
@@ -86,6 +99,11 @@ func Daily(w Workload, singleDeletes bool) (Usage, Wait) {
 
 func (w Workload) chanceOfAMessage(within time.Duration) float64 {
 	return 1 - math.Exp(-w.MessagesPerDay*float64(within)/float64(day))
+}
+
+// HeldByRate reports whether the rate limit lets fewer messages through in a run than arrive in an interval.
+func (w Workload) HeldByRate() bool {
+	return w.MessagesPerDay/day.Seconds()*w.Interval.Seconds()*w.Spacing.Seconds() >= w.cutoff().Seconds()
 }
 
 // RunLength is how long a run may last: as in the template, 5 s less than the interval.

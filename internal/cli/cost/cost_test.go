@@ -94,9 +94,9 @@ func TestExtremeWorkloadsGiveSoundFigures(t *testing.T) {
 }
 
 func TestBillIsThirtyDaysAtThePrices(t *testing.T) {
-	prices := Prices{SQS: 1, SQSFIFO: 2, LambdaGBSecond: 0.01, LambdaRequests: 100, Metric: 5, MetricCalls: 1}
-	usage := Usage{Receives: 4e5, ExtraChunks: 3e5, Deletes: 2e5, AttributeReads: 1e5, Invocations: 1000, LambdaSeconds: 100, MetricCalls: 1000, Metrics: 3}
-	for fifo, want := range map[bool]Bill{false: {30, 15 + 3, 15 + 30, 93}, true: {60, 18, 45, 123}} {
+	prices := Prices{SQS: 1, SQSFIFO: 2, LambdaGBSecond: 0.01, LambdaRequests: 100, Metric: 5, MetricCalls: 1, TableWrites: 4, TableReads: 1}
+	usage := Usage{Receives: 4e5, ExtraChunks: 3e5, Deletes: 2e5, AttributeReads: 1e5, Invocations: 1000, LambdaSeconds: 100, MetricCalls: 1000, Metrics: 3, TableWrites: 1e5, TableReads: 2e5}
+	for fifo, want := range map[bool]Bill{false: {30, 15 + 3, 15 + 30, 12 + 6, 111}, true: {60, 18, 45, 18, 141}} {
 		if diff := cmp.Diff(want, prices.Monthly(Workload{FIFO: fifo, MemoryMB: 512}, usage), nearly); diff != "" {
 			t.Error(diff)
 		}

@@ -51,6 +51,10 @@ func newModel(w Workload, singleDeletes bool) *model {
 		m.groups = float64(w.Groups)
 		m.slots = min(m.slots, m.groups)
 	}
+	// A rate limit sets the pace as one slot would. No run waits out a spacing of a tick or more.
+	if spacing := w.Spacing.Seconds(); m.turn/m.slots < spacing && spacing < m.interval {
+		m.slots, m.turn = 1, spacing
+	}
 	if 0 < w.MaxDelay && w.MaxDelay < w.Interval {
 		m.delay, m.pollWait = w.MaxDelay.Seconds(), cmp.Or(w.WaitTime, 20*time.Second).Seconds()
 	}
