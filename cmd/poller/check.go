@@ -17,9 +17,9 @@ import (
 
 const checkUsage = `Usage: poller check [flags]
 
-Tests the settings, and whether each queue and target can be reached. Counts the
-messages, and says how long an outage each queue's maxReceiveCount covers and what
-looks unwise. It receives nothing and delivers nothing.
+Tests the settings, and whether each queue, target and limit table can be reached.
+Counts the messages, and says how long an outage each queue's maxReceiveCount covers
+and what looks unwise. It receives nothing and delivers nothing.
 
 Examples:
   poller check --queue orders
@@ -38,6 +38,8 @@ type checkedRoute struct {
 
 	RetryForSeconds int           `json:"retryForSeconds,omitempty"`
 	Outage          *check.Outage `json:"outage,omitempty"`
+
+	LimitTable *checkedLimitTable `json:"limitTable,omitempty"`
 }
 
 type checkedTarget struct {
@@ -81,6 +83,9 @@ func (t terminal) check(ctx context.Context, args []string) error {
 		if r.Target != nil && !r.Target.Reachable {
 			unreachable = append(unreachable, fmt.Errorf("%s: the target cannot be reached", r.Name))
 		}
+		if r.LimitTable != nil && !r.LimitTable.Usable {
+			unreachable = append(unreachable, fmt.Errorf("%s: the limit table cannot be used", r.Name))
+		}
 	}
 	if *asJSON {
 		err = json.NewEncoder(t.stdout).Encode(map[string][]checkedRoute{"routes": routes})
@@ -110,6 +115,8 @@ func (p *plan) check(ctx context.Context, i int) checkedRoute {
 	}
 	found.Warnings = append(found.Warnings, planned.source.deadLetterWarnings(found.Queue)...)
 	found.Warnings = append(found.Warnings, braceWarnings(planned.source.getenv)...)
+	found.Warnings = append(found.Warnings, p.limitWarnings(i)...)
+	found.LimitTable = p.checkLimitTable(ctx, i)
 	if planned.probe == nil {
 		return found
 	}
@@ -174,6 +181,9 @@ func describeRoutes(routes []checkedRoute) string {
 			line("target", "ok: reachable; nothing was sent")
 		default:
 			line("target", "FAILED: "+r.Target.Error)
+		}
+		if r.LimitTable != nil {
+			line("limit table", r.LimitTable.String())
 		}
 		for _, warning := range r.Warnings {
 			line("warning", warning)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,6 +64,8 @@ func newPlan(ctx context.Context, base source, opts planOptions) (*plan, error) 
 	}
 	// A route that is not picked still wants its messages.
 	errs = append(errs, checkSharing(sources, awsCfg.Region)...)
+	// In another process, it may share a limit with one that is.
+	errs = append(errs, checkLimits(sources, everyFault)...)
 	if err := badSettings(errs); err != nil {
 		return nil, err
 	}
@@ -96,8 +99,8 @@ func (p *plan) add(awsCfg aws.Config, src source, opts planOptions) error {
 	if target.table != nil {
 		route.KeyRateFunc = target.table.Rate
 	}
-	// What is not the route's own is the same for every source.
-	cfg.Routes = p.config.Routes
+	// What is not the route's own is the same for every source, but only one with a table makes a store.
+	cfg.Routes, cfg.LimitStore = p.config.Routes, cmp.Or(p.config.LimitStore, cfg.LimitStore)
 	p.config = cfg
 	p.config.Routes = append(p.config.Routes, route)
 	p.routes = append(p.routes, plannedRoute{src, src.queue(), target.probe, target.toQueue, target.table})

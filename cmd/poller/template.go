@@ -115,12 +115,13 @@ func (d *deployment) readRoutes(counts func(source, error) bool) (*plan, error) 
 			}
 		}
 	}
+	errs = append(errs, checkLimits(d.sources, counts)...)
 	// The stack may be deployed in any region.
 	return &p, badSettings(append(errs, checkSharing(d.sources, "")...))
 }
 
 func (d *deployment) stack() (stack.Stack, error) {
-	p, err := d.readRoutes(func(source, error) bool { return true })
+	p, err := d.readRoutes(everyFault)
 	if err != nil {
 		return stack.Stack{}, err
 	}
