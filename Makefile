@@ -34,8 +34,8 @@ api: ## Fail if the exported API would break a program written against any relea
 	scripts/tools.sh apidiff
 	scripts/api.sh
 
-integration: ## Check against SAM, LocalStack, ElasticMQ and Lambda's emulator, without Docker; kill the binary; plant bugs
-	scripts/tools.sh rie sam localstack elasticmq event-ruler extended-client
+integration: ## Check against SAM, LocalStack, ElasticMQ, moto and Lambda's emulator, without Docker; kill the binary; plant bugs
+	scripts/tools.sh rie sam localstack moto elasticmq event-ruler extended-client
 	$(OFFLINE) go test -tags integration -count=1 -timeout 40m -v ./integration
 	$(OFFLINE) go test -tags integration -count=1 ./internal/harness/killtest
 	$(OFFLINE) go test -tags integration -count=1 -run PlantedBug ./internal/harness/sim

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Installs the pinned development tools into .tools/, skipping those that are current.
 #
-#   scripts/tools.sh [rie] [sam] [localstack] [elasticmq] [event-ruler] [extended-client] [golangci-lint] [apidiff]
+#   scripts/tools.sh [rie] [sam] [localstack] [moto] [elasticmq] [event-ruler] [extended-client] [golangci-lint] [apidiff]
 #
-# With no names it installs them all. sam brings cfn-lint. sam, localstack and extended-client
+# With no names it installs them all. sam brings cfn-lint. sam, localstack, moto and extended-client
 # need Python 3.11 (set PYTHON to pick it); elasticmq and event-ruler need Java and Maven.
 set -euo pipefail
 
@@ -47,7 +47,7 @@ ensure() {
 	fi
 }
 
-[ $# -gt 0 ] || set -- rie sam localstack elasticmq event-ruler extended-client golangci-lint apidiff
+[ $# -gt 0 ] || set -- rie sam localstack moto elasticmq event-ruler extended-client golangci-lint apidiff
 mkdir -p "$tools/bin" "$tools/stamps"
 for name in "$@"; do
 	case $name in
@@ -56,11 +56,12 @@ for name in "$@"; do
 	apidiff) ensure apidiff install_go "$apidiff" ;;
 	sam | cfn-lint) ensure sam install_python "$pins/sam.txt" sam sam cfn-lint ;;
 	localstack) ensure localstack install_python "$pins/localstack.txt" localstack ;;
+	moto) ensure moto install_python "$pins/moto.txt" moto moto_server ;;
 	extended-client) ensure extended-client install_python "$pins/extended-client.txt" extended-client ;;
 	elasticmq) ensure elasticmq install_maven "$pins/elasticmq.xml" elasticmq ;;
 	event-ruler) ensure event-ruler install_maven "$pins/event-ruler.xml" event-ruler ;;
 	*)
-		echo "tools.sh: unknown tool $name: use rie, sam, localstack, elasticmq, event-ruler, extended-client, golangci-lint or apidiff" >&2
+		echo "tools.sh: unknown tool $name: use rie, sam, localstack, moto, elasticmq, event-ruler, extended-client, golangci-lint or apidiff" >&2
 		exit 2
 		;;
 	esac
