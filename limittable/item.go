@@ -60,7 +60,7 @@ func updateOf(table, limit, process, entry string, stale map[string]string) *dyn
 		update += ", #own = :own"
 		values[":own"] = text(entry)
 	}
-	var unchanged string
+	var unchanged []string
 	for i, other := range slices.Sorted(maps.Keys(stale)) {
 		if other == process {
 			continue // DynamoDB refuses an update that names an attribute twice
@@ -68,10 +68,10 @@ func updateOf(table, limit, process, entry string, stale map[string]string) *dyn
 		name, value := fmt.Sprint("#stale", i), fmt.Sprint(":stale", i)
 		names[name], values[value] = entryPrefix+other, text(stale[other])
 		removed = append(removed, name)
-		unchanged += fmt.Sprintf(" AND (attribute_not_exists(%s) OR %[1]s = %s)", name, value)
+		unchanged = append(unchanged, fmt.Sprintf("(attribute_not_exists(%[1]s) OR %[1]s = %[2]s)", name, value))
 	}
-	if unchanged != "" {
-		condition = "(" + condition + ")" + unchanged
+	if len(unchanged) > 0 {
+		condition = "(" + condition + ") AND " + strings.Join(unchanged, " AND ")
 	}
 	if len(removed) > 0 {
 		update += " REMOVE " + strings.Join(removed, ", ")
