@@ -81,8 +81,9 @@ func (u *usher) startsSoon(k *gate.Key) bool {
 		return false
 	}
 	takes := cmp.Or(u.cfg.HandlerTimeout, k.CallTime()+k.CallTime()/10, u.callTime.likely())
-	// A key that seems too slow for any run still gets the start of each.
-	fits := !w.endsBefore(at.Add(takes)) || at.Sub(w.started) < w.cutoff.Sub(w.started)/4
+	// A key that needs over half of a run gets one try in each, or its time could never be corrected.
+	fits := !w.endsBefore(at.Add(takes)) || 2*k.CallTime() > w.cutoff.Sub(w.started) && k.LastStart().Before(w.started) ||
+		at.Sub(w.started) < w.cutoff.Sub(w.started)/4
 	u.cutShort = u.cutShort || !fits
 	return fits
 }

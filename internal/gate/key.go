@@ -26,6 +26,9 @@ type Key struct {
 // Running counts its calls under way.
 func (k *Key) Running() int { return k.running }
 
+// LastStart is when its last call started.
+func (k *Key) LastStart() time.Time { return k.lastStart }
+
 // CallTime is how long a call of it usually takes, or 0 if none has ended.
 func (k *Key) CallTime() time.Duration { return k.callTime }
 
