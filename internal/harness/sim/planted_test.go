@@ -89,8 +89,8 @@ var bugs = []bug{{
 	wrong: "w.cancelCallsAt = now\n",
 }, {
 	name: "a key's backlog is held", breaks: "healthy key's progress", file: "internal/cycle/planner.go",
-	right: "if s.keyed && s.readyKeys < enoughKeys &&",
-	wrong: "if s.keyed && s.heldUp {\nreturn false\n}\nif s.keyed && s.readyKeys < enoughKeys &&",
+	right: "if s.keyed && s.demand.keys < enoughKeys &&",
+	wrong: "if s.keyed && s.heldUp {\nreturn false\n}\nif s.keyed && s.demand.keys < enoughKeys &&",
 }, {
 	name: "slow keys take every slot", breaks: "healthy key's progress", file: "internal/gate/keys.go",
 	right: "\tfree = max(free, 1)\n",
