@@ -46,7 +46,7 @@ var bugs = []bug{{
 }, {
 	name: "nothing is kept", breaks: "healthy not dead-lettered", file: "internal/cycle/keeper.go",
 	right: "return !l.lost && ",
-	wrong: "return false && !l.lost && ",
+	wrong: "return k.keys.Keyed() && !l.lost && ", // with keys it would release and receive for ever
 }, {
 	name: "an outage does not bound receives", breaks: "outage stops receives", file: "internal/gate/round.go",
 	right: "roundMessages, roundRetries = 40, 10",
