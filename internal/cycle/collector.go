@@ -23,7 +23,7 @@ type collector struct {
 // returned applies a call's outcomes, unless it was abandoned.
 func (o *collector) returned(c *call) {
 	o.scheduler.returned(c)
-	o.keys.Ended(o.clock.now, &c.ticket)
+	o.keys.Ended(o.clock.now, &c.ticket, c.quotas.read())
 	if c.abandoned {
 		return
 	}

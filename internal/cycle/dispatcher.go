@@ -133,6 +133,6 @@ func (d *dispatcher) start(c *call, key *gate.Key) {
 			ctx, cancel = context.WithTimeout(ctx, limit)
 			defer cancel()
 		}
-		cfg.Handler(ctx, arn, key.Name, raws, c.outcomes)
+		cfg.Handler(c.quotas.context(ctx), arn, key.Name, raws, c.outcomes)
 	})
 }

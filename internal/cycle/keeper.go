@@ -87,13 +87,13 @@ func (k *keeper) hideFor(l *keptLane) time.Duration {
 func (k *keeper) leftOver(l *lane) {
 	now, head := k.clock.now, l.head()
 	worn := k.info.attrs.MaxReceives > 0 && (head.receives > 1 || k.info.lastReceive(head.receives))
-	switch heldUp := k.gate.Refusing() || k.gate.Down(now) || k.gate.Member() != nil; {
+	switch {
 	case l.cause != "":
 		k.keep(l, terms{dueAt: l.restUntil, troubled: true, cause: l.cause}, k.cfg.RetryDelay)
 	case k.keys.Keyed() && k.canKeep(l) && k.window.err == nil:
 		k.putOff(l)
 	case k.endless && errors.Is(k.window.err, ErrStuck), // the service goes on, and would receive it again
-		k.window.err == nil && (heldUp || k.gate.Learned() > 0 || worn || l.cycle.waited || l.received.Before(k.window.started)):
+		k.window.err == nil && (k.gate.Slowed(now) || worn || l.cycle.waited || l.received.Before(k.window.started)):
 		otherwise := time.Duration(0)
 		if worn && head.receives > 1 && k.window.caller.Err() != nil {
 			otherwise = queue.MaxWait // replicas that stop together would pass it round their open polls

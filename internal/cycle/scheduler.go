@@ -15,6 +15,7 @@ type call struct {
 	outcomes []Outcome  // the handler's to write, until it returns
 	started  time.Time
 	ticket   gate.Ticket
+	quotas   announcements
 
 	returned, abandoned       bool
 	accepted, failed, refused bool    // for at least one message

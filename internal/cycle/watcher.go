@@ -1,6 +1,7 @@
 package cycle
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/poller/poller/internal/gate"
@@ -74,6 +75,8 @@ func (w *watcher) end(reason StopReason) {
 		w.heldBack = ""
 	case reason == StopUnavailable && w.heldBack != gate.BySlots:
 		w.heldBack = gate.ByOutage
+	case w.heldBack == "" && w.window.endsBefore(w.gate.NextToPlanFor(w.clock.now)): // so it had no need to wait
+		w.heldBack = cmp.Or(w.gate.Holds(w.clock.now, 0, 1), gate.ByLimit)
 	}
 	w.recorder.noteStatus(w.status())
 }

@@ -34,6 +34,7 @@ type Gate struct {
 	cfg Config
 
 	limit   limit
+	quota   quota
 	pace    pace
 	crowd   crowd
 	streak  streak
@@ -41,8 +42,10 @@ type Gate struct {
 	round   round
 	turns   turns
 	records records
+	keyed   bool
 	member  *Member // nil unless the route shares its limit
 
+	running        int
 	passes, misses int           // calls, in all
 	takes          time.Duration // the usual time of one that passes
 	// ramp bounds the slots after stalls in quick succession, or each pass would set off a volley of refusals.
@@ -100,7 +103,17 @@ func (g *Gate) outlook() outlook { return g.member.outlook(g.limit.callSize) }
 
 // StartAt is the earliest that a call of so many messages may start. It may be in the past.
 func (g *Gate) StartAt(messages int) time.Time {
-	return later(g.limit.startAt(messages), g.pace.next(), g.streak.resumeAt)
+	return later(g.limit.startAt(messages), g.targetAt())
+}
+
+// targetAt is when the target will take a call, by what it has said and shown.
+func (g *Gate) targetAt() time.Time { return later(g.quotaAt(), g.pace.next(), g.streak.resumeAt) }
+
+func (g *Gate) quotaAt() time.Time { return g.quota.startAt(g.running, g.caution.lastStart) }
+
+// Slowed reports whether the target holds calls back, or others that share its limit may.
+func (g *Gate) Slowed(now time.Time) bool {
+	return g.Refusing() || g.Down(now) || g.Learned() > 0 || g.quota.size > 0 || g.member != nil
 }
 
 // Retries says which may not start a call now, at the given level, whatever [Gate.StartAt] allows.
@@ -108,7 +121,7 @@ func (g *Gate) Retries(now time.Time, level int) Retries { return g.caution.retr
 
 // NextToPlanFor is when a forecast should expect the next start.
 func (g *Gate) NextToPlanFor(now time.Time) time.Time {
-	next := later(g.limit.next, g.pace.next(), g.outlook().resumeAt)
+	next := later(g.limit.next, g.quotaAt(), g.pace.next(), g.outlook().resumeAt)
 	if g.limit.grid { // a late start uses up the next multiple, so it is as good as waiting for it
 		return later(next, roundUp(now, g.limit.gap))
 	}
@@ -120,7 +133,7 @@ func (g *Gate) Room(now time.Time, atOnce int) Room {
 	switch s := &g.streak; {
 	case s.paused(now):
 		return Room{Grows: s.resumeAt}
-	case s.wide(), s.calls >= roundMessages && s.stallAt == 0: // SQS may hand out one message again and again
+	case s.wide(), s.calls >= roundMessages && !g.keyed: // SQS may hand out one message again and again
 		return g.round.atMost(roundMessages)
 	case s.failing(now, g.cfg.OutageFailures):
 		return g.round.atMost(10 * roundMessages)
@@ -152,6 +165,8 @@ func (g *Gate) RetrySize(now time.Time, id string, kept bool) int {
 func (g *Gate) Down(now time.Time) bool {
 	return g.streak.down || g.streak.failing(now, g.cfg.OutageFailures)
 }
+
+func (g *Gate) goDown() { g.streak.down, g.round.troubled = true, true }
 
 // Stalled reports whether several messages in a row have been refused.
 func (g *Gate) Stalled() bool { return g.streak.stalled() }

@@ -40,6 +40,8 @@ func (k *Key) Holds(now time.Time) Hold {
 	switch {
 	case k.Down(now):
 		return ByOutage
+	case k.quotaAt().After(now):
+		return ByLimit
 	case k.Refusing() || k.Learned() > 0:
 		return ByPace
 	case k.limit.gap > k.callTime/time.Duration(max(k.running, 1)):

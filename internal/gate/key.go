@@ -14,9 +14,7 @@ type Key struct {
 	*Gate
 	Name string
 
-	running   int
-	lastStart time.Time
-	callTime  time.Duration // the usual one, however its calls end; 0 until one has
+	callTime time.Duration // the usual one, however its calls end; 0 until one has
 	// record holds its failures since it last passed. It is a suspect if other keys pass meanwhile.
 	record record
 	// askedAt is when its rate limit was last looked up.
@@ -27,7 +25,7 @@ type Key struct {
 func (k *Key) Running() int { return k.running }
 
 // LastStart is when its last call started.
-func (k *Key) LastStart() time.Time { return k.lastStart }
+func (k *Key) LastStart() time.Time { return k.caution.lastStart }
 
 // CallTime is how long a call of it usually takes, or 0 if none has ended.
 func (k *Key) CallTime() time.Duration { return k.callTime }
@@ -40,11 +38,11 @@ func (k *Key) slow() bool { return k.callTime > slowCall }
 // atItsPace reports whether a call that starts now goes as fast as the key has learnt that it may.
 func (k *Key) atItsPace(now time.Time) bool {
 	rate := k.Learned()
-	return rate > 0 && now.Sub(k.lastStart).Seconds() < 2/rate
+	return rate > 0 && now.Sub(k.LastStart()).Seconds() < 2/rate
 }
 
-func (k *Key) ended(took time.Duration) {
-	if k.running--; k.callTime == 0 {
+func (k *Key) timed(took time.Duration) {
+	if k.callTime == 0 {
 		k.callTime = took
 	}
 	k.callTime = max(k.callTime+(took-k.callTime)/4, time.Microsecond)

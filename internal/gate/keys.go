@@ -51,7 +51,7 @@ func NewKeys(route *Gate, cfg *KeyConfig) *Keys {
 	if cfg == nil {
 		return &Keys{route: route, sole: &Key{Gate: route}}
 	}
-	route.streak.stallAt = manyKeys
+	route.keyed, route.streak.stallAt = true, manyKeys
 	return &Keys{route: route, cfg: cfg, byName: map[string]*Key{}, forgetAt: idleKeys, records: records{}}
 }
 
@@ -79,7 +79,7 @@ func (ks *Keys) Get(now time.Time, name string) *Key {
 	}
 	if now.Sub(k.askedAt) >= time.Second {
 		k.askedAt = now
-		k.limit.respace(ks.cfg.Spacing(name), k.lastStart)
+		k.limit.respace(ks.cfg.Spacing(name), k.LastStart())
 	}
 	return k
 }

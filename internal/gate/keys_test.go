@@ -36,7 +36,7 @@ func (ts *tenants) start(name string) *Ticket {
 func (ts *tenants) call(name string, takes time.Duration, failure *Failure) Step {
 	t := ts.start(name)
 	ts.now, ts.made = ts.now.Add(takes), ts.made+1
-	ts.Ended(ts.now, t)
+	ts.Ended(ts.now, t, Announcement{})
 	id := fmt.Sprint("m", ts.made)
 	if failure == nil {
 		ts.Passed(ts.now, t, id)

@@ -9,13 +9,14 @@ type Call struct {
 	misses          int // the gate's count
 	spell           *spell
 	passed, cleared bool
-	// excused says that a refusal of it is for another gate to learn from.
+	// excused says that a refusal of it says nothing of this gate's pace.
 	excused bool
 	shared  *Call // as a shared limit knows it
 }
 
 // Started takes a call that starts now. Its level is how many are then under way.
 func (g *Gate) Started(now time.Time, messages, level int) Call {
+	g.running++
 	g.limit.started(now, messages)
 	g.caution.started(now)
 	if g.streak.pause > 0 {
@@ -23,6 +24,18 @@ func (g *Gate) Started(now time.Time, messages, level int) Call {
 	}
 	g.pace.started(now, g.streak.calls > 0)
 	return Call{started: now, messages: messages, level: level, misses: g.misses, spell: g.pace.spell, shared: g.member.started(now, messages)}
+}
+
+// Ended takes a call that has returned, before its outcomes. It reports whether the
+// answer said that the quota is spent, which explains a refusal.
+func (g *Gate) Ended(now time.Time, c *Call, a Announcement) (spent bool) {
+	if g.running--; g.member != nil {
+		spent = g.member.ended(now, c, a)
+	} else {
+		spent = g.quota.ended(now, c.started, a)
+	}
+	c.excused = spent
+	return spent
 }
 
 // Passed takes a message that succeeded. Tell the gate of those before the call's failures.

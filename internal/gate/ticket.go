@@ -9,7 +9,7 @@ import (
 type Ticket struct {
 	Key        *Key
 	own, route Call
-	// paced says that its key was going as fast as it had learnt to.
+	// paced says that its key was going as fast as it had learnt to, or had spent its quota.
 	paced bool
 }
 
@@ -17,19 +17,21 @@ type Ticket struct {
 func (ks *Keys) Started(now time.Time, k *Key, messages, level int) Ticket {
 	t := Ticket{Key: k, route: ks.route.Started(now, messages, level)}
 	if ks.Keyed() {
-		t.paced, k.lastStart = k.atItsPace(now), now
-		k.running++
-		t.own = k.Started(now, messages, k.running)
+		t.paced = k.atItsPace(now)
+		t.own = k.Started(now, messages, k.running+1)
 	}
 	return t
 }
 
-// Ended takes a call that has returned, even one that was abandoned.
-func (ks *Keys) Ended(now time.Time, t *Ticket) {
+// Ended takes a call that has returned, even one that was abandoned, and what its answer announced.
+func (ks *Keys) Ended(now time.Time, t *Ticket, a Announcement) {
 	if !ks.Keyed() {
+		ks.route.Ended(now, &t.route, a)
 		return
 	}
-	if t.Key.ended(now.Sub(t.own.started)); !t.Key.slow() {
+	ks.route.Ended(now, &t.route, Announcement{})
+	t.paced = t.Key.Ended(now, &t.own, a) || t.paced
+	if t.Key.timed(now.Sub(t.own.started)); !t.Key.slow() {
 		ks.quickAt = now
 	}
 }
@@ -65,7 +67,7 @@ func (ks *Keys) Failed(now time.Time, t *Ticket, failures []Failure) []Verdict {
 		g.Failed(now, &t.route, failures)
 	}
 	if k.Down(now) && !k.record.suspect {
-		g.streak.down, g.round.troubled = true, true
+		g.goDown()
 	}
 	if g.outage(now) && verdicts[0].Step != Aside {
 		verdicts[0].Step, verdicts[0].Rest = Aside, max(ks.records.open(f.ID).putAside(true), f.RetryAfter)

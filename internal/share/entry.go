@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/poller/poller/internal/gate"
 )
 
 const (
@@ -13,8 +15,6 @@ const (
 	window = 5 * time.Second
 	// seats keeps an item within DynamoDB's kilobyte for one write unit, and bounds how many calls can bunch.
 	seats = 12
-	// A lower priority keeps one part in lowShare.
-	lowShare = 20
 )
 
 // An entry is what a process says of itself. It is stored as JSON, with short names.
@@ -106,7 +106,7 @@ func (v view) fair() map[string]int {
 	for i, priority := range slices.Backward(priorities) {
 		kept := 0
 		for _, lower := range priorities[:i] {
-			kept += min(wanted[lower], (all+lowShare-1)/lowShare)
+			kept += min(wanted[lower], (all+gate.LowShare-1)/gate.LowShare)
 		}
 		units := min(wanted[priority], max(left-kept, min(left, 1)))
 		left -= units
