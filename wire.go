@@ -36,7 +36,7 @@ func (c Config) forRunner() runner.Config {
 	limits := map[string]sharedLimit{}
 	for _, r := range c.Routes {
 		route := r.forRunner(c, budget)
-		if name := r.limitName(); name != "" {
+		if name := r.limit().Name(); name != "" {
 			if _, ok := limits[name]; !ok {
 				limits[name] = c.newLimit(r)
 			}

@@ -8,10 +8,8 @@ import (
 
 	"github.com/poller/poller/internal/cli/check"
 	"github.com/poller/poller/internal/settings"
+	"github.com/poller/poller/internal/share"
 )
-
-// checkProcess is no real process's id, so removing its entry changes no share.
-const checkProcess = "check"
 
 type checkedLimitTable struct {
 	Name   string `json:"name"`
@@ -27,7 +25,7 @@ func (t checkedLimitTable) String() string {
 	return fmt.Sprintf("ok: the limit %q in %s can be read and written", t.Limit, t.Name)
 }
 
-// checkLimitTable makes both of the calls that a run needs. It returns nil for a route without a table.
+// checkLimitTable returns nil for a route without a table.
 func (p *plan) checkLimitTable(ctx context.Context, i int) *checkedLimitTable {
 	table, limit := p.config.Routes[i].LimitTable, p.routes[i].source.limitName()
 	if table == "" {
@@ -35,10 +33,7 @@ func (p *plan) checkLimitTable(ctx context.Context, i int) *checkedLimitTable {
 	}
 	ctx, cancel := context.WithTimeout(ctx, check.Timeout)
 	defer cancel()
-	_, err := p.config.LimitStore.Read(ctx, table, limit)
-	if err == nil {
-		_, err = p.config.LimitStore.Write(ctx, table, limit, checkProcess, "", nil)
-	}
+	err := share.Try(ctx, p.config.LimitStore, table, limit)
 	found := &checkedLimitTable{Name: table, Limit: limit, Usable: err == nil}
 	if err != nil {
 		found.Error = err.Error()

@@ -58,8 +58,8 @@ func TestDifferentLimitsUnderOneNameAreRefused(t *testing.T) {
 	server, _ := serveSQS(t, 1)
 	const first = "defaults: {target: print-and-delete, dead-letter-queue: none, shared-limit: shop}\nroutes:\n- {queue: orders, rate-limit: 10/s, limit-table: limits}\n"
 	for second, want := range map[string]string{
-		"rate-limit: 20/s, limit-table: limits": `routes.yaml:4: rate-limit: routes "orders" and "mail" share the limit "shop", but their rates differ`,
-		"rate-limit: 600/m, limit-table: other": `routes.yaml:4: limit-table: routes "orders" and "mail" share the limit "shop", but their tables differ`,
+		"rate-limit: 20/s, limit-table: limits": `routes.yaml:4: rate-limit: routes "orders" and "mail" share the limit "shop", but their rates (POLLER_RATE_LIMIT) differ`,
+		"rate-limit: 600/m, limit-table: other": `routes.yaml:4: limit-table: routes "orders" and "mail" share the limit "shop", but their tables (POLLER_LIMIT_TABLE) differ`,
 	} {
 		t.Run(second, func(t *testing.T) {
 			inClone(t, first+"- {queue: mail, "+second+"}\n")

@@ -1,5 +1,5 @@
-// Package sharing finds routes that cannot share a queue. SQS hands a message to
-// only one of them, so what one route's filter turns away is lost to the others.
+// Package sharing finds routes that cannot share a queue or a rate limit. SQS hands a
+// message to only one route, so what one's filter turns away is lost to the others.
 package sharing
 
 import (
