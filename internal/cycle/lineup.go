@@ -99,8 +99,4 @@ func (u *lineup) cutTo(lanes int) (removed []*lane) {
 	return removed
 }
 
-// filled notes that it holds all that is worth holding, and returns when it first did.
-func (u *lineup) filled(at time.Time) time.Time {
-	u.fullAt = earlier(u.fullAt, at)
-	return u.fullAt
-}
+func (u *lineup) filled(at time.Time) { u.fullAt = earlier(u.fullAt, at) }

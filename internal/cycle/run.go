@@ -183,7 +183,7 @@ func (r *run) stopReason() StopReason {
 	target, now := r.route.gate, r.clock.now
 	waitsForIt := target.Down(now) && r.route.shelf.messages > 0
 	reason := r.window.reason
-	if reason == StopIdle && r.usher.cutShort {
+	if reason == StopIdle && r.usher.cutShort() {
 		reason = r.window.cutoffReason
 	}
 	if reason == StopError || reason == StopCanceled || reason == StopInactive || !target.Unavailable(now) && !waitsForIt {

@@ -33,8 +33,6 @@ type usher struct {
 	endless   bool
 
 	sweptAt time.Time
-	// cutShort says that a key's lanes wait because the run is too near its end.
-	cutShort bool
 }
 
 // admit takes a lane that a receive has brought.
@@ -74,18 +72,33 @@ func (u *usher) room(k *gate.Key, held int) gate.Room {
 }
 
 // startsSoon reports whether a key's next call is worth holding a lane for.
-func (u *usher) startsSoon(k *gate.Key) bool {
-	now, w := u.clock.now, u.window
-	at := later(now, k.StartAt(1))
-	if at.Sub(now) > maxPacedHold || at.Sub(now) > gate.Patience && (u.endless || k.Refusing()) {
-		return false
-	}
+func (u *usher) startsSoon(k *gate.Key) bool { return !u.paused(k) && u.fits(k) }
+
+func (u *usher) paused(k *gate.Key) bool {
+	wait := k.StartAt(1).Sub(u.clock.now)
+	return wait > maxPacedHold || wait > gate.Patience && (u.endless || k.Refusing())
+}
+
+// fits reports whether the run has time for a key's next call.
+func (u *usher) fits(k *gate.Key) bool {
+	w, at := u.window, later(u.clock.now, k.StartAt(1))
 	takes := cmp.Or(u.cfg.HandlerTimeout, k.CallTime()+k.CallTime()/10, u.callTime.likely())
 	// A key that needs over half of a run gets one try in each, or its time could never be corrected.
-	fits := !w.endsBefore(at.Add(takes)) || 2*k.CallTime() > w.cutoff.Sub(w.started) && k.LastStart().Before(w.started) ||
+	return !w.endsBefore(at.Add(takes)) || 2*k.CallTime() > w.cutoff.Sub(w.started) && k.LastStart().Before(w.started) ||
 		at.Sub(w.started) < w.cutoff.Sub(w.started)/4
-	u.cutShort = u.cutShort || !fits
-	return fits
+}
+
+// cutShort reports whether a key's lanes wait because the run is too near its end.
+func (u *usher) cutShort() bool {
+	for key, b := range u.shelf.backlogs.byKey {
+		if b.oldest() == nil && b.retries.Len() == 0 {
+			continue
+		}
+		if k := u.keys.Get(u.clock.now, key); !u.paused(k) && !u.fits(k) {
+			return true
+		}
+	}
+	return false
 }
 
 // shed puts off what keys hold beyond their rations, as when one has slowed down.
@@ -95,7 +108,11 @@ func (u *usher) shed() {
 	}
 	for _, held := range u.scheduler.lineups {
 		var extra []*lane
-		switch most := u.keys.Ration(held.key).Most; {
+		most := u.keys.Ration(held.key).Most
+		if len(held.ready) >= most && !held.key.PaceKnown(u.clock.now) {
+			held.filled(u.clock.now)
+		}
+		switch {
 		case held.len() == 0:
 		case !u.startsSoon(held.key):
 			extra = held.removeIf(func(*lane) bool { return true })
@@ -194,8 +211,8 @@ func (u *usher) demand() (d demand) {
 		}
 		overflows := u.shelf.backlogs.of(k.Name).oldest() != nil
 		d.noteBacklog(overflows)
-		if (overflows && !held.fullAt.IsZero() || len(held.ready) >= u.keys.Ration(k).Most) && !k.PaceKnown(now) {
-			d.settleUntil(held.filled(now).Add(settleTime))
+		if (overflows || len(held.ready) >= u.keys.Ration(k).Most) && !held.fullAt.IsZero() && !k.PaceKnown(now) {
+			d.settleUntil(held.fullAt.Add(settleTime))
 		}
 	}
 	return d
