@@ -28,26 +28,27 @@ func readElement(text string) (element, error) {
 		line := before[strings.LastIndexByte(before, '\n')+1:]
 		return element{}, fmt.Errorf("not JSON at line %d, column %d: %w", strings.Count(before, "\n")+1, utf8.RuneCountInString(line)+1, err)
 	}
-	return nextElement(newScanner(text), text), nil
+	return nextElement(&scanner{text}), nil
 }
 
-func nextElement(s scanner, source string) element {
+func nextElement(s *scanner) element {
+	s.more() // up to its first character
+	source := s.rest
 	e := element{value: s.next()}
 	if e.kind != kindObject && e.kind != kindList {
 		return e
 	}
-	start := s.InputOffset() - 1
-	for s.More() {
+	for s.more() {
 		var key string
 		if e.kind == kindObject {
 			key = s.next().text
 		}
-		child := nextElement(s, source)
+		child := nextElement(s)
 		child.key = key
 		e.children = append(e.children, child)
 	}
 	s.next()
-	e.text = source[start:s.InputOffset()]
+	e.text = source[:len(source)-len(s.rest)]
 	return e
 }
 

@@ -23,7 +23,7 @@ const (
 // for concurrent use. A nil Filter matches every message.
 type Filter struct {
 	alternatives []alternative
-	wanted       *fieldSet // every field that an alternative names
+	wanted       *field // every field that an alternative names
 }
 
 // Parse reads each text as one pattern, a list of patterns, or Lambda's
@@ -43,7 +43,7 @@ func Parse(texts ...string) (*Filter, error) {
 	if len(patterns) > maxPatterns {
 		return nil, fmt.Errorf("there are %d patterns, and the limit is %d", len(patterns), maxPatterns)
 	}
-	f := &Filter{wanted: &fieldSet{}}
+	f := &Filter{wanted: &field{}}
 	for i, pattern := range patterns {
 		if err := f.add(pattern); err != nil {
 			if len(patterns) > 1 {
@@ -105,9 +105,13 @@ func (f *Filter) add(pattern element) (err error) {
 	if err != nil {
 		return err
 	}
+	added := map[*rule]bool{}
 	for _, a := range alternatives {
 		for _, r := range a {
-			f.wanted.add(r.path)
+			if !added[r] {
+				added[r] = true
+				f.wanted.add(r)
+			}
 		}
 	}
 	f.alternatives = append(f.alternatives, alternatives...)

@@ -31,6 +31,8 @@ func TestOperators(t *testing.T) {
 		{`"a", 5`, `"a"|"\u0061"|5|5.0|0.5e1|["b","a"]|[["a"]]`, `"A"|"5"|6|null|[]|{"v":"a"}`},
 		{`null, true, ""`, `null|true|""`, `false|"null"|"true"|0`},
 		{`9007199254740993`, `9007199254740993|9007199254740993.0`, `9007199254740992`},
+		{`-120, 0`, `-1.2E+2|-1200e-1|-0.012e4|-0|0e9`, `120|-12|-1200|1e-999|1e99999999999`},
+		{`{"numeric":[">",-10,"<",-0.05]}`, `-9.99|-0.051|-1`, `-10|-11|-0.05|-0.049|0|1|-1e99999999999`},
 		{`{"prefix":"ab"}`, `"ab"|"abc"`, `"a"|"Abc"|"cab"`},
 		{`{"prefix":"1"}`, `"12"`, `12`},
 		{`{"suffix":".png"}`, `"a.png"`, `"a.PNG"|"a.png.gz"`},
@@ -73,6 +75,7 @@ func TestShapes(t *testing.T) {
 		"dots in the pattern":               {`{"a.b":[1]}`, `{"a":{"b":1}}`, true},
 		"dots in the body":                  {`{"a":{"b":[1]}}`, `{"a.b":1}`, true},
 		"the last rule for a field wins":    {`{"a":[1],"a":[2]}`, `{"a":2}`, true},
+		"the last value of a field counts":  {`{"a":[1]}`, `{"a":1,"a":2}`, false},
 		"one item meets all":                {`{"p":{"first":["Bo"],"last":["Birch"]}}`, people, true},
 		"two items do not":                  {`{"p":{"first":["Ann"],"last":["Birch"]}}`, people, false},
 		"absent from the item":              {`{"p":{"first":["Ann"],"vip":[{"exists":false}]}}`, people, true},
@@ -89,6 +92,23 @@ func TestShapes(t *testing.T) {
 	} {
 		if got := matchesBody(t, c.pattern, c.body); got != c.want {
 			t.Errorf("%s: got %t", name, got)
+		}
+	}
+}
+
+func TestHundredsOfValuesAreMatchedAgainstALongList(t *testing.T) {
+	numbers, zeros := join(800, "#"), join(50_000, "0")
+	for _, c := range []struct {
+		list, last string
+		want       bool
+	}{
+		{numbers, "8e2", true},
+		{numbers, "801", false},
+		{`{"anything-but":[0,` + numbers + `]}`, "8e2", false},
+		{`{"anything-but":[0,` + numbers + `]}`, "801", true},
+	} {
+		if got := matchesBody(t, `{"a":[`+c.list+`]}`, `{"a":[`+zeros+`,`+c.last+`]}`); got != c.want {
+			t.Errorf("%.20s on %s: got %t", c.list, c.last, got)
 		}
 	}
 }

@@ -30,22 +30,15 @@ func (n *node) meets(rules []*rule, depth int, anchor *rule) bool {
 	}
 	anchor = rules[0]
 	own := len(anchor.path) == depth
-	if own && n.hasValue(anchor.tests) && n.meets(rules[1:], depth, nil) {
+	if own && n.passed.Bit(anchor.bit) == 1 && n.meets(rules[1:], depth, nil) {
 		return true
 	}
-	for i := range n.items {
-		// An item that is a value has had its turn.
-		if n.items[i].value.kind == 0 && n.items[i].meets(rules, depth, anchor) {
+	for _, item := range n.items {
+		if item.meets(rules, depth, anchor) {
 			return true
 		}
 	}
 	return !own && n.fieldsMeet(rules, depth, anchor)
-}
-
-// hasValue reports whether n, or one of its items, is a value that passes a test.
-func (n *node) hasValue(tests []test) bool {
-	passes := func(n node) bool { return n.value.kind != 0 && passesAny(tests, n.value) }
-	return passes(*n) || slices.ContainsFunc(n.items, passes)
 }
 
 // fieldsMeet gives each field of n the rules that go through it.

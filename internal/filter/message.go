@@ -73,68 +73,69 @@ const (
 )
 
 // record lays out the wanted fields of m as Lambda's event does.
-func (m Message) record(wanted *fieldSet) (*node, bodyFormat) {
-	record, format := &node{}, textBody
-	for name, inner := range wanted.fields {
+func (m Message) record(wanted *field) (*node, bodyFormat) {
+	record, format := &node{wanted: wanted}, textBody
+	for name := range wanted.fields {
 		n := record.field(name)
 		switch name {
 		case fieldBody:
-			if n.readJSON(m.Body, inner) {
+			if n.readJSON(m.Body) {
 				format = jsonBody
 			} else {
-				n.value = value{kindString, m.Body}
+				n.set(newValue(kindString, m.Body))
 			}
 		case fieldFailure:
-			n.readJSON(aws.ToString(m.Attributes[queue.FailureAttribute].StringValue), inner)
+			n.readJSON(aws.ToString(m.Attributes[queue.FailureAttribute].StringValue))
 		case fieldAttributes:
 			for name, attribute := range m.Attributes {
-				if inner.find(name) != nil {
-					n.field(name).setAttribute(attribute)
+				if inner := n.field(name); inner != nil {
+					inner.setAttribute(attribute)
 				}
 			}
 		case fieldSystem:
 			for name, text := range m.System {
-				n.field(name).value = attributeValue(text, slices.Contains(systemNumbers, name))
+				n.field(name).set(attributeValue(text, slices.Contains(systemNumbers, name)))
 			}
 		case "messageId":
-			n.value = value{kindString, m.ID}
+			n.set(newValue(kindString, m.ID))
 		case "eventSource":
-			n.value = value{kindString, "aws:sqs"}
+			n.set(newValue(kindString, "aws:sqs"))
 		case "eventSourceARN":
-			n.value = value{kindString, m.QueueARN}
+			n.set(newValue(kindString, m.QueueARN))
 		case "awsRegion":
 			source, _ := arn.Parse(m.QueueARN)
-			n.value = value{kindString, source.Region}
+			n.set(newValue(kindString, source.Region))
 		}
 	}
 	return record, format
 }
 
 // readJSON fills n from text, if that is a JSON object or list.
-func (n *node) readJSON(text string, wanted *fieldSet) bool {
+func (n *node) readJSON(text string) bool {
 	text = strings.TrimLeft(text, " \t\r\n")
 	if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") || !json.Valid([]byte(text)) {
 		return false
 	}
-	n.read(newScanner(text), wanted)
+	s := &scanner{text}
+	n.read(s.next(), s)
 	return true
 }
 
 func (n *node) setAttribute(a types.MessageAttributeValue) {
 	dataType := aws.ToString(a.DataType)
-	n.field("dataType").value = value{kindString, dataType}
+	n.field("dataType").set(newValue(kindString, dataType))
 	if a.StringValue != nil {
-		n.field("stringValue").value = attributeValue(*a.StringValue, strings.HasPrefix(dataType, "Number"))
+		n.field("stringValue").set(attributeValue(*a.StringValue, strings.HasPrefix(dataType, "Number")))
 	}
 	if a.BinaryValue != nil {
-		n.field("binaryValue").value = value{kindString, base64.StdEncoding.EncodeToString(a.BinaryValue)}
+		n.field("binaryValue").set(newValue(kindString, base64.StdEncoding.EncodeToString(a.BinaryValue)))
 	}
 }
 
 // attributeValue does not trust the type alone: in an SNS envelope it is only the sender's word.
 func attributeValue(text string, number bool) value {
 	if number && isNumber(text) {
-		return value{kindString | kindNumber, text}
+		return newValue(kindString|kindNumber, text)
 	}
-	return value{kindString, text}
+	return newValue(kindString, text)
 }

@@ -1,75 +1,76 @@
 package filter
 
-import "strings"
+import (
+	"math/big"
+	"strings"
+)
 
-// A fieldSet is a tree of the paths that a filter names.
-type fieldSet struct{ fields map[string]*fieldSet }
-
-func (f *fieldSet) add(path []string) {
-	for _, name := range path {
-		if f.fields == nil {
-			f.fields = map[string]*fieldSet{}
-		}
-		if f.fields[name] == nil {
-			f.fields[name] = &fieldSet{}
-		}
-		f = f.fields[name]
-	}
-}
-
-// find follows a key, dots and all. It returns nil if no path goes that way.
-func (f *fieldSet) find(key string) *fieldSet {
-	for name := range strings.SplitSeq(key, ".") {
-		if f = f.fields[name]; f == nil {
-			break
-		}
-	}
-	return f
-}
-
-// A node is a part of a message: a value, an object or a list.
+// A node is what a filter needs to know of a part of a message. It keeps no
+// values, only the rules that they pass.
 type node struct {
-	value  value
+	wanted *field
+	valued bool    // it is a value, or a list with one
+	passed big.Int // a bit for each rule of the field that one of those passes
 	fields map[string]*node
-	items  []node
+	items  []*node // the objects and lists in a list
 }
 
-// field returns the node for a key, and makes it if need be. As on AWS, "a.b"
-// is the field b inside a.
+// field returns the node for a key, and makes it if need be. It returns nil if
+// the filter does not name it. As on AWS, "a.b" is the field b inside a.
 func (n *node) field(key string) *node {
+	if n.wanted.find(key) == nil {
+		return nil
+	}
 	for name := range strings.SplitSeq(key, ".") {
 		if n.fields == nil {
 			n.fields = map[string]*node{}
 		}
 		if n.fields[name] == nil {
-			n.fields[name] = &node{}
+			n.fields[name] = &node{wanted: n.wanted.fields[name]}
 		}
 		n = n.fields[name]
 	}
 	return n
 }
 
-// read fills n from the scanner's next value, and keeps only what is wanted.
-func (n *node) read(s scanner, wanted *fieldSet) {
-	switch v := s.next(); v.kind {
+// set gives n a value in place of any that it had. It does nothing to nil.
+func (n *node) set(v value) {
+	if n != nil {
+		n.passed = big.Int{}
+		n.add(v)
+	}
+}
+
+func (n *node) add(v value) {
+	n.valued = true
+	n.wanted.judge(v, &n.passed)
+}
+
+// read fills n from the JSON that starts with first, and goes on in the scanner.
+func (n *node) read(first value, s *scanner) {
+	switch first.kind {
 	case kindObject:
-		for s.More() {
-			key := s.next().text
-			if inner := wanted.find(key); inner != nil {
-				n.field(key).read(s, inner)
+		for s.more() {
+			if inner := n.field(s.next().text); inner != nil {
+				inner.read(s.next(), s)
 			} else {
 				s.skip()
 			}
 		}
 		s.next()
 	case kindList:
-		for s.More() {
-			n.items = append(n.items, node{})
-			n.items[len(n.items)-1].read(s, wanted)
+		for s.more() {
+			if v := s.next(); v.is(kindObject | kindList) {
+				item := &node{wanted: n.wanted}
+				item.read(v, s)
+				n.items = append(n.items, item)
+			} else {
+				n.add(v)
+			}
 		}
 		s.next()
 	default:
-		n.value = v
+		n.set(first)
 	}
 }
 
@@ -78,13 +79,13 @@ func (n *node) has(path []string) bool {
 	if n == nil {
 		return false
 	}
-	for i := range n.items {
-		if n.items[i].has(path) {
+	for _, item := range n.items {
+		if item.has(path) {
 			return true
 		}
 	}
 	if len(path) == 0 {
-		return n.value.kind != 0
+		return n.valued
 	}
 	return n.fields[path[0]].has(path[1:])
 }

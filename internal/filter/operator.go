@@ -20,7 +20,7 @@ func (r *rule) add(item element, at place) error {
 		return at.errorf("want a value or an operator, not a list")
 	}
 	if item.kind != kindObject {
-		r.tests = append(r.tests, func(v value) bool { return v.equals(item.value) })
+		r.listed = append(r.listed, item.keys()...)
 		return nil
 	}
 	op, at, err := operator(item, at, operators...)
@@ -30,11 +30,11 @@ func (r *rule) add(item element, at place) error {
 	var t test
 	switch op.key {
 	case "exists":
-		if op.value == (value{kindLiteral, "false"}) {
+		if op.value == newValue(kindLiteral, "false") {
 			r.allowAbsent = true
 			return nil
 		}
-		if op.value != (value{kindLiteral, "true"}) {
+		if op.value != newValue(kindLiteral, "true") {
 			return at.errorf("want true or false")
 		}
 		t = func(value) bool { return true }
@@ -146,30 +146,29 @@ func anythingButTest(op element, at place) (_ test, err error) {
 	if len(operands) == 0 {
 		return nil, at.errorf("[] leaves nothing out")
 	}
-	excluded := make([]test, len(operands))
+	listed, tests := map[value]bool{}, []test{}
 	for i, operand := range operands {
 		at := at
 		if op.kind == kindList {
 			at = at.index(i)
 		}
-		if excluded[i], err = exclusion(name, operand, at); err != nil {
-			return nil, err
+		switch {
+		case name == "" && operand.is(kindString|kindNumber):
+			listed[operand.keys()[0]] = true
+		case name == "":
+			return nil, at.errorf("want a string or a number")
+		case (name == "prefix" || name == "suffix") && operand.text == "":
+			return nil, at.errorf("an empty %s would leave every string out", name)
+		default:
+			t, err := stringTest(name, operand, at)
+			if err != nil {
+				return nil, err
+			}
+			tests = append(tests, t)
 		}
 	}
-	return func(v value) bool { return !passesAny(excluded, v) }, nil
-}
-
-// exclusion reads one operand of anything-but, or of the named operator in it.
-func exclusion(name string, operand element, at place) (test, error) {
-	switch {
-	case name == "" && operand.is(kindString|kindNumber):
-		return func(v value) bool { return v.equals(operand.value) }, nil
-	case name == "":
-		return nil, at.errorf("want a string or a number")
-	case (name == "prefix" || name == "suffix") && operand.text == "":
-		return nil, at.errorf("an empty %s would leave every string out", name)
-	}
-	return stringTest(name, operand, at)
+	isListed := func(key value) bool { return listed[key] }
+	return func(v value) bool { return !slices.ContainsFunc(v.keys(), isListed) && !passesAny(tests, v) }, nil
 }
 
 func passesAny(tests []test, v value) bool {
@@ -190,19 +189,19 @@ func numericTest(op element, at place) (test, error) {
 			return nil, at.index(i + 1).errorf("want a number")
 		}
 	}
-	first := comparison(terms[0].text, terms[1].text)
+	first := comparison(terms[0].text, terms[1].number)
 	if len(terms) == 2 {
 		return first, nil
 	}
-	if terms[0].text[0] != '>' || terms[2].text[0] != '<' || compareNumbers(terms[1].text, terms[3].text) >= 0 {
+	if terms[0].text[0] != '>' || terms[2].text[0] != '<' || terms[1].number.compare(terms[3].number) >= 0 {
 		return nil, at.errorf(`a range goes from a lower bound to a higher one, as in [">", 0, "<=", 5]`)
 	}
-	second := comparison(terms[2].text, terms[3].text)
+	second := comparison(terms[2].text, terms[3].number)
 	return func(v value) bool { return first(v) && second(v) }, nil
 }
 
-func comparison(signs, bound string) test {
+func comparison(signs string, bound number) test {
 	return func(v value) bool {
-		return v.is(kindNumber) && strings.IndexByte(signs, "<=>"[compareNumbers(v.text, bound)+1]) >= 0
+		return v.is(kindNumber) && strings.IndexByte(signs, "<=>"[v.number.compare(bound)+1]) >= 0
 	}
 }

@@ -5,12 +5,14 @@ import (
 	"strings"
 )
 
-// A rule is what a pattern asks of one field: that it pass one of the tests.
+// A rule is what a pattern asks of one field: that it be a listed value, or pass one of the tests.
 type rule struct {
 	path        []string
+	listed      []value // their keys
 	tests       []test
 	allowAbsent bool
 	source      string // the list of tests, as written
+	bit         int    // its place among the rules of its field
 }
 
 // An alternative is one way through a pattern's $or lists. All its rules must

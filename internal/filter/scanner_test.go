@@ -1,0 +1,38 @@
+package filter
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+func FuzzTheScannerReadsWhatGoReads(f *testing.F) {
+	for _, text := range []string{`5`, `"\\"`, `[[],{},[1]]`, "\r\n{ \"a\\\"]\" :\t[-1.5e+3 ,true,null\n,false], \"\":\"\\ud83d\\ude00 é\\ud800\"} "} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if !json.Valid([]byte(text)) || !utf8.ValidString(text) {
+			return
+		}
+		s, d := &scanner{text}, json.NewDecoder(strings.NewReader(text))
+		d.UseNumber()
+		for want, err := d.Token(); err == nil; want, err = d.Token() {
+			if want == nil {
+				want = "null"
+			}
+			if _, bracket := want.(json.Delim); bracket {
+				if got := s.token(); got != fmt.Sprint(want) {
+					t.Fatalf("got %q, want %v", got, want)
+				}
+			} else if got := s.next().text; got != fmt.Sprint(want) {
+				t.Fatalf("got %q, want %q", got, want)
+			}
+		}
+		s = &scanner{text}
+		if s.skip(); strings.TrimSpace(s.rest) != "" {
+			t.Errorf("skip left %q", s.rest)
+		}
+	})
+}
