@@ -116,8 +116,8 @@ func (n *node) readJSON(text string) bool {
 	if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") || !json.Valid([]byte(text)) {
 		return false
 	}
-	s := &scanner{text}
-	n.read(s.next(), s)
+	r := reader{scanner{text}, map[string]*node{}}
+	r.read(n, r.next())
 	return true
 }
 

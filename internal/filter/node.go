@@ -46,34 +46,6 @@ func (n *node) add(v value) {
 	n.wanted.judge(v, &n.passed)
 }
 
-// read fills n from the JSON that starts with first, and goes on in the scanner.
-func (n *node) read(first value, s *scanner) {
-	switch first.kind {
-	case kindObject:
-		for s.more() {
-			if inner := n.field(s.next().text); inner != nil {
-				inner.read(s.next(), s)
-			} else {
-				s.skip()
-			}
-		}
-		s.next()
-	case kindList:
-		for s.more() {
-			if v := s.next(); v.is(kindObject | kindList) {
-				item := &node{wanted: n.wanted}
-				item.read(v, s)
-				n.items = append(n.items, item)
-			} else {
-				n.add(v)
-			}
-		}
-		s.next()
-	default:
-		n.set(first)
-	}
-}
-
 // has reports whether there is a value at path. An object is not a value.
 func (n *node) has(path []string) bool {
 	if n == nil {

@@ -1,6 +1,9 @@
 package filter
 
 import (
+	"maps"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -20,5 +23,32 @@ func TestAValueIsJudgedOnceHoweverManyCombinationsAsk(t *testing.T) {
 	// The listed values are looked up, so only the operator is tried.
 	if f.Match(Message{Body: `{"a":[4,5,6,7,8]}`}) || calls != 5 {
 		t.Errorf("it matched, or made %d tests of 5 values", calls)
+	}
+}
+
+func TestAListKeepsOneOfTheItemsThatPassTheSameRules(t *testing.T) {
+	f, err := Parse(`{"body":{"a":{"x":[1],"y":[2]}}}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var count func(*node) int
+	count = func(n *node) int {
+		sum := 1
+		for _, inner := range slices.AppendSeq(slices.Clone(n.items), maps.Values(n.fields)) {
+			sum += count(inner)
+		}
+		return sum
+	}
+	for _, item := range []string{`#`, `"#"`, `[#]`, `[[[{"x":-#}]]]`, `{"id":#}`, `{"x":1,"y":-#},{"y":2,"x":-#}`, `{"x":[{"z":#}]}`} {
+		var items strings.Builder
+		for i := range 1000 {
+			items.WriteString(strings.ReplaceAll(item, "#", strconv.Itoa(i)) + ",")
+		}
+		for last, want := range map[string]bool{`{"x":1,"y":2}`: true, `{"x":1,"y":3}`: false} {
+			m := Message{Body: `{"a":[` + items.String() + last + `]}`}
+			if record, _ := m.record(f.wanted); count(record) > 12 || f.Match(m) != want {
+				t.Errorf("%s, then %s: kept %d nodes, and the match is %t", item, last, count(record), f.Match(m))
+			}
+		}
 	}
 }

@@ -1,0 +1,73 @@
+package filter
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// A reader turns JSON into nodes. Of a list's items that pass the same rules it
+// keeps one, so a long list takes little memory, and little time to match.
+type reader struct {
+	scanner
+	shapes map[string]*node // the first item of each shape
+}
+
+// read fills n from the JSON that starts with first.
+func (r *reader) read(n *node, first value) {
+	switch first.kind {
+	case kindObject:
+		for r.more() {
+			if inner := n.field(r.next().text); inner != nil {
+				r.read(inner, r.next())
+			} else {
+				r.skip()
+			}
+		}
+		r.next()
+	case kindList:
+		r.readList(n, map[*node]bool{})
+	default:
+		n.set(first)
+	}
+}
+
+func (r *reader) readList(n *node, kept map[*node]bool) {
+	for r.more() {
+		switch first := r.next(); {
+		case !first.is(kindObject | kindList):
+			n.add(first)
+		case first.is(kindList) && (n.wanted.rules == 0 || n.wanted.fields == nil):
+			// Which list an item is in matters only where a value must be beside an object.
+			r.readList(n, kept)
+		default:
+			if item := r.readItem(n.wanted, first); !kept[item] {
+				kept[item], n.items = true, append(n.items, item)
+			}
+		}
+	}
+	r.next()
+}
+
+// readItem returns the same node for all the items that no rule can tell apart.
+func (r *reader) readItem(wanted *field, first value) *node {
+	item := &node{wanted: wanted}
+	r.read(item, first)
+	shape := string(appendShape(nil, item))
+	if r.shapes[shape] == nil {
+		r.shapes[shape] = item
+	}
+	return r.shapes[shape]
+}
+
+// appendShape writes all that a match can learn of n.
+func appendShape(shape []byte, n *node) []byte {
+	shape = fmt.Appendf(shape, "(%p %t %x", n.wanted, n.valued, n.passed.Bytes())
+	for _, item := range n.items {
+		shape = fmt.Appendf(shape, " %p", item)
+	}
+	for _, name := range slices.Sorted(maps.Keys(n.fields)) {
+		shape = appendShape(shape, n.fields[name])
+	}
+	return append(shape, ')')
+}
