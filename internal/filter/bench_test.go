@@ -23,6 +23,21 @@ var thousandWays = `"$or":[` + join(10, `{"x":[#]}`) + `],"$or":[` + join(10, `{
 // largest has 10 patterns, each of 1,000 combinations and 333 fields.
 var largest = "[" + join(10, `{"body":{`+thousandWays+`,`+join(330, `"#":[1]`)+`}}`) + "]"
 
+// differing returns a body of 1 MB, with objects that each have other fields.
+func differing() string {
+	var items []string
+	for i := range 13_000 {
+		item := `{"x":1`
+		for bit := range 15 {
+			if i>>bit&1 == 1 {
+				item += fmt.Sprintf(`,"z%d":1`, bit+1)
+			}
+		}
+		items = append(items, fmt.Sprintf(`%s,"id":%20d}`, item, i))
+	}
+	return `{"a":[` + strings.Join(items, ",") + `]}`
+}
+
 func BenchmarkMatch(b *testing.B) {
 	zeros, objects := `{"a":[`+join(500_000, "0")+`]}`, `{"a":[`+join(75_000, `{"x":-#}`)+`]}`
 	for _, c := range []struct{ name, filter, body string }{
@@ -33,6 +48,7 @@ func BenchmarkMatch(b *testing.B) {
 		{"180 comparisons", `{"body":{"a":[` + join(180, `{"numeric":["=",#]}`) + `]}}`, zeros},
 		{"objects", `{"body":{"a":{"x":[1]}}}`, objects},
 		{"objects and 1,000 combinations", `{"body":{"a":{` + thousandWays + `}}}`, objects},
+		{"objects that all differ, and 1,000 combinations", `{"body":{"a":{` + thousandWays + `,` + join(15, `"z#":[1]`) + `}}}`, differing()},
 		{"largest filter", largest, `{"x":1}`},
 	} {
 		b.Run(c.name, func(b *testing.B) {

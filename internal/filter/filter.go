@@ -101,18 +101,12 @@ func (f *Filter) add(pattern element) (err error) {
 	if chars := utf8.RuneCountInString(pattern.text); chars > maxPatternChars {
 		return fmt.Errorf("the pattern has %d characters, and the limit is %d", chars, maxPatternChars)
 	}
-	alternatives, err := compile(pattern)
+	rules, alternatives, err := compile(pattern)
 	if err != nil {
 		return err
 	}
-	added := map[*rule]bool{}
-	for _, a := range alternatives {
-		for _, r := range a {
-			if !added[r] {
-				added[r] = true
-				f.wanted.add(r)
-			}
-		}
+	for _, r := range rules {
+		f.wanted.add(r)
 	}
 	f.alternatives = append(f.alternatives, alternatives...)
 	return nil

@@ -3,6 +3,7 @@ package filter_test
 import (
 	"encoding/json"
 	"fmt"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -338,6 +339,22 @@ func TestSameIgnoresOnlyHowAFilterIsLaidOut(t *testing.T) {
 	} {
 		if filter.Same(pattern, other) != want || filter.Same(other, pattern) != want {
 			t.Errorf("%s: want %t", other, want)
+		}
+	}
+}
+
+func TestTheLargestFilterIsBuiltWithoutCopyingItForEachField(t *testing.T) {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	f := parse(t, largest)
+	runtime.ReadMemStats(&after)
+	// Its 10,000 combinations of 333 rules take 27 MB, and such copies over 4,000.
+	if megabytes := (after.TotalAlloc - before.TotalAlloc) >> 20; megabytes > 100 {
+		t.Errorf("parsing allocated %d MB", megabytes)
+	}
+	for z, want := range map[string]bool{"10": true, "11": false} {
+		if got := f.Match(filter.Message{Body: `{` + join(330, `"#":1`) + `,"x":10,"y":10,"z":` + z + `}`}); got != want {
+			t.Errorf("with z at %s: got %t", z, got)
 		}
 	}
 }

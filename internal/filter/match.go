@@ -1,17 +1,16 @@
 package filter
 
-import "slices"
+import (
+	"slices"
+	"sort"
+)
 
 // match reports whether a message's record meets every rule.
 func (a alternative) match(record *node, body bodyFormat) bool {
-	for _, r := range a {
-		// Lambda's rule: a pattern for a JSON body never matches a text, nor the
-		// reverse, whatever "exists" or "anything-but" would say.
-		if r.path[0] == fieldBody && (len(r.path) > 1) != (body == jsonBody) {
-			return false
-		}
-	}
-	return record.meets(a, 0, nil)
+	// Lambda's rule: a pattern for a JSON body never matches a text, nor the
+	// reverse, whatever "exists" or "anything-but" would say.
+	otherFormat := func(r *rule) bool { return r.path[0] == fieldBody && (len(r.path) > 1) != (body == jsonBody) }
+	return record.meets(a, 0, nil) && !slices.ContainsFunc(a, otherFormat)
 }
 
 // meets reports whether n meets the rules, whose paths lead to n in their first
@@ -45,10 +44,7 @@ func (n *node) meets(rules []*rule, depth int, anchor *rule) bool {
 func (n *node) fieldsMeet(rules []*rule, depth int, anchor *rule) bool {
 	for len(rules) > 0 {
 		name := rules[0].path[depth]
-		end := slices.IndexFunc(rules, func(r *rule) bool { return r.path[depth] != name })
-		if end < 0 {
-			end = len(rules)
-		}
+		end := sort.Search(len(rules), func(i int) bool { return rules[i].path[depth] != name })
 		if !n.fields[name].meets(rules[:end], depth+1, anchor) {
 			return false
 		}

@@ -1,6 +1,8 @@
 package filter
 
 import (
+	"maps"
+	"math/big"
 	"slices"
 	"strings"
 )
@@ -11,7 +13,7 @@ type rule struct {
 	listed      []value // their keys
 	tests       []test
 	allowAbsent bool
-	source      string // the list of tests, as written
+	spelling    string // for [Same]
 	bit         int    // its place among the rules of its field
 }
 
@@ -19,13 +21,24 @@ type rule struct {
 // hold. They are sorted by path.
 type alternative []*rule
 
-// compile returns the alternatives of a pattern.
-func compile(pattern element) ([]alternative, error) {
-	return addObject([]alternative{nil}, pattern, nil, "")
+// A compiler gathers the rules of a pattern, in the order they are written.
+type compiler struct{ rules []*rule }
+
+// A choice is an alternative in the making: a bit for each of the compiler's rules.
+type choice = *big.Int
+
+// compile returns the rules of a pattern, and its alternatives.
+func compile(pattern element) ([]*rule, []alternative, error) {
+	var c compiler
+	choices, err := c.addObject([]choice{new(big.Int)}, pattern, nil, "")
+	if err != nil {
+		return nil, nil, err
+	}
+	return c.rules, c.alternatives(choices), nil
 }
 
-// addObject adds the rules of object, which stands at path, to each alternative.
-func addObject(alternatives []alternative, object element, path []string, at place) (_ []alternative, err error) {
+// addObject adds the rules of object, which stands at path, to each choice.
+func (c *compiler) addObject(choices []choice, object element, path []string, at place) (_ []choice, err error) {
 	if len(object.children) == 0 {
 		return nil, at.errorf("{} names no field")
 	}
@@ -35,11 +48,11 @@ func addObject(alternatives []alternative, object element, path []string, at pla
 		childPath := slices.Concat(path, strings.Split(child.key, "."))
 		switch {
 		case child.key == "$or":
-			alternatives, err = addOr(alternatives, child, path, at)
+			choices, err = c.addOr(choices, child, path, at)
 		case child.kind == kindObject:
-			alternatives, err = addObject(alternatives, child, childPath, at)
+			choices, err = c.addObject(choices, child, childPath, at)
 		case child.kind == kindList:
-			alternatives, err = addRule(alternatives, child, childPath, at)
+			err = c.addRule(choices, child, childPath, at)
 		default:
 			err = at.errorf(`put the value in a list, as in ["a"] or [1]`)
 		}
@@ -47,19 +60,23 @@ func addObject(alternatives []alternative, object element, path []string, at pla
 			return nil, err
 		}
 	}
-	return alternatives, nil
+	return choices, nil
 }
 
-func addOr(alternatives []alternative, list element, path []string, at place) ([]alternative, error) {
+func (c *compiler) addOr(choices []choice, list element, path []string, at place) ([]choice, error) {
 	if list.kind != kindList || len(list.children) < 2 {
 		return nil, at.errorf("want a list of two or more objects")
 	}
-	var all []alternative
+	var all []choice
 	for i, branch := range list.children {
 		if branch.kind != kindObject {
 			return nil, at.index(i).errorf("want an object")
 		}
-		some, err := addObject(alternatives, branch, path, at.index(i))
+		copies := make([]choice, len(choices))
+		for j, chosen := range choices {
+			copies[j] = new(big.Int).Set(chosen)
+		}
+		some, err := c.addObject(copies, branch, path, at.index(i))
 		if err != nil {
 			return nil, err
 		}
@@ -70,32 +87,44 @@ func addOr(alternatives []alternative, list element, path []string, at place) ([
 	return all, nil
 }
 
-func addRule(alternatives []alternative, list element, path []string, at place) ([]alternative, error) {
+func (c *compiler) addRule(choices []choice, list element, path []string, at place) error {
 	if err := checkField(path); err != nil {
-		return nil, at.errorf("%w", err)
+		return at.errorf("%w", err)
 	}
 	if len(list.children) == 0 {
-		return nil, at.errorf("[] would match nothing")
+		return at.errorf("[] would match nothing")
 	}
-	r := &rule{path: path, source: list.text}
+	r := &rule{path: path, spelling: spell(path, list.text)}
 	for i, item := range list.children {
 		if err := r.add(item, at.index(i)); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	extended := make([]alternative, len(alternatives))
-	for i, a := range alternatives {
-		extended[i] = a.with(r)
+	for _, chosen := range choices {
+		chosen.SetBit(chosen, len(c.rules), 1)
 	}
-	return extended, nil
+	c.rules = append(c.rules, r)
+	return nil
 }
 
-// with returns a copy that has r. As on AWS, the last rule for a field wins.
-func (a alternative) with(r *rule) alternative {
-	i, found := slices.BinarySearchFunc(a, r, func(x, y *rule) int { return slices.Compare(x.path, y.path) })
-	rest := a[i:]
-	if found {
-		rest = rest[1:]
+// alternatives gives each choice its rules. As on AWS, the last for a field wins.
+func (c *compiler) alternatives(choices []choice) []alternative {
+	byField := map[string][]int{} // the rules' places, the last first
+	for i, r := range slices.Backward(c.rules) {
+		name := strings.Join(r.path, ".")
+		byField[name] = append(byField[name], i)
 	}
-	return slices.Concat(a[:i], alternative{r}, rest)
+	fields := slices.SortedFunc(maps.Values(byField), func(a, b []int) int { return slices.Compare(c.rules[a[0]].path, c.rules[b[0]].path) })
+	alternatives := make([]alternative, len(choices))
+	var a alternative
+	for i, chosen := range choices {
+		a = a[:0]
+		for _, places := range fields {
+			if j := slices.IndexFunc(places, func(place int) bool { return chosen.Bit(place) == 1 }); j >= 0 {
+				a = append(a, c.rules[places[j]])
+			}
+		}
+		alternatives[i] = slices.Clone(a)
+	}
+	return alternatives
 }

@@ -3,8 +3,9 @@ package filter
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // Same reports whether two texts are one filter, whatever their whitespace and
@@ -16,20 +17,21 @@ func Same(a, b string) bool {
 	}
 	first, errFirst := Parse(a)
 	second, errSecond := Parse(b)
-	return errFirst == nil && errSecond == nil && slices.Equal(first.spelling(), second.spelling())
+	return errFirst == nil && errSecond == nil &&
+		slices.CompareFunc(first.sorted(), second.sorted(), compareAlternatives) == 0
 }
 
-// spelling writes each alternative in one fixed way.
-func (f *Filter) spelling() []string {
-	var texts []string
-	for _, a := range f.alternatives {
-		var text bytes.Buffer
-		for _, r := range a {
-			fmt.Fprintf(&text, "%q", r.path)
-			_ = json.Compact(&text, []byte(r.source)) // it has been parsed
-		}
-		texts = append(texts, text.String())
-	}
-	slices.Sort(texts)
-	return texts
+func (f *Filter) sorted() []alternative {
+	return slices.SortedFunc(slices.Values(f.alternatives), compareAlternatives)
+}
+
+func compareAlternatives(a, b alternative) int {
+	return slices.CompareFunc(a, b, func(x, y *rule) int { return strings.Compare(x.spelling, y.spelling) })
+}
+
+// spell writes a rule in one fixed way.
+func spell(path []string, list string) string {
+	text := bytes.NewBufferString(strconv.Quote(strings.Join(path, ".")))
+	_ = json.Compact(text, []byte(list)) // it has been parsed
+	return text.String()
 }
