@@ -3,9 +3,9 @@
 package filter
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -57,11 +57,26 @@ func Parse(texts ...string) (*Filter, error) {
 
 // Match reports whether m matches one of the patterns.
 func (f *Filter) Match(m Message) bool {
+	matches, _ := f.MatchContext(context.Background(), m)
+	return matches
+}
+
+// MatchContext is [Filter.Match], but gives up with an error once ctx has ended.
+// A large filter can take seconds over a body that was made to be slow.
+func (f *Filter) MatchContext(ctx context.Context, m Message) (bool, error) {
 	if f == nil {
-		return true
+		return true, nil
 	}
-	record, format := m.record(f.wanted)
-	return slices.ContainsFunc(f.alternatives, func(a alternative) bool { return a.match(record, format) })
+	record, format := m.record(ctx, f.wanted)
+	for _, a := range f.alternatives {
+		if err := ctx.Err(); err != nil {
+			return false, err
+		}
+		if a.match(record, format) {
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 // readPatterns takes the patterns out of whatever holds them.

@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -73,19 +74,19 @@ const (
 )
 
 // record lays out the wanted fields of m as Lambda's event does.
-func (m Message) record(wanted *field) (*node, bodyFormat) {
+func (m Message) record(ctx context.Context, wanted *field) (*node, bodyFormat) {
 	record, format := &node{wanted: wanted}, textBody
 	for name := range wanted.fields {
 		n := record.field(name)
 		switch name {
 		case fieldBody:
-			if n.readJSON(m.Body) {
+			if n.readJSON(ctx, m.Body) {
 				format = jsonBody
 			} else {
 				n.set(newValue(kindString, m.Body))
 			}
 		case fieldFailure:
-			n.readJSON(aws.ToString(m.Attributes[queue.FailureAttribute].StringValue))
+			n.readJSON(ctx, aws.ToString(m.Attributes[queue.FailureAttribute].StringValue))
 		case fieldAttributes:
 			for name, attribute := range m.Attributes {
 				if inner := n.field(name); inner != nil {
@@ -111,12 +112,12 @@ func (m Message) record(wanted *field) (*node, bodyFormat) {
 }
 
 // readJSON fills n from text, if that is a JSON object or list.
-func (n *node) readJSON(text string) bool {
+func (n *node) readJSON(ctx context.Context, text string) bool {
 	text = strings.TrimLeft(text, " \t\r\n")
 	if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") || !json.Valid([]byte(text)) {
 		return false
 	}
-	r := reader{scanner{text}, map[string]*node{}}
+	r := reader{scanner{text}, ctx, map[string]*node{}}
 	r.read(n, r.next())
 	return true
 }

@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,7 +11,16 @@ import (
 // keeps one, so a long list takes little memory, and little time to match.
 type reader struct {
 	scanner
+	ctx    context.Context
 	shapes map[string]*node // the first item of each shape
+}
+
+// more is the scanner's, but passes over all that is left once the context has ended.
+func (r *reader) more() bool {
+	for r.ctx.Err() != nil && r.scanner.more() {
+		r.skip()
+	}
+	return r.scanner.more()
 }
 
 // read fills n from the JSON that starts with first.

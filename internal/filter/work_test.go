@@ -1,6 +1,8 @@
 package filter
 
 import (
+	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -26,6 +28,26 @@ func TestAValueIsJudgedOnceHoweverManyCombinationsAsk(t *testing.T) {
 	}
 }
 
+func TestAMatchGivesUpWhenItsContextEnds(t *testing.T) {
+	for _, body := range []string{`{"a":[1,2,3]}`, `{"a":1,"a":[2],"a":3}`, `[{"a":1},{"a":2}]`} {
+		f, err := Parse(`{"body":{"a":[{"exists":true}]}}`)
+		if err != nil {
+			t.Fatal(err)
+		}
+		ctx, cancel := context.WithCancel(t.Context())
+		calls := 0
+		f.alternatives[0][0].tests[0] = func(value) bool {
+			calls++
+			cancel()
+			return false
+		}
+		if _, err := f.MatchContext(ctx, Message{Body: body}); !errors.Is(err, context.Canceled) || calls != 1 {
+			t.Errorf("%s: %v after %d tests", body, err, calls)
+		}
+		cancel()
+	}
+}
+
 func TestAListKeepsOneOfTheItemsThatPassTheSameRules(t *testing.T) {
 	f, err := Parse(`{"body":{"a":{"x":[1],"y":[2]}}}`)
 	if err != nil {
@@ -46,7 +68,7 @@ func TestAListKeepsOneOfTheItemsThatPassTheSameRules(t *testing.T) {
 		}
 		for last, want := range map[string]bool{`{"x":1,"y":2}`: true, `{"x":1,"y":3}`: false} {
 			m := Message{Body: `{"a":[` + items.String() + last + `]}`}
-			if record, _ := m.record(f.wanted); count(record) > 12 || f.Match(m) != want {
+			if record, _ := m.record(t.Context(), f.wanted); count(record) > 12 || f.Match(m) != want {
 				t.Errorf("%s, then %s: kept %d nodes, and the match is %t", item, last, count(record), f.Match(m))
 			}
 		}
