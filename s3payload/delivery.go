@@ -77,14 +77,18 @@ func (l *Loader) newDelivery(msg poller.Message) delivery {
 	return d
 }
 
-// parsePointer reads [class, {"s3BucketName": ..., "s3Key": ...}].
+// parsePointer reads {"s3BucketName": ..., "s3Key": ...}. Most clients write it
+// in a list, after the name of a Java class.
 func parsePointer(body string) (object, error) {
+	pointer := []byte(body)
 	var parts []json.RawMessage
 	var kind string
+	if json.Unmarshal(pointer, &parts) == nil && len(parts) == 2 &&
+		json.Unmarshal(parts[0], &kind) == nil && (kind == class || kind == olderClass) {
+		pointer = parts[1]
+	}
 	var o object
-	if json.Unmarshal([]byte(body), &parts) != nil || len(parts) != 2 ||
-		json.Unmarshal(parts[0], &kind) != nil || kind != class && kind != olderClass ||
-		json.Unmarshal(parts[1], &o) != nil || !settings.IsBucketName(o.Bucket) {
+	if json.Unmarshal(pointer, &o) != nil || !settings.IsBucketName(o.Bucket) {
 		return object{}, errNotAPointer
 	}
 	// A blank key would list the bucket, and a proxy could follow dots out of it.

@@ -39,9 +39,19 @@ func TestHandlerGetsThePayloadUnderEveryMixOfNames(t *testing.T) {
 	}
 }
 
+func TestPointerWithoutAClassIsFollowed(t *testing.T) {
+	loader := newLoader(t, &bucket{objects: map[string]string{"k": "payload"}}, 0)
+	for _, body := range []string{`{"s3BucketName": "payloads", "s3Key": "k"}`, "\r\n" + `{"s3Key":"k","s3BucketName":"payloads"} `} {
+		got, err := load(t, loader, poller.Message{Body: body, Attributes: attributes{"SQSLargePayloadSize": number(7)}})
+		if err != nil || got.Body != "payload" {
+			t.Errorf("%s: got %q, %v", body, got.Body, err)
+		}
+	}
+}
+
 func TestMessageWithoutTheMarkerPassesUnchanged(t *testing.T) {
 	objects := &bucket{}
-	for _, body := range []string{"hello", pointerTo("payloads", "k")} {
+	for _, body := range []string{"hello", pointerTo("payloads", "k"), `{"s3BucketName":"payloads","s3Key":"k"}`} {
 		if got, err := load(t, newLoader(t, objects, 0), poller.Message{Body: body}); err != nil || got.Body != body || objects.reads.Load() > 0 {
 			t.Errorf("got %q, %v", got.Body, err)
 		}
@@ -58,7 +68,10 @@ func TestBadPointerFailsPermanentlyWithNoRequest(t *testing.T) {
 		pointerTo("payloads", "//"):                      "key is blank",
 		pointerTo("payloads", "../foreign/"+private):     "has . or ..",
 		pointerTo("payloads", strings.Repeat("k", 1025)): "over 1,024 bytes",
-		private: "not a pointer",
+		private:                                  "not a pointer",
+		`{"s3BucketName":"foreign","s3Key":"k"}`: "does not list",
+		`{"s3BucketName":"payloads","s3Key":"../k"}`: "has . or ..",
+		`{"order":1}`: "not a pointer",
 		`["` + private + `",{"s3BucketName":"payloads","s3Key":"k"}]`: "not a pointer",
 		`["software.amazon.payloadoffloading.PayloadS3Pointer",null]`: "not a pointer",
 		`["software.amazon.payloadoffloading.PayloadS3Pointer"]`:      "not a pointer",
