@@ -50,7 +50,7 @@ func (s *Summary) Add(_ context.Context, messages []poller.Message) poller.Failu
 	for _, m := range messages {
 		failure, _ := queue.FailureOf(m.Attributes)
 		exact, general := wildcards(failure.Error)
-		if r := s.reasons.add(general, exact); r != nil && len(r.samples) < shownSamples {
+		if r := s.reasons.add(general, exact); len(r.samples) < shownSamples {
 			body := shorten(m.Body, maxSampleBody)
 			if body != m.Body {
 				body += "..."

@@ -77,8 +77,28 @@ func TestEndlessReasonsAreSummedUpAsOthers(t *testing.T) {
 	for i := range 3 * maxRows {
 		_ = s.Add(t.Context(), []poller.Message{deadLetter("m", "b", fmt.Sprintf("%d and %d", i/100, i%100), strconv.Itoa(i), 0)})
 	}
-	if text := s.String(); len(s.reasons.rows) != maxRows || !strings.Contains(text, "2990  other reasons") || !strings.Contains(text, "2990  other sources") {
+	if text := s.String(); len(s.reasons.rows) != maxRows || len(s.reasons.byKey) != maxRows || !strings.Contains(text, "2990  other reasons") || !strings.Contains(text, "2990  other sources") {
 		t.Errorf("%d rows:\n%s", len(s.reasons.rows), text)
+	}
+}
+
+func TestTheCommonestReasonIsFirstHoweverLateItComes(t *testing.T) {
+	for name, between := range map[string]int{"all together": 0, "among endless others": 1} {
+		s, rare := &Summary{Now: now}, 0
+		addRare := func(n int) {
+			for range n {
+				rare++
+				_ = s.Add(t.Context(), []poller.Message{deadLetter("m", "b", fmt.Sprintf("%d and %d", rare/100, rare%100), strconv.Itoa(rare), 0)})
+			}
+		}
+		addRare(1200)
+		for range 9000 {
+			_ = s.Add(t.Context(), []poller.Message{deadLetter("m", "b", "timeout", "orders", 0)})
+			addRare(between)
+		}
+		if text := s.String(); !strings.Contains(text, "Reason\n    9000  timeout\n") || !strings.Contains(text, "Source\n    9000  orders\n") {
+			t.Errorf("%s:%s", name, text)
+		}
 	}
 }
 
