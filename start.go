@@ -16,14 +16,14 @@ import (
 // Start runs handler on the queue that the POLLER_* environment variables
 // describe. On Lambda it serves invocations for ever. Elsewhere it drains the
 // queue once and returns, even if messages failed, or exits with status 1 on an
-// error; Ctrl-C and SIGTERM flush first.
+// error; Ctrl-C, SIGTERM and SIGHUP flush first.
 func Start(handler Handler) { start(handler, nil, runOnce) }
 
 // StartBatch is [Start] for a [BatchHandler].
 func StartBatch(handler BatchHandler) { start(nil, handler, runOnce) }
 
 // Serve is [Start] for a container: outside Lambda it calls [Poller.Serve], and
-// returns after Ctrl-C or SIGTERM. If POLLER_LISTEN is set, it answers /healthz there.
+// returns after one of those signals. If POLLER_LISTEN is set, it answers /healthz there.
 func Serve(handler Handler) { start(handler, nil, serveWithHealth) }
 
 // ServeBatch is [Serve] for a [BatchHandler].
@@ -36,14 +36,27 @@ func start(handler Handler, batchHandler BatchHandler, outsideLambda func(contex
 		return
 	}
 	if err == nil {
-		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-		context.AfterFunc(ctx, stop) // so that a second signal ends the process
+		ctx, stop := untilSignal()
 		_, err = outsideLambda(ctx, p)
 		stop()
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
+	}
+}
+
+func untilSignal() (context.Context, func()) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)        // so that a second signal ends the process
+	if signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		return ctx, stop
+	}
+	// A second hangup does not: a terminal that closes may send several.
+	ctx, stopHangups := signal.NotifyContext(ctx, syscall.SIGHUP)
+	return ctx, func() {
+		stopHangups()
+		stop()
 	}
 }
 

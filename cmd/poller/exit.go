@@ -51,13 +51,16 @@ func exitCode(err error) int {
 	return exitFailure
 }
 
-// watchSignals returns a context that Ctrl-C or SIGTERM cancels. A second
+// watchSignals returns a context that Ctrl-C, SIGTERM or SIGHUP cancels. A second
 // signal ends the process.
 func watchSignals(stderr io.Writer) context.Context {
 	// Go's default is to die at a write to a closed pipe, with deletes unsent.
 	signal.Ignore(syscall.SIGPIPE)
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	go func() { os.Exit(awaitSecondSignal(signals, cancel, stderr)) }()
 	return ctx
@@ -71,7 +74,8 @@ func awaitSecondSignal(signals <-chan os.Signal, cancel context.CancelCauseFunc,
 	// A stderr that blocks must not keep the second signal from being heard.
 	go fmt.Fprintln(stderr, "\npoller: stopping after the final flush; signal again to exit at once")
 	for {
-		if next := <-signals; time.Since(start) >= signalEcho {
+		// A terminal that closes may send several hangups, and nobody is there to insist.
+		if next := <-signals; next != syscall.SIGHUP && time.Since(start) >= signalEcho {
 			return signalCode(next)
 		}
 	}

@@ -21,7 +21,7 @@ Examples:
   poller peek --queue orders-dlq --filter '{"body": {"total": [{"numeric": [">", 100]}]}}'
   poller peek --queue orders-dlq --json > dead.jsonl
 
-Exit codes: 0 done, 1 an error, 2 a bad flag, 130 Ctrl-C, 143 SIGTERM.
+Exit codes: 0 done, 1 an error, 2 a bad flag, 129 SIGHUP, 130 Ctrl-C, 143 SIGTERM.
 `
 
 func (t terminal) peek(ctx context.Context, args []string) error {

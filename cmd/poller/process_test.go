@@ -38,7 +38,8 @@ func start(t *testing.T, cmd *exec.Cmd) {
 }
 
 func TestSignalFlushesBeforeTheProcessExits(t *testing.T) {
-	for signal, code := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143} {
+	hearHangups(t)
+	for signal, code := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143, syscall.SIGHUP: 129} {
 		t.Run(signal.String(), func(t *testing.T) {
 			_, queue := serveSQS(t, 7)
 			reached := make(chan struct{})
@@ -76,6 +77,7 @@ func TestSecondSignalExitsUnlessItEchoesTheFirst(t *testing.T) {
 		if len(exit) > 0 || exitCode(context.Cause(ctx)) != 143 {
 			t.Fatalf("exited at an echo, or did not cancel: %v", context.Cause(ctx))
 		}
+		signals <- syscall.SIGHUP // which never counts as a second
 		signals <- syscall.SIGINT
 		if code := <-exit; code != 130 {
 			t.Errorf("exit code %d", code)

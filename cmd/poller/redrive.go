@@ -30,7 +30,7 @@ Examples:
   poller redrive --queue orders-dlq --filter '{"body": {"type": ["refund"]}}' --target refunds
 
 Exit codes: 0 done, 1 an error, 2 a bad flag, 3 some messages could not be moved,
-4 the target is unavailable, 130 Ctrl-C, 143 SIGTERM.
+4 the target is unavailable, 129 SIGHUP, 130 Ctrl-C, 143 SIGTERM.
 `
 
 // progressInterval is the time between lines of progress, where there is no bar.

@@ -24,7 +24,7 @@ Examples:
   poller run --config routes.yaml --route orders --json
 
 Exit codes: 0 done, 1 an error, 2 a bad setting, 3 some messages failed,
-4 a target is unavailable, 130 Ctrl-C, 143 SIGTERM.
+4 a target is unavailable, 129 SIGHUP, 130 Ctrl-C, 143 SIGTERM.
 `
 
 const routeHelp = "only the route of this `name`; may be repeated"

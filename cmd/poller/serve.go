@@ -12,7 +12,7 @@ import (
 const serveUsage = `Usage: poller serve [flags]
 
 Drains the queues until it is stopped, through any outage of a target or of SQS.
-SIGTERM or Ctrl-C lets running calls finish, settles, and exits with 0.
+SIGTERM, SIGHUP or Ctrl-C lets running calls finish, settles, and exits with 0.
 Credentials, region and endpoints are the AWS SDK's: AWS_PROFILE, AWS_REGION, AWS_ENDPOINT_URL.
 
 Examples:
