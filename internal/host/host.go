@@ -28,16 +28,23 @@ const idleConnections = 256
 // OnLambda reports whether Lambda, or its emulator, started the process.
 func OnLambda() bool { return os.Getenv("AWS_LAMBDA_RUNTIME_API") != "" }
 
-// LoadAWS loads the SDK's usual configuration. In a function it also fits the
-// garbage collector to the function's memory.
+// LoadAWS loads the SDK's usual configuration, and follows keys that rotate in its
+// files. In a function it also fits the garbage collector to the function's memory.
 func LoadAWS(ctx context.Context) (aws.Config, error) {
 	collector.Fit()
 	client := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
 		t.MaxIdleConns, t.MaxIdleConnsPerHost = idleConnections, idleConnections
 	})
-	cfg, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(client))
+	load := func(ctx context.Context) (aws.Config, error) {
+		return config.LoadDefaultConfig(ctx, config.WithHTTPClient(client))
+	}
+	version := filesVersion() // first, so that no change is missed
+	cfg, err := load(ctx)
 	if err != nil {
 		return aws.Config{}, fmt.Errorf("load the AWS configuration: %w", err)
+	}
+	if fromFileKeys(cfg) {
+		cfg.Credentials = &fileKeys{load: load, current: cfg.Credentials, version: version}
 	}
 	return cfg, nil
 }
