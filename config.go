@@ -52,8 +52,8 @@ type Route struct {
 	Queue        string
 	Handler      Handler
 	BatchHandler BatchHandler
-	// Ready, if set, is called before each run's first receive. An error fails
-	// the route with no message touched; an [Unavailable] one only ends its run.
+	// Ready, if set, is called before each run's first receive. An error or a panic
+	// fails the route with no message touched; an [Unavailable] error only ends its run.
 	Ready func(context.Context) error
 
 	// Concurrency is the most handler calls at once. The default is 10.

@@ -32,6 +32,7 @@ func (c Config) forRunner() runner.Config {
 		Metrics:          runner.Metrics{CloudWatch: c.Metrics.CloudWatch, EMF: c.Metrics.EMF, Namespace: c.Metrics.Namespace, Detailed: c.Metrics.Detailed},
 		Logger:           c.Logger,
 	}
+	c.LimitStore = guardedStore{c.LimitStore}
 	budget := memory.New(c.MaxHeldBytes)
 	limits := map[string]sharedLimit{}
 	for _, r := range c.Routes {
@@ -59,7 +60,7 @@ func (r Route) forRunner(c Config, budget *memory.Budget) runner.Route {
 	adapter := adapter{route: r, queue: ref.Name}
 	return runner.Route{
 		Name:        r.name(),
-		Ready:       r.Ready,
+		Ready:       guardedReady(r.Ready),
 		IsOutage:    IsUnavailable,
 		Hours:       hours,
 		MaxMessages: r.MaxMessages,
