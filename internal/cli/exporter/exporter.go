@@ -6,7 +6,6 @@ import (
 	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/poller/poller/internal/cycle"
 	"github.com/poller/poller/internal/gate"
@@ -23,13 +22,9 @@ var (
 func New() (*runner.Monitor, http.Handler) {
 	registry := prometheus.NewRegistry()
 	monitor := &runner.Monitor{Observe: newSeries(registry).observe}
-	// The default registry has the figures of the process and of Go's runtime.
-	scrape := promhttp.HandlerFor(prometheus.Gatherers{registry, prometheus.DefaultGatherer}, promhttp.HandlerOpts{})
 	mux := monitor.Mux()
-	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
-		monitor.Collect()
-		scrape.ServeHTTP(w, r)
-	})
+	// The default registry has the figures of the process and of Go's runtime.
+	mux.Handle("GET /metrics", &page{collect: monitor.Collect, gatherer: prometheus.Gatherers{registry, prometheus.DefaultGatherer}})
 	return monitor, mux
 }
 

@@ -144,6 +144,34 @@ func TestAScrapeAndTheLogSayWhyMessagesAreLate(t *testing.T) {
 	})
 }
 
+// stalled is a client that reads nothing until it is closed.
+type stalled struct {
+	http.ResponseWriter
+	pages  chan<- *byte // the first byte of each write
+	closed <-chan struct{}
+}
+
+func (s stalled) Write(page []byte) (int, error) {
+	s.pages <- &page[0]
+	<-s.closed
+	return 0, http.ErrHandlerTimeout
+}
+
+func TestClientsThatNeverReadShareOnePageAndHoldUpNoScrape(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, handler := exporter.New()
+		pages, held := make(chan *byte, 10_000), map[*byte]bool{}
+		for range 100 {
+			go handler.ServeHTTP(stalled{httptest.NewRecorder(), pages, t.Context().Done()}, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/metrics", nil))
+			held[<-pages] = true
+		}
+		time.Sleep(5 * time.Second)
+		if code, body := get(t, handler, "/metrics"); code != http.StatusOK || !strings.Contains(body, "go_goroutines") || len(held) != 1 {
+			t.Errorf("a scrape got %d, while they held %d pages", code, len(held))
+		}
+	})
+}
+
 func get(t *testing.T, handler http.Handler, path string) (code int, body string) {
 	t.Helper()
 	answer := httptest.NewRecorder()
