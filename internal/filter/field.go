@@ -8,6 +8,7 @@ import (
 // A field is a place in a message that a filter names, with the rules for it.
 // Each of its rules has a bit, so that a value is judged once for all of them.
 type field struct {
+	name   string
 	fields map[string]*field
 	rules  int
 	listed map[value]*big.Int // by a value's key, the rules that list it
@@ -21,7 +22,7 @@ func (f *field) add(r *rule) {
 			f.fields = map[string]*field{}
 		}
 		if f.fields[name] == nil {
-			f.fields[name] = &field{listed: map[value]*big.Int{}}
+			f.fields[name] = &field{name: name, listed: map[value]*big.Int{}}
 		}
 		f = f.fields[name]
 	}

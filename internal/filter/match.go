@@ -45,7 +45,7 @@ func (n *node) fieldsMeet(rules []*rule, depth int, anchor *rule) bool {
 	for len(rules) > 0 {
 		name := rules[0].path[depth]
 		end := sort.Search(len(rules), func(i int) bool { return rules[i].path[depth] != name })
-		if !n.fields[name].meets(rules[:end], depth+1, anchor) {
+		if !n.child(name).meets(rules[:end], depth+1, anchor) {
 			return false
 		}
 		rules = rules[end:]

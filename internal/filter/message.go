@@ -117,7 +117,7 @@ func (n *node) readJSON(ctx context.Context, text string) bool {
 	if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") || !json.Valid([]byte(text)) {
 		return false
 	}
-	r := reader{scanner{text}, ctx, map[string]*node{}}
+	r := reader{scanner: scanner{text}, ctx: ctx, shapes: map[string]*node{}}
 	r.read(n, r.next())
 	return true
 }

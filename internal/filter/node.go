@@ -2,6 +2,7 @@ package filter
 
 import (
 	"math/big"
+	"slices"
 	"strings"
 )
 
@@ -11,7 +12,7 @@ type node struct {
 	wanted *field
 	valued bool    // it is a value, or a list with one
 	passed big.Int // a bit for each rule of the field that one of those passes
-	fields map[string]*node
+	fields []*node // sorted by name
 	items  []*node // the objects and lists in a list
 }
 
@@ -22,15 +23,25 @@ func (n *node) field(key string) *node {
 		return nil
 	}
 	for name := range strings.SplitSeq(key, ".") {
-		if n.fields == nil {
-			n.fields = map[string]*node{}
+		i, found := n.search(name)
+		if !found {
+			n.fields = slices.Insert(n.fields, i, &node{wanted: n.wanted.fields[name]})
 		}
-		if n.fields[name] == nil {
-			n.fields[name] = &node{wanted: n.wanted.fields[name]}
-		}
-		n = n.fields[name]
+		n = n.fields[i]
 	}
 	return n
+}
+
+// child returns nil if n has no such field.
+func (n *node) child(name string) *node {
+	if i, found := n.search(name); found {
+		return n.fields[i]
+	}
+	return nil
+}
+
+func (n *node) search(name string) (int, bool) {
+	return slices.BinarySearchFunc(n.fields, name, func(f *node, name string) int { return strings.Compare(f.wanted.name, name) })
 }
 
 // set gives n a value in place of any that it had. It does nothing to nil.
@@ -59,5 +70,5 @@ func (n *node) has(path []string) bool {
 	if len(path) == 0 {
 		return n.valued
 	}
-	return n.fields[path[0]].has(path[1:])
+	return n.child(path[0]).has(path[1:])
 }

@@ -3,8 +3,6 @@ package filter
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 )
 
 // A reader turns JSON into nodes. Of a list's items that pass the same rules it
@@ -13,6 +11,7 @@ type reader struct {
 	scanner
 	ctx    context.Context
 	shapes map[string]*node // the first item of each shape
+	shape  []byte           // a buffer
 }
 
 // more is the scanner's, but passes over all that is left once the context has ended.
@@ -63,11 +62,12 @@ func (r *reader) readList(n *node, kept map[*node]bool) {
 func (r *reader) readItem(wanted *field, first value) *node {
 	item := &node{wanted: wanted}
 	r.read(item, first)
-	shape := string(appendShape(nil, item))
-	if r.shapes[shape] == nil {
-		r.shapes[shape] = item
+	r.shape = appendShape(r.shape[:0], item)
+	if known := r.shapes[string(r.shape)]; known != nil {
+		return known
 	}
-	return r.shapes[shape]
+	r.shapes[string(r.shape)] = item
+	return item
 }
 
 // appendShape writes all that a match can learn of n.
@@ -76,8 +76,8 @@ func appendShape(shape []byte, n *node) []byte {
 	for _, item := range n.items {
 		shape = fmt.Appendf(shape, " %p", item)
 	}
-	for _, name := range slices.Sorted(maps.Keys(n.fields)) {
-		shape = appendShape(shape, n.fields[name])
+	for _, inner := range n.fields {
+		shape = appendShape(shape, inner)
 	}
 	return append(shape, ')')
 }

@@ -3,7 +3,6 @@ package filter
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -56,7 +55,7 @@ func TestAListKeepsOneOfTheItemsThatPassTheSameRules(t *testing.T) {
 	var count func(*node) int
 	count = func(n *node) int {
 		sum := 1
-		for _, inner := range slices.AppendSeq(slices.Clone(n.items), maps.Values(n.fields)) {
+		for _, inner := range slices.Concat(n.items, n.fields) {
 			sum += count(inner)
 		}
 		return sum
