@@ -3,9 +3,9 @@
 package filter
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -23,7 +23,7 @@ const (
 // for concurrent use. A nil Filter matches every message.
 type Filter struct {
 	alternatives []alternative
-	wanted       *fieldSet // every field that an alternative names
+	wanted       *field // every field that an alternative names
 }
 
 // Parse reads each text as one pattern, a list of patterns, or Lambda's
@@ -43,7 +43,7 @@ func Parse(texts ...string) (*Filter, error) {
 	if len(patterns) > maxPatterns {
 		return nil, fmt.Errorf("there are %d patterns, and the limit is %d", len(patterns), maxPatterns)
 	}
-	f := &Filter{wanted: &fieldSet{}}
+	f := &Filter{wanted: &field{}}
 	for i, pattern := range patterns {
 		if err := f.add(pattern); err != nil {
 			if len(patterns) > 1 {
@@ -57,11 +57,26 @@ func Parse(texts ...string) (*Filter, error) {
 
 // Match reports whether m matches one of the patterns.
 func (f *Filter) Match(m Message) bool {
+	matches, _ := f.MatchContext(context.Background(), m)
+	return matches
+}
+
+// MatchContext is [Filter.Match], but gives up with an error once ctx has ended.
+// A large filter can take seconds over a body that was made to be slow.
+func (f *Filter) MatchContext(ctx context.Context, m Message) (bool, error) {
 	if f == nil {
-		return true
+		return true, nil
 	}
-	record, format := m.record(f.wanted)
-	return slices.ContainsFunc(f.alternatives, func(a alternative) bool { return a.match(record, format) })
+	record, format := m.record(ctx, f.wanted)
+	for _, a := range f.alternatives {
+		if err := ctx.Err(); err != nil {
+			return false, err
+		}
+		if a.match(record, format) {
+			return true, nil
+		}
+	}
+	return false, nil
 }
 
 // readPatterns takes the patterns out of whatever holds them.
@@ -101,14 +116,12 @@ func (f *Filter) add(pattern element) (err error) {
 	if chars := utf8.RuneCountInString(pattern.text); chars > maxPatternChars {
 		return fmt.Errorf("the pattern has %d characters, and the limit is %d", chars, maxPatternChars)
 	}
-	alternatives, err := compile(pattern)
+	rules, alternatives, err := compile(pattern)
 	if err != nil {
 		return err
 	}
-	for _, a := range alternatives {
-		for _, r := range a {
-			f.wanted.add(r.path)
-		}
+	for _, r := range rules {
+		f.wanted.add(r)
 	}
 	f.alternatives = append(f.alternatives, alternatives...)
 	return nil

@@ -1,76 +1,60 @@
 package filter
 
-import "strings"
+import (
+	"math/big"
+	"slices"
+	"strings"
+)
 
-// A fieldSet is a tree of the paths that a filter names.
-type fieldSet struct{ fields map[string]*fieldSet }
-
-func (f *fieldSet) add(path []string) {
-	for _, name := range path {
-		if f.fields == nil {
-			f.fields = map[string]*fieldSet{}
-		}
-		if f.fields[name] == nil {
-			f.fields[name] = &fieldSet{}
-		}
-		f = f.fields[name]
-	}
-}
-
-// find follows a key, dots and all. It returns nil if no path goes that way.
-func (f *fieldSet) find(key string) *fieldSet {
-	for name := range strings.SplitSeq(key, ".") {
-		if f = f.fields[name]; f == nil {
-			break
-		}
-	}
-	return f
-}
-
-// A node is a part of a message: a value, an object or a list.
+// A node is what a filter needs to know of a part of a message. It keeps no
+// values, only the rules that they pass.
 type node struct {
-	value  value
-	fields map[string]*node
-	items  []node
+	wanted *field
+	valued bool    // it is a value, or a list with one
+	passed big.Int // a bit for each rule of the field that one of those passes
+	fields []*node // sorted by name
+	items  []*node // the objects and lists in a list
 }
 
-// field returns the node for a key, and makes it if need be. As on AWS, "a.b"
-// is the field b inside a.
+// field returns the node for a key, and makes it if need be. It returns nil if
+// the filter does not name it. As on AWS, "a.b" is the field b inside a.
 func (n *node) field(key string) *node {
+	if n.wanted.find(key) == nil {
+		return nil
+	}
 	for name := range strings.SplitSeq(key, ".") {
-		if n.fields == nil {
-			n.fields = map[string]*node{}
+		i, found := n.search(name)
+		if !found {
+			n.fields = slices.Insert(n.fields, i, &node{wanted: n.wanted.fields[name]})
 		}
-		if n.fields[name] == nil {
-			n.fields[name] = &node{}
-		}
-		n = n.fields[name]
+		n = n.fields[i]
 	}
 	return n
 }
 
-// read fills n from the scanner's next value, and keeps only what is wanted.
-func (n *node) read(s scanner, wanted *fieldSet) {
-	switch v := s.next(); v.kind {
-	case kindObject:
-		for s.More() {
-			key := s.next().text
-			if inner := wanted.find(key); inner != nil {
-				n.field(key).read(s, inner)
-			} else {
-				s.skip()
-			}
-		}
-		s.next()
-	case kindList:
-		for s.More() {
-			n.items = append(n.items, node{})
-			n.items[len(n.items)-1].read(s, wanted)
-		}
-		s.next()
-	default:
-		n.value = v
+// child returns nil if n has no such field.
+func (n *node) child(name string) *node {
+	if i, found := n.search(name); found {
+		return n.fields[i]
 	}
+	return nil
+}
+
+func (n *node) search(name string) (int, bool) {
+	return slices.BinarySearchFunc(n.fields, name, func(f *node, name string) int { return strings.Compare(f.wanted.name, name) })
+}
+
+// set gives n a value in place of any that it had. It does nothing to nil.
+func (n *node) set(v value) {
+	if n != nil {
+		n.passed = big.Int{}
+		n.add(v)
+	}
+}
+
+func (n *node) add(v value) {
+	n.valued = true
+	n.wanted.judge(v, &n.passed)
 }
 
 // has reports whether there is a value at path. An object is not a value.
@@ -78,13 +62,13 @@ func (n *node) has(path []string) bool {
 	if n == nil {
 		return false
 	}
-	for i := range n.items {
-		if n.items[i].has(path) {
+	for _, item := range n.items {
+		if item.has(path) {
 			return true
 		}
 	}
 	if len(path) == 0 {
-		return n.value.kind != 0
+		return n.valued
 	}
-	return n.fields[path[0]].has(path[1:])
+	return n.child(path[0]).has(path[1:])
 }
