@@ -59,14 +59,14 @@ func (a adapter) call(ctx context.Context, queueARN, key string, raws []*types.M
 }
 
 // matcher returns nil for a route with no filter. It matches what the handler would get.
-func (a adapter) matcher() func(string, *types.Message) bool {
+func (a adapter) matcher() func(context.Context, string, *types.Message) (bool, error) {
 	if a.route.Filter == "" {
 		return nil
 	}
 	pattern, _ := filter.Parse(a.route.Filter) // it has been checked
-	return func(queueARN string, raw *types.Message) bool {
+	return func(ctx context.Context, queueARN string, raw *types.Message) (bool, error) {
 		m := a.message(raw, queueARN)
-		return pattern.Match(filter.Message{ID: m.ID, Body: m.Body, QueueARN: queueARN, Attributes: m.Attributes, System: raw.Attributes})
+		return pattern.MatchContext(ctx, filter.Message{ID: m.ID, Body: m.Body, QueueARN: queueARN, Attributes: m.Attributes, System: raw.Attributes})
 	}
 }
 

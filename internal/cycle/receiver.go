@@ -6,8 +6,6 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
-
 	"github.com/poller/poller/internal/gate"
 	"github.com/poller/poller/internal/queue"
 )
@@ -137,7 +135,10 @@ func (r *receiver) startPolls(s *snapshot) {
 		r.account()
 		r.requests.ask(func(ctx context.Context) func() {
 			raws, err := r.cfg.Queue.Receive(ctx, p.noRetry, p.Poll)
-			got := haul{raws, unmatchedIn(r.cfg, arn, raws), keysIn(r.cfg, arn, raws)}
+			var got haul
+			if err == nil {
+				got, err = sortOut(ctx, r.cfg, arn, raws)
+			}
 			return func() { r.polled(p, got, err) }
 		})
 	}
@@ -155,13 +156,6 @@ func (r *receiver) outOfTime() {
 		}
 		r.window.enter(draining, r.window.cutoffReason)
 	}
-}
-
-// A haul is a poll's messages, and by their ids what the filter and the key say of them.
-type haul struct {
-	raws      []types.Message
-	unmatched map[string]bool
-	keys      map[string]string
 }
 
 func (r *receiver) polled(p *poll, got haul, err error) {

@@ -76,7 +76,7 @@ type Config struct {
 	BatchWindow   time.Duration
 	SingleDeletes bool
 	// Matches, if set, picks the messages for the handler. The others are deleted, or rejected.
-	Matches         func(queueARN string, m *types.Message) bool
+	Matches         func(ctx context.Context, queueARN string, m *types.Message) (bool, error)
 	RejectUnmatched bool
 	// KeyOf, if set, names a message's tenant. KeySpacing is then the time between the starts
 	// of a key's messages, and KeySlots its most calls at once; zero is no bound for either.

@@ -1,6 +1,9 @@
 package cycle
 
 import (
+	"context"
+	"fmt"
+
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
@@ -16,22 +19,35 @@ type screen struct {
 	rejecter *rejecter
 }
 
-// unmatchedIn returns the ids of the messages to turn away. It may parse each body,
-// so it runs beside the loop.
-func unmatchedIn(cfg *Config, queueARN string, raws []types.Message) map[string]bool {
-	if cfg.Matches == nil {
-		return nil
-	}
-	ids := map[string]bool{}
-	for i := range raws {
-		if !cfg.Matches(queueARN, &raws[i]) {
-			ids[aws.ToString(raws[i].MessageId)] = true
-		}
-	}
-	return ids
+// A haul is a poll's messages, and by their ids what the filter and the key say of them.
+type haul struct {
+	raws      []types.Message
+	unmatched map[string]bool
+	keys      map[string]string
 }
 
-// keysIn returns the messages' keys by their ids. It too runs beside the loop.
+// sortOut may parse each body, so it runs beside the loop. If the run ends first it
+// returns no message: one that the filter has not judged must be neither handled nor deleted.
+func sortOut(ctx context.Context, cfg *Config, queueARN string, raws []types.Message) (haul, error) {
+	got := haul{raws: raws, keys: keysIn(cfg, queueARN, raws)}
+	if cfg.Matches == nil {
+		return got, nil
+	}
+	got.unmatched = map[string]bool{}
+	for i := range raws {
+		id := aws.ToString(raws[i].MessageId)
+		matches, err := cfg.Matches(ctx, queueARN, &raws[i])
+		if err != nil {
+			return haul{}, fmt.Errorf("the run ended before the filter (POLLER_FILTER) had judged message %s: %w", id, err)
+		}
+		if !matches {
+			got.unmatched[id] = true
+		}
+	}
+	return got, nil
+}
+
+// keysIn returns the messages' keys by their ids.
 func keysIn(cfg *Config, queueARN string, raws []types.Message) map[string]string {
 	if cfg.KeyOf == nil {
 		return nil
