@@ -8,12 +8,12 @@ HOST_ARCHITECTURE = $(if $(filter arm64 aarch64,$(shell uname -m)),arm64,x86_64)
 PROGRAM ?= cmd/poller
 LOCAL = --config-env local --parameter-overrides 'Architecture=$(HOST_ARCHITECTURE) Program=$(PROGRAM) EndpointUrl=http://localstack:4566'
 
-.PHONY: help generate test race vet lint api integration bench local local-down
+.PHONY: help generate test race vet lint api dist integration bench local local-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
-generate: ## Rewrite what follows from the table of settings, in template.yaml and docs/settings.md
+generate: ## Rewrite what follows from the table of settings, in template.yaml and docs/settings.md, and the binary's copy of the template
 	go generate ./internal/settings
 
 test: ## Run the tests that need only Go
@@ -34,8 +34,12 @@ api: ## Fail if the exported API would break a program written against any relea
 	scripts/tools.sh apidiff
 	scripts/api.sh
 
-integration: ## Check against SAM, LocalStack, ElasticMQ, moto and Lambda's emulator, without Docker; kill the binary; plant bugs
-	scripts/tools.sh rie sam localstack moto elasticmq event-ruler extended-client
+dist: ## Build the archives, the Lambda zips and their checksums into dist/; publish nothing
+	scripts/tools.sh goreleaser
+	VERSION=$$(git describe --tags --always --dirty) .tools/bin/goreleaser release --snapshot --clean $(GORELEASER_FLAGS)
+
+integration: ## Check against SAM, OpenTofu, LocalStack, ElasticMQ, moto and Lambda's emulator, without Docker; kill the binary; plant bugs
+	scripts/tools.sh rie sam localstack moto elasticmq event-ruler extended-client goreleaser tofu
 	$(OFFLINE) go test -tags integration -count=1 -timeout 40m -v ./integration
 	$(OFFLINE) go test -tags integration -count=1 ./internal/harness/killtest
 	$(OFFLINE) go test -tags integration -count=1 -timeout 40m -run PlantedBug ./internal/harness/sim

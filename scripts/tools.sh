@@ -2,18 +2,25 @@
 # Installs the pinned development tools into .tools/, skipping those that are current.
 #
 #   scripts/tools.sh [rie] [sam] [localstack] [moto] [elasticmq] [event-ruler] [extended-client] [golangci-lint] [apidiff]
+#                    [goreleaser] [tofu]
 #
 # With no names it installs them all. sam brings cfn-lint. sam, localstack, moto and extended-client
-# need Python 3.11 (set PYTHON to pick it); elasticmq and event-ruler need Java and Maven.
+# need Python 3.11 (set PYTHON to pick it); elasticmq and event-ruler need Java and Maven;
+# goreleaser and tofu, which brings the AWS provider, need micromamba.
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
-tools=$root/.tools
+mkdir -p "$root"/.tools/{bin,stamps}
+# What is installed holds this path, so it must not lead through a work tree's link.
+tools=$(cd "$root/.tools" && pwd -P)
 pins=$root/scripts/pins
 
 rie=github.com/aws/aws-lambda-runtime-interface-emulator/cmd/aws-lambda-rie@v0.0.0-20261030222936-bef5c4ba774d
 linter=github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 apidiff=golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
+goreleaser=goreleaser=2.11.2
+tofu=opentofu=1.11.5
+aws_provider=terraform-provider-aws=6.46.0
 
 install_go() { GOBIN=$tools/bin go install "$1"; }
 
@@ -34,6 +41,13 @@ install_maven() {
 		org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies
 }
 
+# install_conda PACKAGE COMMAND PACKAGE...
+install_conda() {
+	rm -rf "${tools:?}/$2"
+	micromamba create --quiet --yes --prefix "$tools/$2" --override-channels --channel conda-forge "$1" "${@:3}"
+	ln -sf "$tools/$2/bin/$2" "$tools/bin/$2"
+}
+
 # ensure NAME INSTALLER PIN ARG... runs the installer unless it has already installed that pin here.
 ensure() {
 	local name=$1 pin=$3 stamp=$tools/stamps/$1 want
@@ -47,13 +61,14 @@ ensure() {
 	fi
 }
 
-[ $# -gt 0 ] || set -- rie sam localstack moto elasticmq event-ruler extended-client golangci-lint apidiff
-mkdir -p "$tools/bin" "$tools/stamps"
+[ $# -gt 0 ] || set -- rie sam localstack moto elasticmq event-ruler extended-client golangci-lint apidiff goreleaser tofu
 for name in "$@"; do
 	case $name in
 	rie) ensure rie install_go "$rie" ;;
 	golangci-lint) ensure golangci-lint install_go "$linter" ;;
 	apidiff) ensure apidiff install_go "$apidiff" ;;
+	goreleaser) ensure goreleaser install_conda "$goreleaser" goreleaser ;;
+	tofu) ensure tofu install_conda "$tofu" tofu "$aws_provider" ;;
 	sam | cfn-lint) ensure sam install_python "$pins/sam.txt" sam sam cfn-lint ;;
 	localstack) ensure localstack install_python "$pins/localstack.txt" localstack ;;
 	moto) ensure moto install_python "$pins/moto.txt" moto moto_server ;;
@@ -61,7 +76,7 @@ for name in "$@"; do
 	elasticmq) ensure elasticmq install_maven "$pins/elasticmq.xml" elasticmq ;;
 	event-ruler) ensure event-ruler install_maven "$pins/event-ruler.xml" event-ruler ;;
 	*)
-		echo "tools.sh: unknown tool $name: use rie, sam, localstack, moto, elasticmq, event-ruler, extended-client, golangci-lint or apidiff" >&2
+		echo "tools.sh: unknown tool $name: use rie, sam, localstack, moto, elasticmq, event-ruler, extended-client, golangci-lint, apidiff, goreleaser or tofu" >&2
 		exit 2
 		;;
 	esac

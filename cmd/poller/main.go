@@ -25,7 +25,7 @@ Usage:
   poller run      drain the queues once, until they are idle
   poller serve    drain them until stopped, as a service
   poller check    test the settings, queues and targets; receives nothing
-  poller template write the SAM template of a routes file, with its role and alarms
+  poller template write the SAM template or Terraform of a routes file, with its role and alarms
   poller peek     sum up a queue's messages and why they died; deletes nothing
   poller redrive  send dead letters back, all or those that match a filter
   poller cost     estimate the monthly bill, with single and batch deletes
@@ -114,8 +114,14 @@ func (t terminal) dispatch(ctx context.Context, args []string) error {
 	}
 }
 
-// version is the module's version, which go build takes from the repository.
+// build is set by make dist, to the tag or commit.
+var build string
+
+// version is otherwise the module's, which go build takes from the repository.
 func version() string {
+	if build != "" {
+		return build
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
