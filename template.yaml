@@ -31,8 +31,8 @@ Parameters:
   MemorySize: {Type: Number, Default: 256, MinValue: 128, MaxValue: 10240, Description: "Memory in MB. CPU comes in proportion."}
   ReservedConcurrency: {Type: String, Default: "", AllowedPattern: "([1-9][0-9]*)?", Description: "1 rules out overlapping runs. Keep it at MaxInvocations or more. Small account quotas refuse any value."}
   HandlerConfig: {Type: String, Default: "", NoEcho: true, Description: "Text for your own program, as the variable HANDLER_CONFIG."}
-  ExtraPolicyArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+(,arn:[^, ]+)*)?", Description: "Managed policies that your own program needs."}
-  KmsKeyArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+:key/[^, ]+(,arn:[^, ]+:key/[^, ]+)*)?", Description: "Customer keys (not aliases) of the queues, secrets and payload buckets. The first encrypts created queues."}
+  ExtraPolicyArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+(,arn:[^, ]+)*)?", Description: "Further managed policies for the role, as your own program may need."}
+  KmsKeyArns: {Type: String, Default: "", AllowedPattern: "(arn:[^, ]+:key/[^, ]+(,arn:[^, ]+:key/[^, ]+)*)?", Description: "Customer keys (not aliases) of the queues, secrets and payload buckets. If the stack creates queues, the first encrypts them."}
   SubnetIds: {Type: String, Default: "", AllowedPattern: "(subnet-[0-9a-f]+(,subnet-[0-9a-f]+)*)?", Description: "Subnets, to run in a VPC. They need a route to SQS and CloudWatch."}
   SecurityGroupIds: {Type: String, Default: "", AllowedPattern: "(sg-[0-9a-f]+(,sg-[0-9a-f]+)*)?", Description: "Security groups, to run in a VPC."}
   EndpointUrl: {Type: String, Default: "", Description: "AWS endpoint, for LocalStack. Leave it blank on AWS."}
@@ -78,7 +78,7 @@ Parameters:
   HttpOauthScopes: {Type: String, Default: "", Description: "Scopes to ask for, with commas or spaces between them."}
   HttpOauthAudience: {Type: String, Default: "", Description: "Audience to ask for, if the token's issuer wants one."}
   HttpSigningKey: {Type: String, Default: "", NoEcho: true, Description: "Sign requests as Standard Webhooks, with two keys during a rotation: whsec_ and base64, or {secret:key}."}
-  HttpSigv4: {Type: String, Default: "", AllowedValues: ["", lambda, execute-api], Description: "Sign requests for a function URL or for API Gateway: lambda, execute-api or off."}
+  HttpSigv4: {Type: String, Default: "", AllowedValues: ["", lambda, execute-api], Description: "Sign requests for a function URL or for API Gateway."}
   HttpWorkerHeaders: {Type: String, Default: "", Description: "Send Elastic Beanstalk's worker headers: true or false."}
   HttpTaskPaths: {Type: String, Default: "", Description: "Paths that Elastic Beanstalk's periodic tasks may name, with commas between them."}
   HttpBatch: {Type: String, Default: "", Description: "Send a batch in each request, as a JSON array or with a body on each line: json, lines or off."}
@@ -88,7 +88,7 @@ Parameters:
   SqsMaxMoves: {Type: String, Default: "", Description: "Times that queue targets move the same message."}
   LogLevel: {Type: String, Default: "", Description: "Least level that is logged: debug, info, warn or error."}
   LogFormat: {Type: String, Default: "", Description: "How the log is written: text or json."}
-  Metrics: {Type: String, Default: cloudwatch, AllowedValues: [cloudwatch, emf, "off"], Description: "Where metrics go: cloudwatch, emf or off."}
+  Metrics: {Type: String, Default: cloudwatch, AllowedValues: [cloudwatch, emf, "off"], Description: "Where metrics go."}
   MetricsNamespace: {Type: String, Default: SQSPoller, AllowedPattern: "[A-Za-z0-9._/#:-]{1,255}", Description: "CloudWatch namespace."}
   MetricsDetailed: {Type: String, Default: "", Description: "Also publish batch fill, flush reasons and buffer time: true or false."}
   MaxInvocations: {Type: Number, Default: 1, MinValue: 1, Description: "Invocations that may share one tick's backlog: 1 to 1000."}
@@ -442,7 +442,7 @@ Resources:
     Condition: AlarmsOnTicks
     # Three intervals, or two days: periods under an hour may add up to one day at most.
     Properties: {
-      AlarmDescription: "The function has missed several ticks.",
+      AlarmDescription: "The function has missed several ticks, or is new and has had none yet.",
       AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue],
       Namespace: AWS/Lambda, MetricName: Invocations, Dimensions: [{Name: FunctionName, Value: !Ref PollerFunction}],
       Statistic: Sum, ComparisonOperator: LessThanThreshold, Threshold: 1,

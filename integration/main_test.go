@@ -43,7 +43,7 @@ func runAll(m *testing.M) error {
 		return err
 	}
 	tools, scripts = filepath.Join(root, ".tools"), filepath.Join(root, "scripts")
-	for _, tool := range []string{"bin/sam", "bin/aws-lambda-rie", "bin/moto_server", "localstack", "elasticmq", "extended-client"} {
+	for _, tool := range []string{"bin/sam", "bin/aws-lambda-rie", "bin/moto_server", "bin/goreleaser", "bin/tofu", "localstack", "elasticmq", "extended-client"} {
 		if _, err := os.Stat(filepath.Join(tools, tool)); err != nil {
 			return fmt.Errorf("%w; run make integration, which installs it", err)
 		}

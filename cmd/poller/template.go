@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -24,24 +23,25 @@ import (
 	"github.com/poller/poller/internal/settings"
 )
 
-const templateUsage = `Usage: poller template --config FILE [--check]
+const templateUsage = `Usage: poller template --config FILE [--format terraform | --zip S3_URL] [--check]
 
-Writes the SAM template of a routes file: template.yaml, with the permissions and alarms
-that the routes need. The file lies beside template.yaml, and its name starts with "routes".
+Writes, beside a routes file, what deploys it: a scheduled function with the permissions and
+alarms that the routes need. By default that is a template for sam build, in a clone: the file
+lies beside template.yaml, and its name starts with "routes". With --format terraform or --zip,
+the function runs the released zip, and no clone is needed.
 For a route with no dead-letter-queue key, SQS is asked; no other request is made.
 
 Examples:
   poller template --config routes.yaml
-  sam build --template template.routes.yaml && sam deploy
+  poller template --config routes.yaml --format terraform
+  poller template --config routes.yaml --zip s3://releases/v1/poller_lambda_arm64.zip
 
 Exit codes: 0 done, 1 an error, 2 a bad routes file or, with --check, a stale template.
 `
 
-// packedName is what scripts/build/bootstrap.sh packs with the function.
-var packedName = regexp.MustCompile(`^routes[[:print:]]*\.(yaml|yml|json)$`)
-
-// A deployment is a routes file that lies beside template.yaml.
+// A deployment is a routes file, and what is made from it.
 type deployment struct {
+	format
 	config   string
 	template string // the path of the template that is made from it
 	sources  []source
@@ -50,11 +50,17 @@ type deployment struct {
 func (t terminal) template(ctx context.Context, args []string) error {
 	flags := newFlagSet("template", templateUsage, nil)
 	config := flags.String("config", "routes.yaml", "the routes `file`")
+	formatName := flags.String("format", "sam", "what to write, by `name`: sam or terraform")
+	zip := flags.String("zip", "", "the s3:// `url` of the Lambda zip, for a SAM template that needs no sam build")
 	onlyCheck := flags.Bool("check", false, "write nothing and make no request; fail if the file is broken or its template stale, as sam build does")
 	if _, err := flags.parse(t, args); err != nil {
 		return err
 	}
-	d, err := openDeployment(*config)
+	f, err := parseFormat(*formatName, *zip)
+	if err != nil {
+		return err
+	}
+	d, err := openDeployment(*config, f)
 	if err != nil {
 		return err
 	}
@@ -69,7 +75,7 @@ func (t terminal) template(ctx context.Context, args []string) error {
 	if err := d.findDeadLetters(ctx, s.Routes); err != nil {
 		return err
 	}
-	text, err := s.Template(mark)
+	text, err := d.write(s, mark)
 	if err != nil {
 		return err
 	}
@@ -77,14 +83,15 @@ func (t terminal) template(ctx context.Context, args []string) error {
 		return err
 	}
 	d.warn(t.stderr, s.Routes)
-	_, err = fmt.Fprintf(t.stdout, "Wrote %s. Deploy it with:\n  sam build --template %[1]s && sam deploy\n", d.template)
+	_, err = fmt.Fprintf(t.stdout, "Wrote %s. Deploy it with:\n  %s\n", d.template, d.nextStep(d.template))
 	return err
 }
 
-func openDeployment(config string) (*deployment, error) {
+func openDeployment(config string, f format) (*deployment, error) {
 	dir, name := filepath.Split(config)
-	if !packedName.MatchString(name) {
-		return nil, usageErrorf("--config: must be a file named routes*.yaml, .yml or .json, since sam build packs no other")
+	made, err := f.fileFor(name)
+	if err != nil {
+		return nil, err
 	}
 	data, err := routesfile.ReadFile(config)
 	if err != nil {
@@ -98,7 +105,7 @@ func openDeployment(config string) (*deployment, error) {
 	if sources, err = selectRoutes(sources, nil); err != nil {
 		return nil, err
 	}
-	return &deployment{config, filepath.Join(dir, "template."+strings.TrimSuffix(name, ".yaml")+".yaml"), sources}, nil
+	return &deployment{f, config, filepath.Join(dir, made), sources}, nil
 }
 
 // readRoutes checks each route as the function will, and returns the errors that count.
@@ -109,7 +116,7 @@ func (d *deployment) readRoutes(counts func(source, error) bool) (*plan, error) 
 	var errs []error
 	for _, src := range d.sources {
 		err := p.add(awsCfg, src, planOptions{stdout: io.Discard, log: io.Discard})
-		for _, fault := range faults(errors.Join(err, src.checkEndpointsDeploy())) {
+		for _, fault := range faults(errors.Join(err, src.checkEndpointsDeploy(d.packer()))) {
 			if counts(src, fault) {
 				errs = append(errs, src.explain(fault)...)
 			}
@@ -125,12 +132,18 @@ func (d *deployment) stack() (stack.Stack, error) {
 	if err != nil {
 		return stack.Stack{}, err
 	}
-	base, err := os.ReadFile(filepath.Join(filepath.Dir(d.config), "template.yaml"))
-	if err != nil {
-		return stack.Stack{}, usageErrorf("%s must lie beside the poller's template.yaml: %w", d.config, err)
+	s := stack.Stack{Base: []byte(stack.BuiltIn), Config: filepath.Base(d.config), Bucket: d.bucket, Key: d.key}
+	if d.runsZip() {
+		var routes []routesfile.Route
+		for _, src := range d.sources {
+			routes = append(routes, src.route)
+		}
+		s.Inline = stack.Inline(routes)
+	} else if s.Base, err = os.ReadFile(filepath.Join(filepath.Dir(d.config), "template.yaml")); err != nil {
+		return stack.Stack{}, usageErrorf("%s must lie beside the poller's template.yaml: %w\nwithout a clone, give --format terraform or --zip", d.config, err)
 	}
 	// Git may give the same file other line ends on another machine.
-	s := stack.Stack{Base: bytes.ReplaceAll(base, []byte("\r"), nil), Config: filepath.Base(d.config)}
+	s.Base = bytes.ReplaceAll(s.Base, []byte("\r"), nil)
 	var errs []error
 	for _, route := range p.routes {
 		s.Routes = append(s.Routes, route.forStack())
@@ -146,7 +159,7 @@ func (d *deployment) stack() (stack.Stack, error) {
 // deployed with template.yaml, whose parameters can give what its routes lack.
 func (d *deployment) check(stderr io.Writer) error {
 	made, err := os.ReadFile(d.template)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) && !d.runsZip() {
 		_, err := d.readRoutes(func(src source, fault error) bool {
 			curable := src.curableByParameter(fault)
 			if curable {
@@ -161,7 +174,7 @@ func (d *deployment) check(stderr io.Writer) error {
 	}
 	s, err := d.stack()
 	if err == nil && !bytes.Contains(made, []byte(strings.TrimSpace(s.Mark()))) {
-		return usageErrorf("%s is stale: %s or template.yaml has changed; run poller template --config %[2]s", d.template, d.config)
+		return usageErrorf("%s is stale: %s or template.yaml has changed; run poller template --config %[2]s%s", d.template, d.config, d.flags())
 	}
 	return err
 }
@@ -197,10 +210,10 @@ func (d *deployment) warn(w io.Writer, routes []stack.Route) {
 	for i, r := range routes {
 		regions[r.Queue.Region], accounts[r.Queue.Account] = true, true
 		if r.Needs != "" {
-			fmt.Fprintf(w, "poller: warning: %s: its URL does not tell an ARN, so set the parameter %s\n", d.sources[i].name(), r.Needs)
+			fmt.Fprintf(w, "poller: warning: %s: its URL does not tell an ARN, so set %s\n", d.sources[i].name(), d.spell(r.Needs))
 		}
 		if file := settings.HTTPEndpoints.Text(d.sources[i].getenv); file != "" && !endpoints.IsSecret(file) {
-			fmt.Fprintf(w, "poller: warning: %s: sam build does not pack %s, so give the function a layer or a mount that has it\n", d.sources[i].name(), file)
+			fmt.Fprintf(w, "poller: warning: %s: %s does not pack %s, so give the function a layer or a mount that has it\n", d.sources[i].name(), d.packer(), file)
 		}
 	}
 	delete(regions, "")

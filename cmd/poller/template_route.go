@@ -49,12 +49,12 @@ func (p plannedRoute) forStack() stack.Route {
 
 // checkEndpointsDeploy refuses a file that the function cannot have. One with an
 // absolute path may come from a layer or a mount.
-func (s source) checkEndpointsDeploy() error {
+func (s source) checkEndpointsDeploy(packer string) error {
 	from := settings.HTTPEndpoints.Text(s.getenv)
 	if from == "" || endpoints.IsSecret(from) || path.IsAbs(from) {
 		return nil
 	}
-	return settings.HTTPEndpoints.Wrong(errors.New("sam build does not pack this file; put the table in a secret, and give its ARN"))
+	return settings.HTTPEndpoints.Wrong(errors.New(packer + " does not pack this file; put the table in a secret, and give its ARN"))
 }
 
 // deadLetter is the queue that the routes file names as the route's dead-letter queue, or zero.

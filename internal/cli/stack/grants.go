@@ -35,8 +35,12 @@ var grants = []grant{
 	{"ReadsPayloads", "s3:ListBucket", func(r Route) []string { return bucketARNs(r.Buckets, "") }},
 }
 
+func (t *template) statements() *yaml.Node {
+	return t.at("Resources", "PollerRole", "Properties", "Policies", "PolicyDocument", "Statement")
+}
+
 func (t *template) addGrants(routes []Route) {
-	statements := t.at("Resources", "PollerRole", "Properties", "Policies", "PolicyDocument", "Statement")
+	statements := t.statements()
 	size := 0
 	for _, g := range grants {
 		var arns []string
@@ -46,7 +50,7 @@ func (t *template) addGrants(routes []Route) {
 		if len(arns) == 0 {
 			continue
 		}
-		resources := &yaml.Node{Kind: yaml.SequenceNode}
+		resources := &yaml.Node{Kind: yaml.SequenceNode, Tag: "!!seq"}
 		slices.Sort(arns)
 		for _, arn := range slices.Compact(arns) {
 			resource := quoted(arn)

@@ -3,6 +3,7 @@ package stack
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 // A template is template.yaml, being edited. Users edit that file too, so a part
 // may be missing: err then names the first, and the edits to it go nowhere.
 type template struct {
-	root *yaml.Node
+	doc  yaml.Node
 	err  error
 }
 
@@ -22,7 +23,7 @@ func (t *template) lacks(part string) *yaml.Node {
 }
 
 // at follows keys from the root.
-func (t *template) at(keys ...string) *yaml.Node { return t.under(t.root, keys...) }
+func (t *template) at(keys ...string) *yaml.Node { return t.under(t.doc.Content[0], keys...) }
 
 // under follows keys from node. Of a list, it takes the first item.
 func (t *template) under(node *yaml.Node, keys ...string) *yaml.Node {
@@ -63,6 +64,17 @@ func indexOf(mapping *yaml.Node, key string) int {
 		}
 	}
 	return -1
+}
+
+// pairs yields a mapping's keys and values, in order.
+func pairs(mapping *yaml.Node) iter.Seq2[string, *yaml.Node] {
+	return func(yield func(string, *yaml.Node) bool) {
+		for pair := range slices.Chunk(mapping.Content, 2) {
+			if !yield(pair[0].Value, pair[1]) {
+				return
+			}
+		}
+	}
 }
 
 // clone leaves out the comments, which speak of the original.

@@ -3,7 +3,8 @@
 // file, and cannot repeat a resource for each route.
 //
 // The actions and alarms are not spelt out here. They are copies of those that
-// template.yaml has for its one queue and for its lists of ARNs.
+// template.yaml has for its one queue and for its lists of ARNs. The Terraform
+// is a translation of that template, so the two cannot differ in them.
 package stack
 
 import (
@@ -46,6 +47,9 @@ type Stack struct {
 	Base   []byte
 	Config string
 	Routes []Route
+	// Inline, from [Inline], makes the function run the released zip. A SAM
+	// template finds that in S3, at Bucket and Key.
+	Inline, Bucket, Key string `json:",omitempty"`
 }
 
 // Mark identifies the input. A template that was made from it holds the mark,
@@ -56,28 +60,45 @@ func (s Stack) Mark() string {
 	return fmt.Sprintf("# input %x\n", sha256.Sum256(input))
 }
 
-// Template returns the template's text, under mark.
-func (s Stack) Template(mark string) ([]byte, error) {
-	var doc yaml.Node
-	if err := yaml.Unmarshal(s.Base, &doc); err != nil {
+// edit returns the base with what the routes need.
+func (s Stack) edit() (*template, error) {
+	var t template
+	if err := yaml.Unmarshal(s.Base, &t.doc); err != nil {
 		return nil, fmt.Errorf("template.yaml: %w", err)
 	}
-	if len(doc.Content) == 0 {
+	if len(t.doc.Content) == 0 {
 		return nil, errors.New("template.yaml is empty")
 	}
-	t := template{root: doc.Content[0]}
 	t.fixConfig(s.Config)
 	t.requireParameters(s.Routes)
 	t.addGrants(s.Routes)
 	t.addAlarms(s.Routes)
+	if s.Inline != "" {
+		t.runZip(s.Inline)
+	}
+	return &t, t.err
+}
+
+// Template returns the SAM template's text, under mark.
+func (s Stack) Template(mark string) ([]byte, error) {
+	t, err := s.edit()
+	if err != nil {
+		return nil, err
+	}
+	from := "template.yaml and " + s.Config + ". Edit those"
+	if s.Inline != "" {
+		from = fmt.Sprintf("%q. Edit that", s.Config)
+		t.findZipIn(s.Bucket, s.Key)
+		t.checkRoom(s.Inline)
+	}
 	if t.err != nil {
 		return nil, t.err
 	}
 
-	out := bytes.NewBufferString("# Made by poller template, from template.yaml and " + s.Config + ". Edit those, not this.\n" + mark)
+	out := bytes.NewBufferString("# Made by poller template, from " + from + ", not this.\n" + mark)
 	encoder := yaml.NewEncoder(out)
 	encoder.SetIndent(2)
-	if err := errors.Join(encoder.Encode(&doc), encoder.Close()); err != nil {
+	if err := errors.Join(encoder.Encode(&t.doc), encoder.Close()); err != nil {
 		return nil, err
 	}
 	return out.Bytes(), nil

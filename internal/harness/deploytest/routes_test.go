@@ -20,6 +20,12 @@ const (
 // templateOf runs poller template on a routes file that needs no request.
 func templateOf(t *testing.T, routes string) []byte {
 	t.Helper()
+	return fileOf(t, routes, "template.routes.yaml")
+}
+
+// fileOf returns the file of that name, which poller template writes under the flags.
+func fileOf(t *testing.T, routes, name string, flags ...string) []byte {
+	t.Helper()
 	dir := t.TempDir()
 	for name, data := range map[string][]byte{"template.yaml": readFile(t, "template.yaml"), "routes.yaml": []byte(routes)} {
 		if err := os.WriteFile(filepath.Join(dir, name), data, 0o600); err != nil {
@@ -27,11 +33,12 @@ func templateOf(t *testing.T, routes string) []byte {
 		}
 	}
 	needsOf(t) // reads the command's source, so that go test's cache notices a change
-	out, err := exec.CommandContext(t.Context(), "go", "run", module+"/cmd/poller", "template", "--config", filepath.Join(dir, "routes.yaml")).CombinedOutput()
+	args := append([]string{"run", module + "/cmd/poller", "template", "--config", filepath.Join(dir, "routes.yaml")}, flags...)
+	out, err := exec.CommandContext(t.Context(), "go", args...).CombinedOutput()
 	if err != nil {
 		t.Fatalf("poller template: %v\n%s", err, out)
 	}
-	made, err := os.ReadFile(filepath.Join(dir, "template.routes.yaml"))
+	made, err := os.ReadFile(filepath.Join(dir, name))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,5 +1,6 @@
 // Command generate rewrites the parts of template.yaml and docs/settings.md that
-// follow from the table of settings. Its argument is the repository's root.
+// follow from the table of settings, and copies the template to where the binary
+// embeds it. Its argument is the repository's root.
 package main
 
 import (
@@ -48,6 +49,21 @@ func main() {
 			log.Fatal(err)
 		}
 	}
+	copied, err := templateCopy(os.Args[1])
+	if err == nil {
+		err = os.WriteFile(filepath.Join(os.Args[1], embedded), []byte(copied), 0o644)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+const embedded = "internal/cli/stack/template.yaml"
+
+// templateCopy is what embedded should hold.
+func templateCopy(root string) (string, error) {
+	data, err := os.ReadFile(filepath.Join(root, "template.yaml"))
+	return string(data) + "# Copied by make generate. Edit the template.yaml at the root, not this.\n", err
 }
 
 // regenerate returns a file's text as it is, and as it should be.

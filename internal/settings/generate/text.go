@@ -18,9 +18,12 @@ func parameters() (lines []string) {
 			attributes += ", NoEcho: true"
 		}
 		description := capital(s.Usage())
-		if s.Form == settings.Switch {
+		switch {
+		case strings.Contains(attributes, "AllowedValues"):
+			description = capital(s.Help) // the list shows the values, which may be fewer than the setting's
+		case s.Form == settings.Switch:
 			description += ": true or false"
-		} else if s.Value == "duration" && s.Takes == "" {
+		case s.Value == "duration" && s.Takes == "":
 			description += ", such as 30s"
 		}
 		lines = append(lines, fmt.Sprintf("%s: {%s, Description: %q}", parameterName(s), attributes, description+"."))
