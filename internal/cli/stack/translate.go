@@ -28,7 +28,6 @@ var references = map[string]string{
 	"AWS::Partition":     "local.partition",
 	"AWS::Region":        "local.region",
 	"AWS::AccountId":     "local.account",
-	"AWS::StackName":     "var.name",
 	"PollerFunction":     "aws_lambda_function.poller.function_name",
 	"PollerFunction.Arn": "aws_lambda_function.poller.arn",
 	// CloudFormation's ends in :*, which takes in the group's streams.

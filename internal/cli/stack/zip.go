@@ -56,7 +56,7 @@ func Inline(routes []routesfile.Route) string {
 }
 
 // inertJSON escapes what would not reach the function as written: Terraform
-// normalises Unicode, and CloudFormation fills in {{resolve:...}}.
+// normalises Unicode, CloudFormation fills in {{resolve:...}}, and the CDK ${Token[...]}.
 func inertJSON(keys map[string]string) string {
 	var plain, escaped strings.Builder
 	encoder := json.NewEncoder(&plain)
@@ -69,7 +69,7 @@ func inertJSON(keys map[string]string) string {
 			fmt.Fprintf(&escaped, `\u%04x`, unit)
 		}
 	}
-	return strings.ReplaceAll(escaped.String(), "{{resolve", `{\u007bresolve`)
+	return strings.NewReplacer("{resolve:", `\u007bresolve:`, "{Token[", `\u007bToken[`).Replace(escaped.String())
 }
 
 func (t *template) variables() *yaml.Node {

@@ -30,7 +30,7 @@ routes:
     http-secret: token
     unmatched: delete
     http-headers: {A: "{secret}", B: b}
-    filter: "{\"body\": {\"a\": [\"${x} $${x} $$${x} %{ if x } %%{x} ~} \\\\ <&> {{resolve:ssm:x}} e\u0301 \U0001F600\"]}\n}"
+    filter: "{\"body\": {\"a\": [\"${x} $${x} $$${x} %{ if x } %%{x} ~} \\\\ <&> {{resolve:ssm:x}} ${Token[1]} e\u0301 \U0001F600\"]}\n}"
 `
 
 // canonical spells a value so that only its meaning counts: not its keys' order, nor quotes.
@@ -78,7 +78,6 @@ var sameProperties = map[string]string{
 	"PollerFunction.Timeout":       "aws_lambda_function.timeout",
 	"PollerFunction.MemorySize":    "aws_lambda_function.memory_size",
 	"PollerFunction.Architectures": "aws_lambda_function.architectures",
-	"PollerLogs.LogGroupName":      "aws_cloudwatch_log_group.name",
 	"PollerLogs.RetentionInDays":   "aws_cloudwatch_log_group.retention_in_days",
 
 	"PollerFunction.Events.Tick.Properties.Schedule":                             "aws_cloudwatch_event_rule.schedule_expression",
@@ -192,6 +191,12 @@ func TestTerraformMakesWhatTheTemplateMakes(t *testing.T) {
 			t.Errorf("want 15 of each, and all valid: %v, %v", labels, names)
 		}
 	})
+	t.Run("with the log group that Lambda writes to", func(t *testing.T) {
+		group, function := m.get(m.created("aws_cloudwatch_log_group")[0], "name"), m.get(m.created("aws_lambda_function")[0], "function_name")
+		if group.AsString() != "/aws/lambda/"+function.AsString() {
+			t.Errorf("the group is %#v, and the function %#v", group, function)
+		}
+	})
 	t.Run("with the table that is given by name", func(t *testing.T) {
 		if got := m.get(m.created("aws_dynamodb_table")[0], "for_each"); !got.RawEquals(cty.TupleVal([]cty.Value{cty.StringVal("limits")})) {
 			t.Errorf("creates %#v", got)
@@ -202,8 +207,8 @@ func TestTerraformMakesWhatTheTemplateMakes(t *testing.T) {
 		if diff := cmp.Diff(settingsOf(t, everyGrant), settingsOf(t, config)); diff != "" {
 			t.Errorf("(-file +function):\n%s", diff)
 		}
-		if bytes.Contains(zipped, []byte("{{resolve:")) {
-			t.Error("CloudFormation would fill in a route's text")
+		if bytes.Contains(zipped, []byte("{{resolve:")) || bytes.Contains(zipped, []byte("${Token[")) {
+			t.Error("CloudFormation or the CDK would fill in a route's text")
 		}
 	})
 	t.Run("laid out as tofu fmt would", func(t *testing.T) {
