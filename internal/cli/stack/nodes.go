@@ -13,8 +13,8 @@ import (
 // A template is template.yaml, being edited. Users edit that file too, so a part
 // may be missing: err then names the first, and the edits to it go nowhere.
 type template struct {
-	doc  yaml.Node
-	err  error
+	doc yaml.Node
+	err error
 }
 
 func (t *template) lacks(part string) *yaml.Node {
