@@ -1,11 +1,9 @@
 package placeholder
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -15,7 +13,11 @@ import (
 // maxValueBytes is about all that servers take in a URL or a header.
 const maxValueBytes = 8 << 10
 
-var errMissing = errors.New("the message lacks that field")
+var (
+	errMissing = errors.New("the message lacks that field")
+	errNull    = errors.New("it is null")
+	errNotJSON = errors.New("the body is not JSON")
+)
 
 // A Message is what placeholders can name.
 type Message struct {
@@ -26,7 +28,10 @@ type Message struct {
 // A field names a part of a message, as body and order.id do.
 type field struct{ root, name string }
 
-func (f field) String() string { return "{" + f.root + "." + f.name + "}" }
+// wholeBody is a placeholder only in a [Body].
+var wholeBody = field{root: "body"}
+
+func (f field) String() string { return "{" + strings.TrimSuffix(f.root+"."+f.name, ".") + "}" }
 
 // parseField takes a placeholder with its braces.
 func parseField(text string) (f field, ok bool) {
@@ -42,27 +47,41 @@ func notInName(r rune) bool {
 	return unicode.IsSpace(r) || unicode.IsControl(r) || strings.ContainsRune(`{}[]"'\/?#|`, r)
 }
 
-// A value is a field's text. A number or a boolean of the body is bare.
-type value struct {
-	text string
-	bare bool
+// A value is a field's text. From the body it also has its JSON, as written: a
+// float64 would round a long id.
+type value struct{ text, json string }
+
+// bare reports whether the value is JSON other than a string. Its text is then that JSON.
+func (v value) bare() bool { return v.json != "" && v.json[0] != '"' }
+
+// checkShort refuses what has no place in a URL, a header or a key.
+func (v value) checkShort() error {
+	switch {
+	case v.json == "null":
+		return errNull
+	case v.bare() && strings.ContainsAny(v.json[:1], "{["):
+		return errors.New("it is an object or an array")
+	case len(v.text) > maxValueBytes:
+		return fmt.Errorf("its value has %d bytes, and the limit is %d", len(v.text), maxValueBytes)
+	}
+	return nil
 }
 
-func (f field) of(msg *Message) (v value, err error) {
+// of is told whether the body is JSON, which takes a reading of all of it.
+func (f field) of(msg *Message, isJSON bool) (value, error) {
 	switch {
+	case f == wholeBody:
+		return value{text: msg.Body}, nil
+	case f.root == "body" && !isJSON:
+		return value{}, errNotJSON
 	case f.root == "body":
-		v, err = bodyValue(msg.Body, f.name)
+		return jsonValue(find(msg.Body, f.name))
 	case f.root == "attr":
-		v, err = attributeValue(msg, f.name)
+		return attributeValue(msg, f.name)
 	case f.name == "id":
-		v, err = present(msg.ID)
-	default:
-		v, err = present(msg.Group)
+		return present(msg.ID)
 	}
-	if len(v.text) > maxValueBytes {
-		return value{}, fmt.Errorf("its value has %d bytes, and the limit is %d", len(v.text), maxValueBytes)
-	}
-	return v, err
+	return present(msg.Group)
 }
 
 func present(text string) (value, error) {
@@ -83,38 +102,12 @@ func attributeValue(msg *Message, name string) (value, error) {
 	return value{text: *attribute.StringValue}, nil
 }
 
-func bodyValue(body, path string) (value, error) {
-	var raw json.RawMessage
-	if json.Unmarshal([]byte(body), &raw) != nil {
-		return value{}, errors.New("the body is not JSON")
+func jsonValue(raw string) (value, error) {
+	switch {
+	case raw == "":
+		return value{}, errMissing
+	case raw[0] == '"':
+		return value{unquote(raw), raw}, nil
 	}
-	for key := range strings.SplitSeq(path, ".") {
-		if raw = member(raw, key); raw == nil {
-			return value{}, errMissing
-		}
-	}
-	switch raw[0] {
-	case 'n':
-		return value{}, errors.New("it is null")
-	case '{', '[':
-		return value{}, errors.New("it is an object or an array")
-	case '"':
-		var v value
-		err := json.Unmarshal(raw, &v.text)
-		return v, err
-	}
-	return value{text: string(raw), bare: true}, nil // as written: a float64 would round a long id
-}
-
-// member is what an object has under key, or an array at that index, or nil.
-func member(raw json.RawMessage, key string) json.RawMessage {
-	var object map[string]json.RawMessage
-	if raw[0] == '{' && json.Unmarshal(raw, &object) == nil {
-		return object[key]
-	}
-	var array []json.RawMessage
-	if i, err := strconv.ParseUint(key, 10, 31); err == nil && json.Unmarshal(raw, &array) == nil && int(i) < len(array) {
-		return array[i]
-	}
-	return nil
+	return value{raw, raw}, nil
 }

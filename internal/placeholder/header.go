@@ -1,7 +1,6 @@
 package placeholder
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"unicode"
@@ -29,16 +28,8 @@ func ParseHeader(text string) (*Header, error) {
 
 // findQuotes sets quoted if the header is a JSON object or array.
 func (h *Header) findQuotes() {
-	// In a string null is four letters, and outside of one it is a value.
-	sample := strings.TrimSpace(h.Sample("null"))
-	if !strings.ContainsAny(sample[:1], "{[") || !json.Valid([]byte(sample)) {
-		return
-	}
-	h.quoted = make([]bool, len(h.fields))
-	quotes, unescaped := 0, strings.NewReplacer(`\\`, "", `\"`, "")
-	for i := range h.fields {
-		quotes += strings.Count(unescaped.Replace(h.texts[i]), `"`)
-		h.quoted[i] = quotes%2 == 1
+	if quoted, sample := h.inStrings(); isObjectOrArray(sample) {
+		h.quoted = quoted
 	}
 }
 
@@ -60,11 +51,11 @@ func (h *Header) WithText(edit func(string) string) *Header {
 // Fill returns the value for msg. In JSON each field is escaped as JSON, and
 // anywhere else by encode.
 func (h *Header) Fill(msg *Message, encode func(string) string) (string, error) {
-	return h.fill(msg, func(i int, v value) (string, error) {
+	return h.fillShort(msg, func(i int, v value) (string, error) {
 		switch {
 		case h.quoted == nil:
 			return encode(v.text), nil
-		case h.quoted[i] || v.bare:
+		case h.quoted[i] || v.bare():
 			return escapeJSON(v.text), nil
 		}
 		return `"` + escapeJSON(v.text) + `"`, nil

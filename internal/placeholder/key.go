@@ -16,6 +16,6 @@ func ParseKey(text string) (*Key, error) {
 
 // Of returns the key, which is blank for a message that lacks one of the fields.
 func (k *Key) Of(msg *Message) string {
-	key, _ := k.fill(msg, func(_ int, v value) (string, error) { return v.text, nil })
+	key, _ := k.fillShort(msg, func(_ int, v value) (string, error) { return v.text, nil })
 	return key
 }

@@ -106,6 +106,6 @@ func FuzzPlaceholders(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text, value string) {
 		checkTemplateIsKeptOrRefused(t, text)
 		checkValueStaysText(t, value)
-		_, _ = bodyValue(value, text)
+		checkFindAgreesWithTheDecoder(t, value, text)
 	})
 }

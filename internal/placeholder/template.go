@@ -1,5 +1,5 @@
-// Package placeholder puts fields of a message into a URL, a header or a key, where
-// {body.order.id}, {attr.NAME}, {message.id} and {message.group} stand for them.
+// Package placeholder puts fields of a message into a URL, a header, a body or a key,
+// where {body.order.id}, {attr.NAME}, {message.id} and {message.group} stand for them.
 //
 // The sender picks the values, so each is escaped for its place, and no error
 // quotes one.
@@ -7,9 +7,11 @@ package placeholder
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -82,11 +84,23 @@ func nearest(found string) string {
 // An escape makes the value of a template's ith field fit for its place.
 type escape func(i int, v value) (string, error)
 
+// fillShort is fill for a URL, a header or a key.
+func (t template) fillShort(msg *Message, escape escape) (string, error) {
+	return t.fill(msg, func(i int, v value) (string, error) {
+		if err := v.checkShort(); err != nil {
+			return "", err
+		}
+		return escape(i, v)
+	})
+}
+
 func (t template) fill(msg *Message, escape escape) (string, error) {
+	inBody := func(f field) bool { return f.root == "body" && f != wholeBody }
+	isJSON := slices.ContainsFunc(t.fields, inBody) && json.Valid([]byte(msg.Body))
 	var out strings.Builder
 	out.WriteString(t.texts[0])
 	for i, f := range t.fields {
-		v, err := f.of(msg)
+		v, err := f.of(msg, isJSON)
 		if err == nil {
 			v.text, err = escape(i, v)
 		}

@@ -41,10 +41,10 @@ func ParseURL(text string) (*URL, error) {
 func (u *URL) Fill(base *url.URL, msg *Message) (*url.URL, error) {
 	filled := *base
 	var err error
-	if filled.RawPath, err = u.path.fill(msg, escapeSegment); err != nil {
+	if filled.RawPath, err = u.path.fillShort(msg, escapeSegment); err != nil {
 		return nil, err
 	}
-	if filled.RawQuery, err = u.query.fill(msg, escapeParameter); err != nil {
+	if filled.RawQuery, err = u.query.fillShort(msg, escapeParameter); err != nil {
 		return nil, err
 	}
 	filled.Path, err = url.PathUnescape(filled.RawPath)
