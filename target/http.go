@@ -6,23 +6,25 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/poller/poller"
 	"github.com/poller/poller/internal/placeholder"
 )
 
 // HTTP sends each message as the body of one request, with the headers of an
-// Elastic Beanstalk worker. The answer's status decides what becomes of it.
+// Elastic Beanstalk worker. The answer decides what becomes of it.
 type HTTP struct {
 	method        string
 	url           *url.URL
 	urlFields     *placeholder.URL    // nil if url is the same for every message
 	tasks         map[string]*url.URL // where a periodic task may go, by its path
+	body          *placeholder.Body   // nil to send the message's own
 	label         string              // method and host: the rest of a URL may be secret
 	workerHeaders bool
 	auth          *auth
 	signer        *signer // nil for none
-	verdicts      verdicts
+	judge         *judge
 	wire          *wire
 }
 
@@ -43,11 +45,15 @@ func (h *HTTP) Handle(ctx context.Context, msg poller.Message) error {
 	if err != nil {
 		return poller.Permanent(err)
 	}
-	resp, err := h.deliver(ctx, delivery{id: msg.ID, url: to, body: msg.Body, msg: &msg})
+	body, err := h.bodyOf(&msg)
 	if err != nil {
-		return err
+		return poller.Permanent(err)
 	}
-	return h.judge(resp)
+	resp, err := h.deliver(ctx, delivery{id: msg.ID, url: to, body: body, msg: &msg})
+	if err == nil {
+		_, err = h.judge.decide(resp)
+	}
+	return err
 }
 
 // Ready checks that the secret, the token and the signing credentials, if any,
@@ -79,6 +85,13 @@ func (h *HTTP) urlOf(msg *poller.Message) (*url.URL, error) {
 	return h.url, nil
 }
 
+func (h *HTTP) bodyOf(msg *poller.Message) (string, error) {
+	if h.body == nil {
+		return msg.Body, nil
+	}
+	return h.body.Fill(fieldsOf(msg))
+}
+
 // deliver returns the endpoint's answer, or else the handler's result.
 func (h *HTTP) deliver(ctx context.Context, d delivery) (answer, error) {
 	used, err := h.auth.current(ctx)
@@ -87,7 +100,7 @@ func (h *HTTP) deliver(ctx context.Context, d delivery) (answer, error) {
 	}
 	offset := h.signer.offset()
 	resp, err := h.send(ctx, d, used)
-	if err != nil || h.verdicts[resp.status] == commit || !refusedCredentials(resp.status) {
+	if err != nil || h.judge.isSuccess(resp.status) || !refusedCredentials(resp.status) || resp.overQuota() {
 		return resp, err
 	}
 	fresh, err := h.auth.renew(ctx, used, resp.status)
@@ -109,12 +122,13 @@ func (h *HTTP) send(ctx context.Context, d delivery, c credentials) (answer, err
 		}
 		resp, err := h.wire.exchange(ctx, func(ctx context.Context) (*http.Request, error) {
 			return h.request(ctx, d, header, c)
-		}, h.verdicts)
+		}, h.judge)
 		if err != nil {
 			return answer{}, blameTarget(ctx, fmt.Errorf("%s: %w", h.label, err))
 		}
 		c.token.noteAnswer(resp.status)
-		if attrBytes <= safeAttrBytes || h.verdicts[resp.status] == commit || !refusedHeaders(resp.status) {
+		resp.quotas = readQuotas(resp.header, time.Now())
+		if attrBytes <= safeAttrBytes || h.judge.isSuccess(resp.status) || !refusedHeaders(resp.status) {
 			return resp, nil
 		}
 	}

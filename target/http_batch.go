@@ -19,7 +19,8 @@ import (
 )
 
 // HTTPBatchConfig describes an [HTTPBatch] target. A batch has no one message to
-// describe, so it has no worker headers, and takes no placeholders and no TaskPaths.
+// describe, so it has no worker headers and no TaskPaths, and takes placeholders
+// only in Body, which shapes each row.
 type HTTPBatchConfig struct {
 	HTTPConfig
 	// Lines sends a body on each line, as application/x-ndjson by default, in
@@ -28,7 +29,7 @@ type HTTPBatchConfig struct {
 	Lines bool
 }
 
-// HTTPBatch sends the bodies of a batch in one request. The answer's status
+// HTTPBatch sends the bodies of a batch in one request. The answer
 // decides what becomes of them all, unless it blames what the request held.
 type HTTPBatch struct {
 	http      *HTTP
@@ -78,8 +79,8 @@ func (b *HTTPBatch) Ready(ctx context.Context) error { return b.http.Ready(ctx) 
 func (b *HTTPBatch) Probe(ctx context.Context) error { return b.http.Probe(ctx) }
 
 // Handle is a [poller.BatchHandler]. A body that does not fit the format fails
-// permanently, alone. After a 400, a 413, a 422 or a permanent status, it sends
-// smaller parts in turn, so that only the messages at fault fail.
+// permanently, alone. After a 400, a 413, a 422, or a permanent status or answer, it
+// sends smaller parts in turn, so that only the messages at fault fail.
 func (b *HTTPBatch) Handle(ctx context.Context, msgs []poller.Message) error {
 	left := b.newBacklog(msgs)
 	count, maxBytes := len(msgs), math.MaxInt
@@ -87,14 +88,15 @@ func (b *HTTPBatch) Handle(ctx context.Context, msgs []poller.Message) error {
 		part := left.peek(count, maxBytes)
 		d := b.delivery(part)
 		resp, err := b.http.deliver(ctx, d)
+		var meaning verdict
 		if err == nil {
-			err = b.http.judge(resp)
+			meaning, err = b.http.judge.decide(resp)
 		}
 		switch {
 		case err == nil:
 			left.drop(len(part))
 			count = 2 * len(part)
-		case !b.blamesContent(resp.status):
+		case !blamesContent(meaning, resp.status):
 			left.failAll(err)
 		case len(part) == 1:
 			left.failFirst(err)
@@ -103,20 +105,27 @@ func (b *HTTPBatch) Handle(ctx context.Context, msgs []poller.Message) error {
 		default:
 			count = (len(part) + 1) / 2
 		}
+		if resp.quotas.spent() { // the parts are one call to the poller, which cannot hold them back
+			left.failAll(poller.Unavailable(fmt.Errorf("%s: not sent: %w", b.http.label, errQuotaSpent)))
+		}
 	}
 	return left.failures.Err()
 }
 
-func (b *HTTPBatch) blamesContent(status int) bool {
+func blamesContent(meaning verdict, status int) bool {
 	switch status {
 	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
-		return b.http.verdicts[status] == backOff || b.http.verdicts[status] == reject
+		return meaning == backOff || meaning == reject
 	}
-	return b.http.verdicts[status] == reject
+	return meaning == reject
 }
 
-// encode gives a body as it stands in a batch.
-func (b *HTTPBatch) encode(body string) (string, error) {
+// encode gives a message as it stands in a batch.
+func (b *HTTPBatch) encode(msg *poller.Message) (string, error) {
+	body, err := b.http.bodyOf(msg)
+	if err != nil {
+		return "", err
+	}
 	if b.lines {
 		body = strings.TrimRight(body, "\r\n")
 	}
@@ -130,7 +139,7 @@ func (b *HTTPBatch) encode(body string) (string, error) {
 		return body, nil
 	}
 	var line bytes.Buffer
-	err := json.Compact(&line, []byte(body))
+	err = json.Compact(&line, []byte(body))
 	return line.String(), err
 }
 
@@ -165,7 +174,7 @@ func (b *HTTPBatch) newBacklog(msgs []poller.Message) *backlog {
 	left, stopped := &backlog{failures: poller.Failures{}}, groups{}
 	for i := range msgs {
 		id, group := msgs[i].ID, orderedGroup(&msgs[i])
-		switch body, err := b.encode(msgs[i].Body); {
+		switch body, err := b.encode(&msgs[i]); {
 		case stopped[group]:
 			left.failures[id] = errBehindFailure
 		case err != nil:

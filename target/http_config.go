@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"mime"
 	"net/http"
@@ -32,6 +33,10 @@ type HTTPConfig struct {
 	Method string
 	// ContentType is application/json by default.
 	ContentType string
+	// Body is a template that takes the place of the message's body, with URL's
+	// placeholders and {body} for all of it: {"text": "new: {body.name}", "tags": {body.tags}}.
+	// Values are escaped as the content type needs: JSON, a form or plain text.
+	Body string
 	// Headers are added to each request, and win over the built-in ones. In a
 	// value, {secret} stands for Secret's text and {secret:key} for one key of
 	// its JSON. URL's placeholders work here too.
@@ -71,6 +76,17 @@ type HTTPConfig struct {
 	// status given in one list leaves the defaults of the others.
 	PermanentStatuses []int
 
+	// SuccessAnswer is a pattern in the language of filters, such as {"ok": [true]},
+	// or a list of them. With it, a success status commits only if the answer is
+	// JSON of up to 1 MiB that matches. Otherwise the message backs off.
+	SuccessAnswer string
+	// UnavailableAnswer and PermanentAnswer are tried first, in that order, with
+	// any status but an unavailable one. A match counts as such a status would.
+	UnavailableAnswer, PermanentAnswer string
+	// Logger gets one warning if a committed answer reads as a failure. The
+	// default is [slog.Default].
+	Logger *slog.Logger
+
 	// Transport makes the requests. The default keeps a connection alive for
 	// each concurrent call, and heeds HTTPS_PROXY and its kin.
 	Transport http.RoundTripper
@@ -95,6 +111,8 @@ func newHTTP(cfg *HTTPConfig, bad problems) (*HTTP, error) {
 	}
 	bad.check("ContentType", checkContentType(cfg.ContentType))
 	header := fixedHeader(cfg, endpoint.User)
+	body, err := parseBody(cfg.Body, header)
+	bad.check("Body", err)
 	headersErr := checkHeaders(cfg.Headers)
 	if headersErr == nil && cfg.SigningKey != "" {
 		headersErr = checkWebhookID(header)
@@ -108,7 +126,8 @@ func newHTTP(cfg *HTTPConfig, bad problems) (*HTTP, error) {
 	if headersErr == nil && len(bad) == before { // or else the secret may only seem unused
 		bad.check("Secret", checkSecret(cfg))
 	}
-	verdicts := newVerdicts(cfg, &bad)
+	label := method + " " + endpoint.Host
+	judge := newJudge(cfg, label, &bad)
 	signer, err := newSigner(cfg, endpoint, header)
 	bad.check("SigV4", err)
 	if len(bad) > 0 {
@@ -121,9 +140,9 @@ func newHTTP(cfg *HTTPConfig, bad problems) (*HTTP, error) {
 		transport = httpshare.NewTransport()
 	}
 	return &HTTP{
-		method: method, url: endpoint, urlFields: urlFields, tasks: tasks, label: method + " " + endpoint.Host,
+		method: method, url: endpoint, urlFields: urlFields, tasks: tasks, body: body, label: label,
 		workerHeaders: !cfg.NoWorkerHeaders, auth: newAuth(cfg, header, transport),
-		signer: signer, verdicts: verdicts, wire: &wire{transport: transport},
+		signer: signer, judge: judge, wire: &wire{transport: transport},
 	}, nil
 }
 
@@ -150,6 +169,17 @@ func checkContentType(text string) error {
 		return fmt.Errorf("%.100q is not a media type such as text/plain", text)
 	}
 	return nil
+}
+
+// parseBody returns nil for no template.
+func parseBody(text string, header http.Header) (*placeholder.Body, error) {
+	switch {
+	case text == "":
+		return nil, nil
+	case usesSecret(text):
+		return nil, errors.New("{secret} cannot stand in the body; send it in a header")
+	}
+	return placeholder.ParseBody(text, header.Get("Content-Type"))
 }
 
 func checkHeaders(headers map[string]string) error {

@@ -24,8 +24,8 @@ const (
 	// A success is read to its end, since a server may stop its work when the
 	// caller hangs up. The bound is for an answer that has no end.
 	maxSuccessBytes = 64 << 20
-	// Any other answer is read only to keep its connection. Past these bounds a
-	// new connection is cheaper.
+	// Any other answer is read for the patterns, or only to keep its connection.
+	// Past these bounds a new connection is cheaper.
 	maxDrainBytes = 256 << 10
 	maxDrainTime  = time.Second
 
@@ -46,13 +46,16 @@ type wire struct {
 
 // An answer is what counts of a response.
 type answer struct {
-	status int
-	header http.Header
-	cut    error // why a success did not reach its end
+	status  int
+	header  http.Header
+	quotas  quotas
+	body    string // empty unless the judge wants all of it
+	tooLong bool   // for the judge to want
+	cut     error  // why a success did not reach its end
 }
 
 // exchange sends the request that build makes, and reads the answer.
-func (w *wire) exchange(ctx context.Context, build func(context.Context) (*http.Request, error), v verdicts) (answer, error) {
+func (w *wire) exchange(ctx context.Context, build func(context.Context) (*http.Request, error), j *judge) (answer, error) {
 	// A shared pool takes a socket for each connection itself.
 	if _, pooled := w.transport.(httpshare.Common); !pooled && !w.multiplexed.Load() {
 		if httpshare.Process().TakeSocket(ctx) != nil {
@@ -66,7 +69,7 @@ func (w *wire) exchange(ctx context.Context, build func(context.Context) (*http.
 		if err != nil {
 			return answer{}, err
 		}
-		resp, err := w.roundTrip(transport, req, v)
+		resp, err := w.roundTrip(transport, req, j)
 		switch {
 		case lackedDescriptor(err):
 			select {
@@ -94,7 +97,7 @@ func (w *wire) reconnect() http.RoundTripper {
 	return w.transport
 }
 
-func (w *wire) roundTrip(transport http.RoundTripper, req *http.Request, v verdicts) (answer, error) {
+func (w *wire) roundTrip(transport http.RoundTripper, req *http.Request, j *judge) (answer, error) {
 	resp, err := transport.RoundTrip(req)
 	if err != nil {
 		return answer{}, err
@@ -102,24 +105,29 @@ func (w *wire) roundTrip(transport http.RoundTripper, req *http.Request, v verdi
 	defer resp.Body.Close()
 	w.multiplexed.Store(resp.ProtoMajor > 1)
 	a := answer{status: resp.StatusCode, header: resp.Header}
-	switch {
-	case v[a.status] != commit:
-		drain(resp)
-	case resp.Body != http.NoBody:
-		if _, err := io.Copy(io.Discard, io.LimitReader(resp.Body, maxSuccessBytes)); err != nil {
+	switch keep := j.wanted(a.status); {
+	case resp.Body == http.NoBody:
+	case j.isSuccess(a.status):
+		if err := a.read(resp.Body, keep, maxSuccessBytes); err != nil {
 			a.cut = cutError(req.Context(), resp, err)
 		}
+	case resp.ContentLength <= max(keep, maxDrainBytes):
+		timer := time.AfterFunc(maxDrainTime, func() { _ = resp.Body.Close() })
+		defer timer.Stop()
+		_ = a.read(resp.Body, keep, maxDrainBytes) // the status can decide alone
 	}
 	return a, nil
 }
 
-func drain(resp *http.Response) {
-	if resp.ContentLength == 0 || resp.ContentLength > maxDrainBytes {
-		return
+// read keeps a body of up to keep bytes. Of a longer one it reads so many more.
+func (a *answer) read(body io.Reader, keep, more int64) error {
+	start, err := io.ReadAll(io.LimitReader(body, keep+1))
+	if a.tooLong = int64(len(start)) > keep; !a.tooLong {
+		a.body = strings.TrimPrefix(string(start), "\ufeff")
+	} else if err == nil {
+		_, err = io.Copy(io.Discard, io.LimitReader(body, more))
 	}
-	timer := time.AfterFunc(maxDrainTime, func() { _ = resp.Body.Close() })
-	defer timer.Stop()
-	_, _ = io.CopyN(io.Discard, resp.Body, maxDrainBytes+1) // the status has decided already
+	return err
 }
 
 func newRequest(ctx context.Context, method string, to *url.URL, header http.Header, body string) *http.Request {

@@ -115,6 +115,7 @@ func (p *plan) check(ctx context.Context, i int) checkedRoute {
 	}
 	found.Warnings = append(found.Warnings, planned.source.deadLetterWarnings(found.Queue)...)
 	found.Warnings = append(found.Warnings, braceWarnings(planned.source.getenv)...)
+	found.Warnings = append(found.Warnings, statusWarnings(planned.http)...)
 	found.Warnings = append(found.Warnings, p.limitWarnings(i)...)
 	found.LimitTable = p.checkLimitTable(ctx, i)
 	if planned.probe == nil {

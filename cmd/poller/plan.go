@@ -17,6 +17,7 @@ import (
 	"github.com/poller/poller/internal/host"
 	"github.com/poller/poller/internal/runner"
 	"github.com/poller/poller/internal/settings"
+	"github.com/poller/poller/target"
 )
 
 // A plan is the settings, read and ready to become a poller.
@@ -31,11 +32,12 @@ type plannedRoute struct {
 	probe   func(context.Context) error // nil without a target
 	toQueue bool                        // the target is a queue
 	table   *endpoints.Table            // nil unless each key has its own endpoint
+	http    *target.HTTPConfig          // nil unless the target is HTTP
 }
 
 type planOptions struct {
 	stdout         io.Writer // where print-and-delete prints
-	log            io.Writer // where a table of endpoints logs its changes
+	log            io.Writer // where targets log
 	only           []string  // names of the routes to keep; all if empty
 	targetOptional bool
 }
@@ -78,11 +80,13 @@ func (p *plan) add(awsCfg aws.Config, src source, opts planOptions) error {
 		target    endpoint
 		targetErr error
 	)
+	logger, _ := host.Logger(src.getenv, opts.log) // cfgErr has a bad setting
+	logger = logger.With("route", src.name())
 	switch {
 	case settings.HTTPEndpoints.Text(src.getenv) != "":
-		target, targetErr = newTableEndpoint(awsCfg, src, opts.log)
+		target, targetErr = newTableEndpoint(awsCfg, src, logger)
 	case !opts.targetOptional || settings.Target.Text(src.getenv) != "":
-		target, targetErr = newEndpoint(awsCfg, src.getenv, opts.stdout)
+		target, targetErr = newEndpoint(awsCfg, src.getenv, opts.stdout, logger)
 	}
 	if err := errors.Join(cfgErr, targetErr); err != nil {
 		return err
@@ -94,6 +98,9 @@ func (p *plan) add(awsCfg aws.Config, src source, opts planOptions) error {
 	if targetErr != nil {
 		return targetErr
 	}
+	for _, warning := range statusWarnings(target.http) {
+		logger.Warn(warning)
+	}
 	route.Name = src.name()
 	route.Handler, route.BatchHandler, route.Ready = target.handler, target.batchHandler, target.ready
 	if target.table != nil {
@@ -103,7 +110,7 @@ func (p *plan) add(awsCfg aws.Config, src source, opts planOptions) error {
 	cfg.Routes, cfg.LimitStore = p.config.Routes, cmp.Or(p.config.LimitStore, cfg.LimitStore)
 	p.config = cfg
 	p.config.Routes = append(p.config.Routes, route)
-	p.routes = append(p.routes, plannedRoute{src, src.queue(), target.probe, target.toQueue, target.table})
+	p.routes = append(p.routes, plannedRoute{src, src.queue(), target.probe, target.toQueue, target.table, target.http})
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"math"
 	"net/http"
 	"strings"
@@ -31,7 +32,8 @@ type endpoint struct {
 	// prepare is nil where there is nothing to check before a run.
 	prepare func(context.Context) error
 	toQueue bool
-	table   *endpoints.Table // nil unless each key has its own endpoint
+	table   *endpoints.Table   // nil unless each key has its own endpoint
+	http    *target.HTTPConfig // nil unless it is HTTP; for a table, the entries' defaults
 }
 
 // ready fails for what would fail every message. After a success it makes no request.
@@ -43,7 +45,7 @@ func (e endpoint) ready(ctx context.Context) error {
 }
 
 // newEndpoint builds the target that the settings describe. It makes no request.
-func newEndpoint(awsCfg aws.Config, getenv func(string) string, stdout io.Writer) (endpoint, error) {
+func newEndpoint(awsCfg aws.Config, getenv func(string) string, stdout io.Writer, logger *slog.Logger) (endpoint, error) {
 	r := settings.NewReader(getenv)
 	text := settings.Target.Text(getenv)
 	httpCfg, httpBatch := readHTTPSettings(r, getenv), settings.HTTPBatch.Read(r)
@@ -71,8 +73,9 @@ func newEndpoint(awsCfg aws.Config, getenv func(string) string, stdout io.Writer
 		}
 		e, err = queueEndpoint(queueCfg)
 	case strings.HasPrefix(lower, "http://"), strings.HasPrefix(lower, "https://"):
-		httpCfg.URL, httpCfg.AWS = text, awsCfg
+		httpCfg.URL, httpCfg.AWS, httpCfg.Logger = text, awsCfg, logger
 		e, err = httpEndpoint(httpCfg, httpBatch)
+		e.http = &httpCfg
 	case text == "":
 		err = settings.Target.Wrong(errors.New("not set; give an " + settings.Target.Takes))
 	default:

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"fmt"
+	"net/http"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/poller/poller/internal/settings"
@@ -19,15 +22,41 @@ func readHTTPSettings(r *settings.Reader, getenv func(string) string) target.HTT
 
 	// A range leaves out the statuses of the lists before it: whoever calls
 	// 400-499 permanent does not mean to reject messages over a 429.
-	unavailable := settings.HTTPUnavailableStatuses.Default
+	reread := func(row settings.Row[[]int], defaults []int, before ...[]int) []int {
+		statuses, _ := settings.ParseStatuses(row.Text(getenv), defaults, slices.Concat(before...))
+		return statuses
+	}
+	defaults := settings.HTTPUnavailableStatuses.Default
+	unavailable := defaults
 	if cfg.UnavailableStatuses != nil {
-		cfg.UnavailableStatuses, _ = settings.ParseStatuses(settings.HTTPUnavailableStatuses.Text(getenv), cfg.SuccessStatuses)
-		unavailable = cfg.UnavailableStatuses
+		// Written as "default", they still give way to a status that another list names.
+		named := slices.Concat(cfg.SuccessStatuses, reread(settings.HTTPPermanentStatuses, nil, defaults))
+		defaults = slices.DeleteFunc(slices.Clone(defaults), func(status int) bool { return slices.Contains(named, status) })
+		unavailable = reread(settings.HTTPUnavailableStatuses, defaults, cfg.SuccessStatuses)
+		cfg.UnavailableStatuses = unavailable
 	}
 	if cfg.PermanentStatuses != nil {
-		cfg.PermanentStatuses, _ = settings.ParseStatuses(settings.HTTPPermanentStatuses.Text(getenv), slices.Concat(cfg.SuccessStatuses, unavailable))
+		cfg.PermanentStatuses = reread(settings.HTTPPermanentStatuses, nil, cfg.SuccessStatuses, unavailable)
 	}
 	return cfg
+}
+
+// statusWarnings catches a list that was meant to add to the default, and takes its place.
+func statusWarnings(cfg *target.HTTPConfig) []string {
+	if cfg == nil || len(cfg.UnavailableStatuses) == 0 { // "none" is no slip
+		return nil
+	}
+	var dropped []string
+	for _, status := range []int{http.StatusTooManyRequests, http.StatusServiceUnavailable} {
+		if !slices.Contains(cfg.UnavailableStatuses, status) && !slices.Contains(cfg.SuccessStatuses, status) {
+			dropped = append(dropped, strconv.Itoa(status))
+		}
+	}
+	if dropped == nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s leaves out %s, so a busy target makes messages fail; to add to the default, write it as default,500",
+		settings.HTTPUnavailableStatuses.Name, strings.Join(dropped, " and "))}
 }
 
 // httpEndpoint sends batches in the given format, or one message a request if that is blank.

@@ -3,12 +3,11 @@ package main
 import (
 	"cmp"
 	"errors"
-	"io"
+	"log/slog"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/poller/poller/internal/cli/endpoints"
-	"github.com/poller/poller/internal/host"
 	"github.com/poller/poller/internal/httpshare"
 	"github.com/poller/poller/internal/settings"
 	"github.com/poller/poller/target"
@@ -16,7 +15,7 @@ import (
 
 // newTableEndpoint builds the target of a route whose keys each have their own
 // endpoint. It makes no request, and does not read the table.
-func newTableEndpoint(awsCfg aws.Config, src source, log io.Writer) (endpoint, error) {
+func newTableEndpoint(awsCfg aws.Config, src source, logger *slog.Logger) (endpoint, error) {
 	r := settings.NewReader(src.getenv)
 	if settings.Target.Text(src.getenv) != "" {
 		r.Fail(settings.Target.Wrong(errors.New("cannot go with POLLER_HTTP_ENDPOINTS, which takes its place; leave one of them blank")))
@@ -28,10 +27,9 @@ func newTableEndpoint(awsCfg aws.Config, src source, log io.Writer) (endpoint, e
 		r.Fail(settings.HTTPBatch.Wrong(errors.New("cannot go with POLLER_HTTP_ENDPOINTS: a batch would mix keys")))
 	}
 	awsCfg.Region = cmp.Or(awsCfg.Region, src.queue().Region)
-	logger, _ := host.Logger(src.getenv, log) // a bad setting is the route's error to report
 	cfg := endpoints.Config{
 		From: settings.HTTPEndpoints.Read(r), HTTP: readHTTPSettings(r, src.getenv),
-		Pool: httpshare.Process(), Logger: logger.With("route", src.name()),
+		Pool: httpshare.Process(), Logger: logger,
 	}
 	cfg.HTTP.AWS = awsCfg
 	if _, inFile := src.route.Values[settings.HTTPEndpoints.Name]; inFile {
@@ -42,5 +40,5 @@ func newTableEndpoint(awsCfg aws.Config, src source, log io.Writer) (endpoint, e
 	if err := errors.Join(r.Err(), blameSettings[target.HTTPConfig](err)); err != nil {
 		return endpoint{}, err
 	}
-	return endpoint{handler: table.Handle, probe: table.Ready, prepare: table.Ready, table: table}.withPayloads(awsCfg, payloadCfg)
+	return endpoint{handler: table.Handle, probe: table.Ready, prepare: table.Ready, table: table, http: &cfg.HTTP}.withPayloads(awsCfg, payloadCfg)
 }

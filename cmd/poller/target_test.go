@@ -39,7 +39,7 @@ func targetAWS(t *testing.T, handler http.Handler) (aws.Config, *atomic.Int32) {
 
 func mustEndpoint(t *testing.T, awsCfg aws.Config, vars targetVars) endpoint {
 	t.Helper()
-	e, err := newEndpoint(awsCfg, vars.get, nil)
+	e, err := newEndpoint(awsCfg, vars.get, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -70,7 +70,7 @@ func TestEndpointGivesOneErrorForEachBadSetting(t *testing.T) {
 	awsCfg, _ := targetAWS(t, http.NotFoundHandler())
 	check := func(vars targetVars, want ...string) {
 		t.Helper()
-		_, err := newEndpoint(awsCfg, vars.get, nil)
+		_, err := newEndpoint(awsCfg, vars.get, nil, nil)
 		if err == nil {
 			t.Fatalf("%v gave no error", vars)
 		}
@@ -186,7 +186,7 @@ func TestLambdaEndpointCallsTheEmulatorsFunctionByName(t *testing.T) {
 
 func TestPrintEndpointWritesToStdout(t *testing.T) {
 	var stdout bytes.Buffer
-	e, err := newEndpoint(aws.Config{}, targetVars{"TARGET": "print-and-delete"}.get, &stdout)
+	e, err := newEndpoint(aws.Config{}, targetVars{"TARGET": "print-and-delete"}.get, &stdout, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -50,22 +50,26 @@ func parseHeaders(text string) (map[string]string, error) {
 	return headers, nil
 }
 
-// statuses is a list of HTTP statuses, by default those in fallback.
+// statuses is a list of HTTP statuses, in which "default" stands for those in fallback.
 func statuses(fallback string) kind[[]int] {
-	k := kind[[]int]{value: "statuses", form: Numbers, blank: fallback, parse: func(text string) ([]int, error) { return ParseStatuses(text, nil) }}
-	k.fallback, _ = k.parse(fallback)
+	k := kind[[]int]{value: "statuses", form: Numbers, blank: fallback}
+	k.fallback, _ = ParseStatuses(fallback, nil, nil)
+	k.parse = func(text string) ([]int, error) { return ParseStatuses(text, k.fallback, nil) }
 	return k
 }
 
-// ParseStatuses parses "none", or a list such as "404, 410-415, 5xx". A range
+// ParseStatuses parses "none", or a list such as "default, 404, 410-415, 5xx". A range
 // leaves out the statuses that are taken.
-func ParseStatuses(text string, taken []int) ([]int, error) {
+func ParseStatuses(text string, defaults, taken []int) ([]int, error) {
 	statuses := []int{}
 	if strings.EqualFold(text, "none") {
 		return statuses, nil
 	}
 	for item := range strings.SplitSeq(strings.ToLower(text), ",") {
-		item = strings.TrimSpace(item)
+		if item = strings.TrimSpace(item); item == "default" {
+			statuses = append(statuses, defaults...)
+			continue
+		}
 		from, to, isRange := strings.Cut(item, "-")
 		if class, ok := strings.CutSuffix(item, "xx"); ok {
 			from, to = class+"00", class+"99"
@@ -75,7 +79,7 @@ func ParseStatuses(text string, taken []int) ([]int, error) {
 		first, firstErr := strconv.Atoi(strings.TrimSpace(from))
 		last, lastErr := strconv.Atoi(strings.TrimSpace(to))
 		if cmp.Or(firstErr, lastErr) != nil || first < 200 || first > last || last > 599 {
-			return nil, fmt.Errorf("%.40q is not a status from 200 to 599, or a range such as 400-404 or 4xx; put commas between them", item)
+			return nil, fmt.Errorf("%.40q is not a status from 200 to 599, a range such as 400-404 or 4xx, or \"default\"; put commas between them", item)
 		}
 		for status := first; status <= last; status++ {
 			if first == last || !slices.Contains(taken, status) {

@@ -35,18 +35,18 @@ func TestStatusesAreTheUnionOfTheirItems(t *testing.T) {
 				}
 			}
 		}
-		if got, err := ParseStatuses(strings.Join(items, ", "), taken); err != nil || !slices.Equal(got, want) {
+		if got, err := ParseStatuses(strings.Join(items, ", "), nil, taken); err != nil || !slices.Equal(got, want) {
 			t.Fatalf("%q gave %v (%v), want %v", items, got, err, want)
 		}
 	})
 }
 
 func FuzzStatuses(f *testing.F) {
-	for _, text := range []string{"none", "404, 410-415,5xx", "4xx-5xx", "+200", "599-200"} {
+	for _, text := range []string{"none", "404, 410-415,5xx", "default,500", "4xx-5xx", "+200", "599-200"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		statuses, err := ParseStatuses(text, nil)
+		statuses, err := ParseStatuses(text, []int{429}, nil)
 		if err != nil || strings.EqualFold(text, "none") {
 			return
 		}
@@ -54,7 +54,7 @@ func FuzzStatuses(f *testing.F) {
 			t.Fatalf("%q gave %v", text, statuses)
 		}
 		spelt := strings.ReplaceAll(strings.Trim(fmt.Sprint(statuses), "[]"), " ", ",")
-		if again, err := ParseStatuses(spelt, nil); err != nil || !slices.Equal(again, statuses) {
+		if again, err := ParseStatuses(spelt, nil, nil); err != nil || !slices.Equal(again, statuses) {
 			t.Fatalf("%q gave %v, and those gave %v (%v)", text, statuses, again, err)
 		}
 	})

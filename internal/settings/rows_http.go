@@ -21,6 +21,11 @@ var (
 		Name: "POLLER_HTTP_CONTENT_TYPE", Field: "HTTPConfig.ContentType", Section: HTTPTarget,
 		Help: "Content-Type of each request", More: "A batch of lines has `application/x-ndjson` by default",
 	})
+	HTTPBody = declare(text("template"), Setting{
+		Name: "POLLER_HTTP_BODY", Field: "HTTPConfig.Body", Section: HTTPTarget, Blank: "the message's",
+		Help: "the body to send, in which {body.name} stands for a field of the message and {body} for all of it",
+		More: "See [a body of your own](http.md#a-body-of-your-own)",
+	})
 	HTTPHeaders = declare(headers(), Setting{
 		Name: "POLLER_HTTP_HEADERS", Field: "HTTPConfig.Headers", Section: HTTPTarget, Secret: true,
 		Help: "extra headers, in which {secret:key} stands for the secret and {body.id} for a field of the message",
@@ -79,12 +84,25 @@ var (
 	})
 	HTTPUnavailableStatuses = declare(statuses("401,403,429,502-504"), Setting{
 		Name: "POLLER_HTTP_UNAVAILABLE_STATUSES", Field: "HTTPConfig.UnavailableStatuses", Section: HTTPTarget,
-		Help: "statuses that blame the target",
+		Help: "statuses that blame the target; default,500 adds one to the default",
 		More: "Such a call is [made again](trouble.md), with no new receive",
 	})
 	HTTPPermanentStatuses = declare(statuses("none"), Setting{
 		Name: "POLLER_HTTP_PERMANENT_STATUSES", Field: "HTTPConfig.PermanentStatuses", Section: HTTPTarget,
 		Help: "statuses that send a message to the dead-letter queue at once",
+	})
+	HTTPSuccessAnswer = declare(text("pattern"), Setting{
+		Name: "POLLER_HTTP_SUCCESS_ANSWER", Field: "HTTPConfig.SuccessAnswer", Section: HTTPTarget,
+		Help: `what the answer's JSON must match to commit a message, such as {"ok": [true]}`,
+		More: "See [errors in the answer](http.md#errors-in-the-answer)",
+	})
+	HTTPUnavailableAnswer = declare(text("pattern"), Setting{
+		Name: "POLLER_HTTP_UNAVAILABLE_ANSWER", Field: "HTTPConfig.UnavailableAnswer", Section: HTTPTarget,
+		Help: "answers that blame the target",
+	})
+	HTTPPermanentAnswer = declare(text("pattern"), Setting{
+		Name: "POLLER_HTTP_PERMANENT_ANSWER", Field: "HTTPConfig.PermanentAnswer", Section: HTTPTarget,
+		Help: "answers that send a message to the dead-letter queue at once",
 	})
 )
 

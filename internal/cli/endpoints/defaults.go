@@ -51,6 +51,7 @@ func checkCredentials(cfg target.HTTPConfig) (errs []error) {
 
 // defaults is the route's config, with the shared connections and a secret that has been read.
 func (c Config) defaults(value *secret.Value) target.HTTPConfig {
-	c.HTTP.Secret, c.HTTP.Transport = "", httpshare.Common{Pool: c.Pool, Secret: value}
+	c.HTTP.Secret, c.HTTP.Transport = "", httpshare.Common{Pool: c.Pool, Secret: value, Warned: c.warned}
+	c.HTTP.Logger = c.Logger
 	return c.HTTP
 }

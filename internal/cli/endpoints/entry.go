@@ -22,20 +22,22 @@ var unlimited = poller.Rate{Messages: 100_000, Per: time.Second}
 // An entry is one key's endpoint.
 type entry struct {
 	rate poller.Rate
+	own  *own
 	// target is made at its first use, as most of a large table is idle.
 	target func() *target.HTTP
 }
 
 // own is what an entry makes of the route's settings.
 type own struct {
+	defaults        *target.HTTPConfig
 	url, signingKey string
 	headers         map[string]string
 }
 
-func (o own) newTarget(defaults *target.HTTPConfig) (*target.HTTP, error) {
-	cfg := *defaults
+func (o *own) config() target.HTTPConfig {
+	cfg := *o.defaults
 	cfg.URL, cfg.SigningKey, cfg.Headers = o.url, o.signingKey, o.headers
-	return target.NewHTTP(cfg)
+	return cfg
 }
 
 // newEntry checks all that a target would, and makes no request. As in a routes
@@ -43,7 +45,7 @@ func (o own) newTarget(defaults *target.HTTPConfig) (*target.HTTP, error) {
 func newEntry(ctx context.Context, e routesfile.Endpoint, defaults *target.HTTPConfig) (entry, error) {
 	given := func(s *settings.Setting) bool { return e.Values[s.Name].Key != "" }
 	r := settings.NewReader(func(name string) string { return e.Values[name].Text })
-	o := own{settings.Target.Read(r), defaults.SigningKey, defaults.Headers}
+	o := &own{defaults, settings.Target.Read(r), defaults.SigningKey, defaults.Headers}
 	if given(settings.HTTPSigningKey.Setting) {
 		o.signingKey = settings.HTTPSigningKey.Read(r)
 	}
@@ -57,15 +59,17 @@ func newEntry(ctx context.Context, e routesfile.Endpoint, defaults *target.HTTPC
 	if err := cmp.Or(r.Err(), checkURL(o.url)); err != nil {
 		return entry{}, blame(e, err)
 	}
-	t, err := o.newTarget(defaults)
+	cfg := o.config()
+	cfg.SuccessAnswer, cfg.UnavailableAnswer, cfg.PermanentAnswer = "", "", "" // the route's, which need no check for each entry
+	t, err := target.NewHTTP(cfg)
 	if err == nil {
 		err = t.Ready(context.WithoutCancel(ctx)) // fills in the secret, which has been read
 	}
 	if err != nil {
 		return entry{}, blame(e, err)
 	}
-	return entry{rate, sync.OnceValue(func() *target.HTTP {
-		t, _ := o.newTarget(defaults) // it has been checked
+	return entry{rate, o, sync.OnceValue(func() *target.HTTP {
+		t, _ := target.NewHTTP(o.config()) // it has been checked
 		return t
 	})}, nil
 }

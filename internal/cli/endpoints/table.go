@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 
 	"github.com/poller/poller"
 	"github.com/poller/poller/internal/httpshare"
@@ -22,6 +23,8 @@ type Config struct {
 	HTTP   target.HTTPConfig
 	Pool   *httpshare.Pool
 	Logger *slog.Logger
+
+	warned *atomic.Bool // outlasts the versions of the table
 }
 
 // A Table is a route's endpoints, by key.
@@ -33,6 +36,7 @@ func New(cfg Config) (*Table, error) {
 	if err := errors.Join(errs...); err != nil {
 		return nil, err
 	}
+	cfg.warned = new(atomic.Bool)
 	return &Table{&reloader{load: newLoader(cfg).load, logger: cfg.Logger}}, nil
 }
 
@@ -46,18 +50,35 @@ func (t *Table) Ready(ctx context.Context) error {
 
 // Handle is a [poller.Handler]. It refuses a key that has no entry, as one may be on its way.
 func (t *Table) Handle(ctx context.Context, msg poller.Message) error {
+	e, err := t.entry(ctx, msg.Key)
+	if err != nil {
+		return poller.Unavailable(err)
+	}
+	return e.target().Handle(ctx, msg)
+}
+
+// ConfigOf describes a key's endpoint.
+func (t *Table) ConfigOf(ctx context.Context, key string) (target.HTTPConfig, error) {
+	e, err := t.entry(ctx, key)
+	if err != nil {
+		return target.HTTPConfig{}, err
+	}
+	return e.own.config(), nil
+}
+
+func (t *Table) entry(ctx context.Context, key string) (entry, error) {
 	v, err := t.reloader.recent(ctx)
 	if err != nil {
-		return poller.Unavailable(settings.HTTPEndpoints.Wrong(err))
+		return entry{}, settings.HTTPEndpoints.Wrong(err)
 	}
-	e, ok := v.entries[msg.Key]
+	e, ok := v.entries[key]
 	switch {
 	case ok:
-		return e.target().Handle(ctx, msg)
-	case msg.Key == "":
-		return poller.Unavailable(fmt.Errorf("no endpoint for the blank key: the message lacks the field that %s names", settings.Key.Name))
+		return e, nil
+	case key == "":
+		return entry{}, fmt.Errorf("no endpoint for the blank key: the message lacks the field that %s names", settings.Key.Name)
 	}
-	return poller.Unavailable(fmt.Errorf("no endpoint for the key %s in %s", quoteKey(msg.Key), settings.HTTPEndpoints.Name))
+	return entry{}, fmt.Errorf("no endpoint for the key %s in %s", quoteKey(key), settings.HTTPEndpoints.Name)
 }
 
 // Rate is a [poller.Route]'s KeyRateFunc. It never waits.
