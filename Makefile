@@ -38,6 +38,7 @@ integration: ## Check against SAM, LocalStack, ElasticMQ, moto and Lambda's emul
 	scripts/tools.sh rie sam localstack moto elasticmq event-ruler extended-client
 	$(OFFLINE) go test -tags integration -count=1 -timeout 40m -v ./integration
 	$(OFFLINE) go test -tags integration -count=1 ./internal/harness/killtest
+	$(OFFLINE) go test -tags integration -count=1 ./internal/harness/apitest
 	$(OFFLINE) go test -tags integration -count=1 -timeout 40m -run PlantedBug ./internal/harness/sim
 	$(OFFLINE) go test -tags integration -count=1 -run EventRuler ./internal/filter
 

@@ -128,6 +128,9 @@ func (h *HTTP) send(ctx context.Context, d delivery, c credentials) (answer, err
 		}
 		c.token.noteAnswer(resp.status)
 		resp.quotas = readQuotas(resp.header, time.Now())
+		for _, q := range resp.quotas {
+			poller.ReportQuota(ctx, q.remaining, q.reset)
+		}
 		if attrBytes <= safeAttrBytes || h.judge.isSuccess(resp.status) || !refusedHeaders(resp.status) {
 			return resp, nil
 		}

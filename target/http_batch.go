@@ -105,7 +105,7 @@ func (b *HTTPBatch) Handle(ctx context.Context, msgs []poller.Message) error {
 		default:
 			count = (len(part) + 1) / 2
 		}
-		if resp.quotas.spent() { // the parts are one call to the poller, which cannot hold them back
+		if resp.quotas.forbidCalls() { // the parts are one call to the poller, which cannot hold them back
 			left.failAll(poller.Unavailable(fmt.Errorf("%s: not sent: %w", b.http.label, errQuotaSpent)))
 		}
 	}

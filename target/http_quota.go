@@ -57,6 +57,11 @@ func (qs quotas) spent() bool {
 	return slices.ContainsFunc(qs, func(q quota) bool { return q.remaining == 0 })
 }
 
+// forbidCalls leaves out a quota that does not say until when, which the poller ignores too.
+func (qs quotas) forbidCalls() bool {
+	return slices.ContainsFunc(qs, func(q quota) bool { return q.remaining == 0 && q.reset > 0 })
+}
+
 func readQuotas(header http.Header, now time.Time) quotas {
 	qs := readRateLimit(header, now)
 	for _, d := range dialects {

@@ -20,13 +20,16 @@ const checkUsage = `Usage: poller check [flags]
 Tests the settings, and whether each queue, target and limit table can be reached.
 Counts the messages, and says how long an outage each queue's maxReceiveCount covers
 and what looks unwise. It receives nothing and delivers nothing.
+With --sample it shows instead what a message would become, and sends nothing.
 
 Examples:
   poller check --queue orders
   poller check --queue orders --target https://example.com/hook --rate-limit 600/m
   poller check --config routes.yaml --json
+  poller check --config routes.yaml --sample order.json
 
-Exit codes: 0 all can be reached (warnings or not), 1 something cannot, 2 a bad setting.
+Exit codes: 0 all can be reached (warnings or not), 1 something cannot, 2 a bad setting,
+3 the sample would fail.
 `
 
 // A checkedRoute is what check found out about one route.
@@ -52,6 +55,7 @@ type checkedTarget struct {
 func (t terminal) check(ctx context.Context, args []string) error {
 	flags := newFlagSet("check", checkUsage, settings.All())
 	asJSON := flags.Bool("json", false, "print the findings as one line of JSON")
+	sample := flags.String("sample", "", "a `file` with a message's body, or a line of poller peek --json: print its request and the filter's verdict")
 	only := flags.list("route", routeHelp)
 	src, err := flags.parse(t, args)
 	if err != nil {
@@ -64,6 +68,9 @@ func (t terminal) check(ctx context.Context, args []string) error {
 		return err
 	}
 	plan.warnOfIdleFlags(t.stderr)
+	if *sample != "" {
+		return t.checkSample(ctx, plan, *sample, *asJSON)
+	}
 
 	routes := make([]checkedRoute, len(plan.routes))
 	var wg sync.WaitGroup

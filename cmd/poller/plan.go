@@ -29,6 +29,7 @@ type plan struct {
 type plannedRoute struct {
 	source  source
 	queue   settings.QueueRef
+	region  string                      // the SDK's, for a queue that names none
 	probe   func(context.Context) error // nil without a target
 	toQueue bool                        // the target is a queue
 	table   *endpoints.Table            // nil unless each key has its own endpoint
@@ -110,7 +111,7 @@ func (p *plan) add(awsCfg aws.Config, src source, opts planOptions) error {
 	cfg.Routes, cfg.LimitStore = p.config.Routes, cmp.Or(p.config.LimitStore, cfg.LimitStore)
 	p.config = cfg
 	p.config.Routes = append(p.config.Routes, route)
-	p.routes = append(p.routes, plannedRoute{src, src.queue(), target.probe, target.toQueue, target.table, target.http})
+	p.routes = append(p.routes, plannedRoute{src, src.queue(), awsCfg.Region, target.probe, target.toQueue, target.table, target.http})
 	return nil
 }
 
