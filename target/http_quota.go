@@ -20,8 +20,8 @@ import (
 const (
 	// maxWait covers a daily quota, on the day that clocks go back. A time further off is nonsense.
 	maxWait = 25 * time.Hour
-	// From these on, a number is a Unix time in seconds or in milliseconds: both stand for 2001.
-	minUnixSeconds, minUnixMillis = 1e9, 1e12
+	// minUnixMillis is 1973 in milliseconds, and the year 5138 in seconds.
+	minUnixMillis = 1e11
 )
 
 var errQuotaSpent = errors.New("the quota is used up")
@@ -143,7 +143,7 @@ func parseWait(text string, header http.Header, now time.Time) (time.Duration, b
 func parseMoment(text string, now time.Time) (time.Time, bool) {
 	switch n, ok := parseDecimal(text); {
 	case !ok:
-	case n < minUnixSeconds:
+	case n <= maxWait.Seconds():
 		return now.Add(time.Duration(n * float64(time.Second))), true
 	case n < minUnixMillis:
 		return time.UnixMilli(int64(math.Round(n * 1000))), true

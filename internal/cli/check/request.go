@@ -96,11 +96,11 @@ func (c *catcher) RoundTrip(req *http.Request) (*http.Response, error) {
 func (r *Request) hideSecrets(cfg target.HTTPConfig) {
 	field := regexp.MustCompile(`\{(?:body|attr|message)\.[^{}]*\}`)
 	secret := []string{"Authorization", "Cookie", "Webhook-Signature"}
-	typed := cfg.Body
+	typed := strings.Join(append(slices.Collect(maps.Values(cfg.Headers)), cfg.Body), " ")
 	for name, value := range cfg.Headers {
 		name = http.CanonicalHeaderKey(name)
 		harmless := field.MatchString(value) || slices.Contains([]string{"Accept", "Content-Type", "Host", "User-Agent"}, name)
-		if typed += " " + value; !harmless || strings.Contains(value, "{secret") {
+		if !harmless || strings.Contains(value, "{secret") {
 			secret = append(secret, name)
 		}
 	}
