@@ -42,6 +42,7 @@ integration: ## Check against SAM, OpenTofu, LocalStack, ElasticMQ, moto and Lam
 	scripts/tools.sh rie sam localstack moto elasticmq event-ruler extended-client goreleaser tofu
 	$(OFFLINE) go test -tags integration -count=1 -timeout 40m -v ./integration
 	$(OFFLINE) go test -tags integration -count=1 ./internal/harness/killtest
+	$(OFFLINE) go test -tags integration -count=1 ./internal/harness/apitest
 	$(OFFLINE) go test -tags integration -count=1 -timeout 40m -run PlantedBug ./internal/harness/sim
 	$(OFFLINE) go test -tags integration -count=1 -run EventRuler ./internal/filter
 
