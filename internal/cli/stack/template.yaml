@@ -70,6 +70,7 @@ Parameters:
   HttpEndpoints: {Type: String, Default: "", AllowedPattern: "(arn:[a-z-]+:secretsmanager:[a-z0-9-]+:[0-9]{12}:secret:[^*?, ]+)?", ConstraintDescription: "must be a secret's ARN, since no file of endpoints is packed with the function", Description: "In place of a target, the table that gives each key its own endpoint: a secret's complete ARN or, outside the template, a file's path."}
   HttpMethod: {Type: String, Default: "", Description: "Request method: POST, PUT, PATCH, DELETE or GET."}
   HttpContentType: {Type: String, Default: "", Description: "Content-Type of each request."}
+  HttpBody: {Type: String, Default: "", Description: "The body to send, in which {body.name} stands for a field of the message and {body} for all of it."}
   HttpHeaders: {Type: String, Default: "", NoEcho: true, Description: "Extra headers, in which {secret:key} stands for the secret and {body.id} for a field of the message: Name: value on a line each, or a JSON object."}
   HttpSecret: {Type: String, Default: "", Description: "The Secrets Manager secret that {secret} stands for: complete ARN, or name."}
   HttpOauthTokenUrl: {Type: String, Default: "", Description: "Where to get a bearer token, by OAuth2's client credentials grant."}
@@ -83,8 +84,11 @@ Parameters:
   HttpTaskPaths: {Type: String, Default: "", Description: "Paths that Elastic Beanstalk's periodic tasks may name, with commas between them."}
   HttpBatch: {Type: String, Default: "", Description: "Send a batch in each request, as a JSON array or with a body on each line: json, lines or off."}
   HttpSuccessStatuses: {Type: String, Default: "", Description: "Statuses that commit a message."}
-  HttpUnavailableStatuses: {Type: String, Default: "", Description: "Statuses that blame the target."}
+  HttpUnavailableStatuses: {Type: String, Default: "", Description: "Statuses that blame the target; default,500 adds one to the default."}
   HttpPermanentStatuses: {Type: String, Default: "", Description: "Statuses that send a message to the dead-letter queue at once."}
+  HttpSuccessAnswer: {Type: String, Default: "", Description: "What the answer's JSON must match to commit a message, such as {\"ok\": [true]}."}
+  HttpUnavailableAnswer: {Type: String, Default: "", Description: "Answers that blame the target."}
+  HttpPermanentAnswer: {Type: String, Default: "", Description: "Answers that send a message to the dead-letter queue at once."}
   SqsMaxMoves: {Type: String, Default: "", Description: "Times that queue targets move the same message."}
   LogLevel: {Type: String, Default: "", Description: "Least level that is logged: debug, info, warn or error."}
   LogFormat: {Type: String, Default: "", Description: "How the log is written: text or json."}
@@ -262,6 +266,7 @@ Resources:
           POLLER_HTTP_ENDPOINTS: !Ref HttpEndpoints
           POLLER_HTTP_METHOD: !Ref HttpMethod
           POLLER_HTTP_CONTENT_TYPE: !Ref HttpContentType
+          POLLER_HTTP_BODY: !Ref HttpBody
           POLLER_HTTP_HEADERS: !Ref HttpHeaders
           POLLER_HTTP_SECRET: !Ref HttpSecret
           POLLER_HTTP_OAUTH_TOKEN_URL: !Ref HttpOauthTokenUrl
@@ -277,6 +282,9 @@ Resources:
           POLLER_HTTP_SUCCESS_STATUSES: !Ref HttpSuccessStatuses
           POLLER_HTTP_UNAVAILABLE_STATUSES: !Ref HttpUnavailableStatuses
           POLLER_HTTP_PERMANENT_STATUSES: !Ref HttpPermanentStatuses
+          POLLER_HTTP_SUCCESS_ANSWER: !Ref HttpSuccessAnswer
+          POLLER_HTTP_UNAVAILABLE_ANSWER: !Ref HttpUnavailableAnswer
+          POLLER_HTTP_PERMANENT_ANSWER: !Ref HttpPermanentAnswer
           POLLER_SQS_MAX_MOVES: !Ref SqsMaxMoves
           POLLER_LOG_LEVEL: !Ref LogLevel
           POLLER_LOG_FORMAT: !Ref LogFormat

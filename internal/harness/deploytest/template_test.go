@@ -37,8 +37,8 @@ func (s *stack) variables() map[string]string {
 	return properties[function](s, "PollerFunction").Environment.Variables
 }
 
-// setByPlatform are the variables of Lambda and of Go's runtime. A template may not, or need not, set them.
-var setByPlatform = regexp.MustCompile(`^(AWS_LAMBDA_\w+|AWS_REGION|_X_AMZN_TRACE_ID|GOMEMLIMIT)$`)
+// setByPlatform are the variables of Lambda, of the SDK's files and of Go's runtime. A template may not, or need not, set them.
+var setByPlatform = regexp.MustCompile(`^(AWS_LAMBDA_\w+|AWS_REGION|AWS_CONFIG_FILE|AWS_SHARED_CREDENTIALS_FILE|_X_AMZN_TRACE_ID|GOMEMLIMIT)$`)
 
 func TestTheTemplateDeclaresExactlyTheVariablesThatTheCodeReads(t *testing.T) {
 	declared := newStack(t, nil).variables()
