@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/poller/poller/internal/jsonscan"
 )
 
 // An element is a JSON value in a pattern. Unlike a map it keeps the order of
@@ -28,27 +30,27 @@ func readElement(text string) (element, error) {
 		line := before[strings.LastIndexByte(before, '\n')+1:]
 		return element{}, fmt.Errorf("not JSON at line %d, column %d: %w", strings.Count(before, "\n")+1, utf8.RuneCountInString(line)+1, err)
 	}
-	return nextElement(&scanner{text}), nil
+	return nextElement(&jsonscan.Scanner{Rest: text}), nil
 }
 
-func nextElement(s *scanner) element {
-	s.more() // up to its first character
-	source := s.rest
-	e := element{value: s.next()}
+func nextElement(s *jsonscan.Scanner) element {
+	s.More() // up to its first character
+	source := s.Rest
+	e := element{value: nextValue(s)}
 	if e.kind != kindObject && e.kind != kindList {
 		return e
 	}
-	for s.more() {
+	for s.More() {
 		var key string
 		if e.kind == kindObject {
-			key = s.next().text
+			key = nextValue(s).text
 		}
 		child := nextElement(s)
 		child.key = key
 		e.children = append(e.children, child)
 	}
-	s.next()
-	e.text = source[:len(source)-len(s.rest)]
+	nextValue(s)
+	e.text = source[:len(source)-len(s.Rest)]
 	return e
 }
 

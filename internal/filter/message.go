@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
 
+	"github.com/poller/poller/internal/jsonscan"
 	"github.com/poller/poller/internal/queue"
 	"github.com/poller/poller/internal/suggest"
 )
@@ -113,11 +114,11 @@ func (m Message) record(ctx context.Context, wanted *field) (*node, bodyFormat) 
 
 // readJSON fills n from text, if that is a JSON object or list.
 func (n *node) readJSON(ctx context.Context, text string) bool {
-	text = strings.TrimLeft(text, " \t\r\n")
+	text = strings.TrimLeft(text, jsonscan.Space)
 	if !strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "[") || !json.Valid([]byte(text)) {
 		return false
 	}
-	r := reader{scanner: scanner{text}, ctx: ctx, shapes: map[string]*node{}}
+	r := reader{Scanner: jsonscan.Scanner{Rest: text}, ctx: ctx, shapes: map[string]*node{}}
 	r.read(n, r.next())
 	return true
 }

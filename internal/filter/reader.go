@@ -3,12 +3,14 @@ package filter
 import (
 	"context"
 	"fmt"
+
+	"github.com/poller/poller/internal/jsonscan"
 )
 
 // A reader turns JSON into nodes. Of a list's items that pass the same rules it
 // keeps one, so a long list takes little memory, and little time to match.
 type reader struct {
-	scanner
+	jsonscan.Scanner
 	ctx    context.Context
 	shapes map[string]*node // the first item of each shape
 	shape  []byte           // a buffer
@@ -16,11 +18,13 @@ type reader struct {
 
 // more is the scanner's, but passes over all that is left once the context has ended.
 func (r *reader) more() bool {
-	for r.ctx.Err() != nil && r.scanner.more() {
-		r.skip()
+	for r.ctx.Err() != nil && r.More() {
+		r.Value()
 	}
-	return r.scanner.more()
+	return r.More()
 }
+
+func (r *reader) next() value { return nextValue(&r.Scanner) }
 
 // read fills n from the JSON that starts with first.
 func (r *reader) read(n *node, first value) {
@@ -30,7 +34,7 @@ func (r *reader) read(n *node, first value) {
 			if inner := n.field(r.next().text); inner != nil {
 				r.read(inner, r.next())
 			} else {
-				r.skip()
+				r.Value()
 			}
 		}
 		r.next()

@@ -1,5 +1,7 @@
 package filter
 
+import "github.com/poller/poller/internal/jsonscan"
+
 // A kind is a set of JSON types. An attribute that SQS gives as digits is both
 // a string, as Lambda has it, and a number, so that "numeric" works on it.
 type kind uint8
@@ -25,6 +27,24 @@ func newValue(k kind, text string) value {
 		v.number = parseNumber(text)
 	}
 	return v
+}
+
+// nextValue reads one token. It is the zero value for a closing bracket.
+func nextValue(s *jsonscan.Scanner) value {
+	token := s.Token()
+	switch token[0] {
+	case '}', ']':
+		return value{}
+	case '{':
+		return value{kind: kindObject}
+	case '[':
+		return value{kind: kindList}
+	case 't', 'f', 'n':
+		return newValue(kindLiteral, token)
+	case '"':
+		return newValue(kindString, jsonscan.Unquote(token))
+	}
+	return newValue(kindNumber, token)
 }
 
 func (v value) is(k kind) bool { return v.kind&k != 0 }

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/poller/poller/internal/jsonscan"
 )
 
 // maxTemplateBytes refuses a body's template unread.
@@ -118,7 +120,8 @@ func (t template) checkKeys(quoted []bool, sample string) error {
 		if at += len(t.texts[i]) + len(f.String()); !quoted[i] {
 			continue
 		}
-		if _, rest := nextValue(`"` + sample[at:]); strings.HasPrefix(strings.TrimLeft(rest, jsonSpace), ":") {
+		s := jsonscan.Scanner{Rest: `"` + sample[at:]}
+		if s.Token(); strings.HasPrefix(strings.TrimLeft(s.Rest, jsonscan.Space), ":") {
 			return fmt.Errorf("%s stands in a field's name, but a message must not pick the fields", f)
 		}
 	}

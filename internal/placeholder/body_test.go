@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/poller/poller/internal/harness/seeded"
+	"github.com/poller/poller/internal/jsonscan"
 )
 
 const asJSON, asForm, asText = "application/json", "application/x-www-form-urlencoded; charset=utf-8", "text/plain"
@@ -111,7 +112,7 @@ func shape(t failer, body, contentType string) (names []string) {
 		name, _ := token.(string)
 		if bracket, ok := token.(json.Delim); ok {
 			name = bracket.String()
-		} else if !strings.HasPrefix(strings.TrimLeft(body[decoder.InputOffset():], jsonSpace), ":") {
+		} else if !strings.HasPrefix(strings.TrimLeft(body[decoder.InputOffset():], jsonscan.Space), ":") {
 			name = "value"
 		}
 		names = append(names, name)

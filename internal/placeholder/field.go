@@ -8,6 +8,8 @@ import (
 	"unicode"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
+	"github.com/poller/poller/internal/jsonscan"
 )
 
 // maxValueBytes is about all that servers take in a URL or a header.
@@ -107,7 +109,7 @@ func jsonValue(raw string) (value, error) {
 	case raw == "":
 		return value{}, errMissing
 	case raw[0] == '"':
-		return value{unquote(raw), raw}, nil
+		return value{jsonscan.Unquote(raw), raw}, nil
 	}
 	return value{raw, raw}, nil
 }

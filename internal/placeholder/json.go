@@ -4,12 +4,11 @@ import (
 	"encoding/json"
 	"strconv"
 	"strings"
+
+	"github.com/poller/poller/internal/jsonscan"
 )
 
-const jsonSpace = " \t\r\n"
-
-// find returns the part of valid JSON at a dotted path, as written, or "". It
-// copies nothing: encoding/json takes 70 times a long list's size to reach one item.
+// find returns the part of valid JSON at a dotted path, as written, or "".
 func find(text, path string) string {
 	for key := range strings.SplitSeq(path, ".") {
 		if text = member(text, key); text == "" {
@@ -21,61 +20,22 @@ func find(text, path string) string {
 
 // member is what an object has under key, or an array at that index, or "".
 func member(text, key string) (found string) {
-	text = strings.TrimLeft(text, jsonSpace)
-	switch rest := text[1:]; text[0] {
-	case '{':
-		// Of a repeated key the last counts, as in most decoders.
-		for name, rest := nextValue(rest); name != ""; name, rest = nextValue(rest) {
-			var value string
-			if value, rest = nextValue(rest); unquote(name) == key {
+	s := jsonscan.Scanner{Rest: text}
+	switch s.Token() {
+	case "{":
+		for s.More() { // of a repeated key the last counts, as in most decoders
+			if name, value := s.Token(), s.Value(); jsonscan.Unquote(name) == key {
 				found = value
 			}
 		}
-	case '[':
-		if index, err := strconv.ParseUint(key, 10, 31); err == nil {
-			for found, rest = nextValue(rest); found != "" && index > 0; index-- {
-				found, rest = nextValue(rest)
+	case "[":
+		for index, err := strconv.ParseUint(key, 10, 31); err == nil && s.More(); index-- {
+			if value := s.Value(); index == 0 {
+				return value
 			}
 		}
 	}
 	return found
-}
-
-// nextValue cuts the next key or value from the inside of a valid object or
-// array. At the closing bracket it is "".
-func nextValue(text string) (value, rest string) {
-	text = strings.TrimLeft(text, jsonSpace+",:")
-	if !strings.ContainsAny(text[:1], `{["`) {
-		end := strings.IndexAny(text, jsonSpace+",]}")
-		return text[:end], text[end:]
-	}
-	depth, inString := 0, false
-	for i := 0; ; i++ {
-		switch c := text[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			inString = !inString
-		case inString:
-		case c == '{', c == '[':
-			depth++
-		case c == '}', c == ']':
-			depth--
-		}
-		if depth == 0 && !inString {
-			return text[:i+1], text[i+1:]
-		}
-	}
-}
-
-// unquote decodes a valid JSON string.
-func unquote(quoted string) string {
-	if !strings.Contains(quoted, `\`) {
-		return quoted[1 : len(quoted)-1]
-	}
-	var text string
-	_ = json.Unmarshal([]byte(quoted), &text)
-	return text
 }
 
 // inStrings says of each field whether it stands inside a JSON string, and gives

@@ -1,4 +1,4 @@
-package filter
+package jsonscan
 
 import (
 	"encoding/json"
@@ -16,23 +16,22 @@ func FuzzTheScannerReadsWhatGoReads(f *testing.F) {
 		if !json.Valid([]byte(text)) || !utf8.ValidString(text) {
 			return
 		}
-		s, d := &scanner{text}, json.NewDecoder(strings.NewReader(text))
+		s, d := &Scanner{text}, json.NewDecoder(strings.NewReader(text))
 		d.UseNumber()
 		for want, err := d.Token(); err == nil; want, err = d.Token() {
 			if want == nil {
 				want = "null"
 			}
-			if _, bracket := want.(json.Delim); bracket {
-				if got := s.token(); got != fmt.Sprint(want) {
-					t.Fatalf("got %q, want %v", got, want)
-				}
-			} else if got := s.next().text; got != fmt.Sprint(want) {
-				t.Fatalf("got %q, want %q", got, want)
+			got := s.Token()
+			if _, isText := want.(string); isText && got[0] == '"' {
+				got = Unquote(got)
+			}
+			if got != fmt.Sprint(want) {
+				t.Fatalf("got %q, want %v", got, want)
 			}
 		}
-		s = &scanner{text}
-		if s.skip(); strings.TrimSpace(s.rest) != "" {
-			t.Errorf("skip left %q", s.rest)
+		if got := (&Scanner{text}).Value(); got != strings.Trim(text, Space) {
+			t.Errorf("the whole value is %q", got)
 		}
 	})
 }
