@@ -10,6 +10,8 @@ for local_name in $(env | sed -n 's/^\(AWS_[A-Z0-9_]*\)=.*/\1/p'); do
 	[ "$local_name" = AWS_CA_BUNDLE ] || unset "$local_name"
 done
 export AWS_ENDPOINT_URL="$local_endpoint"
+# Go's SDK makes the client that assumes a profile's role before it reads that.
+export AWS_ENDPOINT_URL_STS="$local_endpoint"
 export AWS_ACCESS_KEY_ID=test AWS_SECRET_ACCESS_KEY=test
 export AWS_REGION=us-east-1 AWS_DEFAULT_REGION=us-east-1
 export AWS_CONFIG_FILE=/dev/null AWS_SHARED_CREDENTIALS_FILE=/dev/null
