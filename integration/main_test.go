@@ -80,7 +80,7 @@ func isolate() error {
 		}
 	}
 	for name, value := range map[string]string{
-		"AWS_ENDPOINT_URL": localStack, "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test",
+		"AWS_ENDPOINT_URL": localStack, "AWS_ENDPOINT_URL_STS": localStack, "AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": "test",
 		"AWS_REGION": region, "AWS_DEFAULT_REGION": region, "AWS_EC2_METADATA_DISABLED": "true",
 		"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
 		"DOCKER_HOST":       "unix://" + filepath.Join(scratch, "no-docker"),
