@@ -87,6 +87,9 @@ func (f failure) giveUp() (remedy, time.Duration) {
 
 func (f failure) ownFault() (remedy, time.Duration) {
 	asked, overdue := f.outcome.delay(), f.policy.Overdue(f.message)
+	if f.outcome.Verdict == Unavailable && asked < f.usual() {
+		asked = 0 // a target's Retry-After is the least wait, and a short one would spend receives in seconds
+	}
 	last := f.policy.MaxReceives > 0 && f.message.Receives >= f.policy.MaxReceives
 	// A follower's receives and its time were spent while it waited behind another message.
 	untried := f.laneGoesOn && f.outcome.Verdict == Fail && f.follower && f.tries < min(f.policy.MaxReceives, maxTriesInPlace)
