@@ -19,6 +19,8 @@ const (
 	// are refused, and if they fail plainly.
 	leastPastRefused, leastPastFailed = 10, 200
 	slowestLearnedTurn                = 2500 * ms
+	// outageWait is how long a run goes on while nothing passes.
+	outageWait = 15 * sec
 	// longestReturn is from a recovery until what was put aside has its turn.
 	longestReturn = 20 * time.Minute
 )
@@ -58,10 +60,23 @@ func (h *history) setback(m *message) violation {
 		return violation{"healthy not dead-lettered", fmt.Sprintf("%v was dead-lettered at %v", m, m.gone())}
 	case m.deleted.at > h.deliveredBy():
 		return violation{"progress", fmt.Sprintf("%v was not delivered by %v", m, h.deliveredBy())}
-	case m.firstHandedOut > h.workedBy() && !m.behindOutage():
+	case m.firstHandedOut > h.workedBy()+h.stranded(m.previous) && !m.behindOutage():
 		return violation{"progress", fmt.Sprintf("%v was not received by %v", m, h.workedBy())}
 	}
 	return violation{}
+}
+
+// stranded is how long the message, and those ahead of it, stayed hidden because a
+// process kept them untried at a run's end, and was then replaced.
+func (h *history) stranded(m *message) (hidden time.Duration) {
+	if m == nil || h.Schedule.Lives == 0 {
+		return 0
+	}
+	hidden = h.stranded(m.previous)
+	if hidden == 0 && slices.ContainsFunc(m.deliveries, func(d *delivery) bool { return d.parked() && len(d.calls) == 0 && d.resumption == nil }) {
+		return (shortestKeep + h.Schedule.Every).Truncate(h.Schedule.Every)
+	}
+	return hidden
 }
 
 func (m *message) deadLettered() bool { return m.redriven != never || m.copied != never }
@@ -72,7 +87,7 @@ func (m *message) deadLettered() bool { return m.redriven != never || m.copied !
 //   - Or no process keeps the bad messages, and more come back than a tick must get past.
 func (h *history) crowdedOut(m *message) bool {
 	cold := h.Schedule.Lives > 0
-	if cold && m.queue.badCount() > leastPastRefused*int(longestBackoff/h.Schedule.Every) {
+	if cold && m.queue.badCount() > h.pastRefused()*int(longestBackoff/h.Schedule.Every) {
 		return true
 	}
 	return m.previous != nil && h.crowdedOut(m.previous) || slices.ContainsFunc(m.deliveries, func(d *delivery) bool {
@@ -144,7 +159,17 @@ func (s scenario) returnedBy(putAside time.Duration) time.Duration {
 
 // turnComes is how long a message that was put aside may wait. While nothing passes, a tick tries only a few.
 func (s scenario) turnComes() time.Duration {
-	return max(longestReturn, time.Duration(s.Queues[0].badCount()/leastPastRefused)*s.Schedule.Every)
+	return max(longestReturn, time.Duration(s.Queues[0].badCount()/s.pastRefused())*s.Schedule.Every)
+}
+
+// pastRefused is the bad messages that a tick must get past, or as many as its rate
+// and the target let it try in the time that it waits.
+func (s scenario) pastRefused() int {
+	q, turn := s.Queues[0], s.Processes[0].gap()
+	if q.Target.Trouble == fewAtOnce {
+		turn = max(turn, q.Bad.Takes/time.Duration(q.Target.Limit))
+	}
+	return min(leastPastRefused, int(outageWait/max(turn, ms)))
 }
 
 func (q queueSpec) receivesToSpare() bool { return q.MaxReceives == 0 || q.MaxReceives >= 1000 }
