@@ -34,15 +34,14 @@ type lane struct {
 
 // An attempt is the next try of a lane whose first message has failed. It is zero for any other lane.
 type attempt struct {
-	cause     string
+	cause string
+	// restUntil also holds its place among kept lanes, should the run end before its turn.
 	restUntil time.Time
 	// party is the call that it failed in. It shares its next with no other lanes than
 	// that one's, and with at most so many messages.
-	party *call
-	most  int
-	// first says that it has failed only once. It then goes ahead, to show soon whether the pace was the cause.
-	first   bool
-	crowded bool // see [gate.Verdict]
+	party          *call
+	most           int
+	ahead, crowded bool // see [gate.Verdict]
 }
 
 // name is what SQS would deliver again, in place of the lane: its FIFO group, or its one message.
@@ -91,7 +90,7 @@ func (l *lane) arrive(at, first time.Time, most int) { l.received, l.arrived, l.
 
 // inherit gives a new lane the past that it had when it was kept. most bounds its next call.
 func (l *lane) inherit(k *keptLane, most int) {
-	l.received, l.arrived, l.followed, l.attempt = k.received, k.arrived, k.followed, attempt{cause: k.cause, most: most}
+	l.received, l.arrived, l.followed, l.attempt = k.received, k.arrived, k.followed, attempt{cause: k.cause, restUntil: k.dueAt, most: most}
 	for i, key := range k.keys {
 		l.messages[i].key = key
 	}

@@ -46,22 +46,21 @@ func (u *lineup) resume(l *lane) {
 }
 
 // endRests queues the lanes that have rested, and returns when the next will have.
-// A batch that is being halved goes first, as that soonest finds a part that passes.
 func (u *lineup) endRests(now time.Time) (next time.Time) {
-	var batches []*lane
+	var ahead []*lane
 	u.resting = slices.DeleteFunc(u.resting, func(l *lane) bool {
 		switch {
 		case l.restUntil.After(now):
 			next = earlier(next, l.restUntil)
 			return false
-		case l.most > 1 || l.first:
-			batches = append(batches, l)
+		case l.ahead:
+			ahead = append(ahead, l)
 		default:
 			u.retries = append(u.retries, l)
 		}
 		return true
 	})
-	u.retries = slices.Insert(u.retries, 0, batches...)
+	u.retries = slices.Insert(u.retries, 0, ahead...)
 	return next
 }
 

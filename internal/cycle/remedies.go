@@ -49,7 +49,7 @@ func (r *remedies) apply(c *call, m *message, f failure) {
 			r.recorder.messageFailed(r.window.caller, m, cause, "in "+delay.Round(time.Millisecond).String()+", in this run")
 		}
 		r.ledger.putBack(m)
-		l.retry(attempt{cause: cause, restUntil: r.clock.now.Add(delay), party: c, first: f.verdict.Failures == 1, most: f.verdict.CallSize, crowded: f.verdict.Crowded})
+		l.retry(attempt{cause: cause, restUntil: r.clock.now.Add(delay), party: c, ahead: f.verdict.Ahead, most: f.verdict.CallSize, crowded: f.verdict.Crowded})
 		r.settler.resume(l)
 	case keep:
 		r.recorder.messageFailed(r.window.caller, m, cause, keptAttempt)

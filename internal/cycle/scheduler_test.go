@@ -191,9 +191,9 @@ func TestRetriesAndNewMessagesTakeTurns(t *testing.T) {
 	equal(t, "calls", s.callsInTurn(1), "A1, B1, A2, B2, A3, A4")
 }
 
-func TestFirstRetriesAndHalvesGoAheadOfOtherRetries(t *testing.T) {
+func TestRetriesGoAheadOfOthersWhenTheGateSaysSo(t *testing.T) {
 	s, lanes := testScheduler(3, false), failedIn(&call{}, "A1 B1 C1", 1)
-	lanes[1].first, lanes[2].most = true, 2
+	lanes[1].ahead, lanes[2].ahead = true, true
 	for _, l := range lanes {
 		s.resume(t0, l)
 	}

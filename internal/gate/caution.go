@@ -19,18 +19,23 @@ type Retries struct {
 type caution struct {
 	proven    int // the highest level at which a call has passed
 	lastStart time.Time
-	// misses counts the calls that have failed since one last passed, and refused says that any was.
-	misses  int
-	refused bool
-	since   time.Time
+	// misses counts the calls that have failed since one last passed, and suspects those of
+	// messages that keep being refused. refused says that any call was.
+	misses, suspects int
+	refused          bool
+	since            time.Time
 }
 
 func (c *caution) started(now time.Time) { c.lastStart = now }
 
-func (c *caution) passed(level int) { c.proven, c.misses, c.refused = max(c.proven, level), 0, false }
+func (c *caution) passed(level int) {
+	*c = caution{proven: max(c.proven, level), lastStart: c.lastStart}
+}
 
-func (c *caution) missed(started time.Time, refused bool) {
-	c.refused = c.refused || refused
+func (c *caution) missed(started time.Time, refused, suspect bool) {
+	if c.refused = c.refused || refused; refused && suspect {
+		c.suspects++
+	}
 	if c.misses++; c.misses == 1 {
 		c.since = started
 	}
@@ -41,7 +46,7 @@ func (c *caution) crowded(level int) bool { return level > max(c.proven, 1) }
 // retries are spaced out while nothing passes, and keep to the level that is proven.
 func (c *caution) retries(now time.Time, level int) Retries {
 	r := Retries{Crowded: c.crowded(level)}
-	if c.refused && c.misses >= stallAfter && now.Sub(c.since) >= cautionAfter {
+	if c.suspects >= roundRetries || c.refused && c.misses >= stallAfter && now.Sub(c.since) >= cautionAfter {
 		r.At = c.lastStart.Add(maxPause / 2)
 		r.Held, r.Yield = r.Crowded || r.At.After(now), c.proven == 0
 	}

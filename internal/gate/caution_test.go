@@ -7,7 +7,9 @@ import (
 
 func TestRetriesAreSpacedOutOnlyWhileNothingPasses(t *testing.T) {
 	r := newRoute()
-	r.Passed(r.now, r.call(1, 2, 5*ms), r.fresh())
+	beside, c := r.call(1, 1, 0), r.call(1, 2, 5*ms)
+	r.Passed(r.now, beside, r.fresh())
+	r.Passed(r.now, c, r.fresh())
 	for range stallAfter {
 		r.refuse("bad")
 	}
@@ -54,4 +56,26 @@ func TestRepeatsYieldUntilACallHasPassed(t *testing.T) {
 		}
 		equal(t, "yield", r.Retries(r.now, 1).Yield, want)
 	}
+}
+
+func TestCallBesideOneThatDoesNotPassProvesNoRoom(t *testing.T) {
+	r := newRoute()
+	r.call(1, 1, 0) // it will be refused
+	r.Passed(r.now, r.call(1, 2, ms), r.fresh())
+	equal(t, "a second call is a crowd", r.Retries(r.now, 2).Crowded, true)
+}
+
+func TestSuspectsThatKeepBeingRefusedAreSpacedOutAtOnce(t *testing.T) {
+	r := newRoute()
+	ids := make([]string, roundRetries)
+	for i := range ids {
+		ids[i] = r.fresh()
+		r.refuse(ids[i])
+		r.passNew(1)
+	}
+	for _, id := range ids {
+		equal(t, "held", r.Retries(r.now, 1).Held, false)
+		r.refuse(id)
+	}
+	equal(t, "held", r.Retries(r.now, 1).Held, true)
 }

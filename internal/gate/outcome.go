@@ -6,7 +6,7 @@ import "time"
 type Call struct {
 	started         time.Time
 	messages, level int
-	misses          int // the gate's count
+	passes, misses  int // the gate's counts
 	spell           *spell
 	passed, cleared bool
 	// excused says that a refusal of it says nothing of this gate's pace.
@@ -23,7 +23,7 @@ func (g *Gate) Started(now time.Time, messages, level int) Call {
 		g.streak.resumeAt = now.Add(g.streak.pause).Round(0)
 	}
 	g.pace.started(now, g.streak.calls > 0)
-	return Call{started: now, messages: messages, level: level, misses: g.misses, spell: g.pace.spell, shared: g.member.started(now, messages)}
+	return Call{started: now, messages: messages, level: level, passes: g.passes, misses: g.misses, spell: g.pace.spell, shared: g.member.started(now, messages)}
 }
 
 // Ended takes a call that has returned, before its outcomes. It reports whether the
@@ -52,6 +52,11 @@ func (g *Gate) Passed(now time.Time, c *Call, id string) {
 	if g.clearedAt = now; r.kept {
 		g.recoveredAt = now
 	}
+	g.admitted(now, c, r)
+}
+
+// admitted takes a message that the target had room for, and cuts the pace if it was refused before.
+func (g *Gate) admitted(now time.Time, c *Call, r *record) {
 	// In a smaller call it may only have left a bad message behind.
 	current := r.spell == g.pace.spell || r.spell != nil && now.Sub(r.last) < Patience
 	if current && r.size == c.messages && !c.cleared {
@@ -65,7 +70,8 @@ func (g *Gate) Passed(now time.Time, c *Call, id string) {
 func (g *Gate) callPassed(now time.Time, c *Call) {
 	level := max(c.level-(g.misses-c.misses), 1) // calls that have failed since may have taken no place at the target
 	g.round.pass()
-	g.caution.passed(level)
+	// Calls that are about to be refused, or to end, prove no room at the target.
+	g.caution.passed(min(level, g.running+1, g.passes-c.passes+1))
 	if c.started.Before(g.streak.firstStart) && g.streak.paused(now) {
 		return // it began before the target asked for this pause
 	}
@@ -112,6 +118,9 @@ type Verdict struct {
 	Failures, CallSize int
 	// Crowded says that it was refused beside more calls than the target is known to take.
 	Crowded bool
+	// Ahead puts its retry before others. A first one soon shows whether the pace was the
+	// cause, and a batch that is being halved soon finds a part that passes.
+	Ahead bool
 }
 
 // Failed takes a call's failures, and returns a verdict on each.
@@ -129,21 +138,24 @@ func (g *Gate) Failed(now time.Time, c *Call, failures []Failure) []Verdict {
 		g.countRefusal(now, c, failures, size)
 	}
 	if !c.passed {
-		g.callFailed(now, c, size > 0)
+		g.callFailed(now, c, size > 0, g.records.open(failures[0].ID).suspect)
 	}
 	verdicts := make([]Verdict, len(failures))
 	for i, f := range failures {
 		r := g.records.open(f.ID)
 		crowded := r.suspect && g.caution.crowded(c.level)
 		step, rest := g.next(now, f, r, crowded, r.rest(failures[0].ID, g.Gap(), g.pace.progress > 0.6))
-		verdicts[i] = Verdict{Step: step, Rest: max(rest, f.RetryAfter), Failures: r.failures, CallSize: r.most, Crowded: crowded}
+		verdicts[i] = Verdict{
+			Step: step, Rest: max(rest, f.RetryAfter), Failures: r.failures, CallSize: r.most,
+			Crowded: crowded, Ahead: r.failures == 1 || r.shared && r.most > 1,
+		}
 	}
 	return verdicts
 }
 
-func (g *Gate) callFailed(now time.Time, c *Call, refused bool) {
+func (g *Gate) callFailed(now time.Time, c *Call, refused, suspect bool) {
 	g.misses++
-	g.caution.missed(c.started, refused)
+	g.caution.missed(c.started, refused, suspect)
 	if !refused && !g.Down(now) { // the target had room for it
 		g.ramp = min(g.ramp+1, 4*g.cfg.Slots)
 		g.pace.passed(now, g.unpaced())
@@ -178,6 +190,9 @@ func (g *Gate) countRefusal(now time.Time, c *Call, failures []Failure, size int
 
 func (g *Gate) countFailure(now time.Time, c *Call, f Failure) {
 	r := g.records.open(f.ID)
+	if !g.Down(now) {
+		g.admitted(now, c, r)
+	}
 	r.fail(now, g.passes)
 	r.spell, r.shared, r.kept = nil, false, true
 	if g.round.answered = true; !c.passed && !r.suspect {

@@ -31,18 +31,16 @@ type pace struct {
 // A spell is the calls from one cut to the next.
 type spell struct {
 	calls, refused, cleared float64
-	// Time counts as a gap for each call that followed a pass, and in full while calls
-	// were refused. So time with nothing to do is left out.
-	gaps         float64
+	// Time counts as a gap for each call, and as stuck for any longer wait after a refusal.
+	// So time with nothing to do is left out.
 	paced, stuck time.Duration
 }
 
 // cut is a little under the rate that the target took, if calls now go at the given one.
 func (s *spell) cut(rate, lost float64) float64 {
-	seconds := min(max(s.paced.Seconds(), s.gaps/rate), (s.gaps+20)/rate) // a long climb says little
-	if s.gaps > 0 {
-		rate = s.gaps / seconds
-	}
+	calls := max(s.calls, 1)
+	seconds := min(max(s.paced.Seconds(), calls/rate), (calls+20)/rate) // a long climb says little
+	rate = calls / seconds
 	taken := min((s.calls-lost)/(seconds+s.stuck.Seconds()), rate)
 	return max(margin*taken, min(rate*math.Pow(maxCut, s.refused), 2*taken), floorRate)
 }
@@ -58,10 +56,8 @@ func (p *pace) next() time.Time { return p.lastSlot.Add(p.gap()) }
 
 // started takes a call. stuck says that the last to end was refused.
 func (p *pace) started(now time.Time, stuck bool) {
-	if p.spell.calls++; stuck {
-		p.spell.stuck += now.Sub(p.lastStart)
-	} else {
-		p.spell.gaps, p.spell.paced = p.spell.gaps+1, p.spell.paced+p.gap()
+	if p.spell.calls, p.spell.paced = p.spell.calls+1, p.spell.paced+p.gap(); stuck {
+		p.spell.stuck += max(now.Sub(p.lastStart)-p.gap(), 0)
 	}
 	p.calls++
 	p.lastStart, p.lastSlot = now, later(p.next(), now.Add(-min(Slack, p.gap()/4)))

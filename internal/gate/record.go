@@ -33,7 +33,8 @@ type record struct {
 
 	// size is the messages that were last refused with it, and most how many its next call may hold.
 	size, most int
-	shared     bool
+	// shared says that the fault may be another's, and apart that the target has once answered for it alone.
+	shared, apart bool
 
 	// What its refusals say of the pace, should it pass: their last spell, their
 	// number in it, and the last one's level.
@@ -58,6 +59,8 @@ func (r *record) refuse(now time.Time, passes, size int, whole bool) {
 	if r.size == 0 && !r.suspect {
 		r.failures = 0 // those of another kind may have been an outage's
 	}
+	r.apart = r.apart || !whole
+	whole = !r.apart
 	wasSuspect, wasShared := r.suspect, r.shared
 	othersPassed := r.fail(now, passes)
 	if r.shared = whole && size > 1; r.shared || wasShared {

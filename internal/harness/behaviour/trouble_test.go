@@ -171,7 +171,7 @@ func oneIn(n int) func() bool {
 
 func TestRandomRefusalsAreNotTakenForALimit(t *testing.T) {
 	t.Parallel()
-	for n, speed := range map[int]float64{2: 0.55, 20: 0.9} {
+	for n, speed := range map[int]float64{2: 0.65, 20: 0.9} {
 		t.Run(fmt.Sprint("one in ", n), func(t *testing.T) {
 			t.Parallel()
 			onSchedule(t, standardKinds, 3, func(s *schedule) {

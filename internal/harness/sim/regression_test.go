@@ -286,3 +286,12 @@ func TestSeedsThatOnceBrokeARule(t *testing.T) {
 		mustHold(t, rapid.Custom(drawFaults).Example(seed))
 	}
 }
+
+func TestMixesThatOnceBrokeARule(t *testing.T) {
+	for _, seed := range []int{988, 2270, 4592, 5829} {
+		mustHold(t, rapid.Custom(drawMix).Example(seed))
+	}
+	for _, seed := range []int{1094061, 1361363} {
+		mustHold(t, scenarios.Example(seed))
+	}
+}
