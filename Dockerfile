@@ -1,4 +1,4 @@
-# A static, non-root image of poller serve: see docs/serve.md.
+# A static, non-root image of poller serve: see docs/cli.md.
 # It needs BuildKit, which sets BUILDPLATFORM and TARGETARCH.
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src

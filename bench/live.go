@@ -48,7 +48,7 @@ func (b *bench) live(ctx context.Context) error {
 	b.paragraph("A million messages a day arrive at random (Poisson). The poller is a function of %d MB with a tick every %gs; the "+
 		"peers never stop. All run side by side, each on a queue of its own, and are measured for %gs after a first %[2]gs. "+
 		"The wait is from a message's send to its handler call.", functionMB, interval.Seconds(), measuredIntervals*interval.Seconds())
-	b.paragraph("A month is SQS's requests and the poller's Lambda time at [list prices](cost.md#prices), without sends or metrics. " +
+	b.paragraph("A month is SQS's requests and the poller's Lambda time at [list prices](measurements.md#prices), without sends or metrics. " +
 		"A peer's host is left out of its bill. Faults are order violations and duplicates.")
 	b.paragraph("![A month's bill against the wait, for each consumer on live traffic](%s)", costChartFile)
 	for _, c := range all {

@@ -1,7 +1,7 @@
 // Command bench measures the poller beside other SQS consumers, against
 // pollertest, and prints Markdown. It needs Linux, Node 20 and a quiet machine.
 //
-//	go run . -docs ../docs
+//	go run . -docs ../docs/contributors
 //	go run . -suite peers -consumers poller,loop -workloads steady -runs 1
 //	go run . -suite peers,live -baseline HEAD~1
 //	go run . -suite peers,instant -consumers poller -profile profiles

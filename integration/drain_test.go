@@ -94,7 +94,7 @@ func TestTheLocalSetUpDrainsBothQueuesWithOneDeleteACycle(t *testing.T) {
 	}
 }
 
-// This also measures the times in docs/deploy.md, which it logs and does not judge.
+// This also measures the times in docs/contributors/measurements.md, which it logs and does not judge.
 func TestSingleModeTakesTenTimesTheDeletes(t *testing.T) {
 	const rounds = 7
 	type run struct {

@@ -106,7 +106,7 @@ func dropRepeats(raws []types.Message) []types.Message {
 	return kept
 }
 
-// move panics on a step that the diagram in docs/design.md lacks: going on could
+// move panics on a step that the diagram in docs/contributors/design.md lacks: going on could
 // delete a message unhandled, where a crash only repeats it.
 func (g *ledger) move(m *message, to state, from ...state) {
 	if !slices.Contains(from, m.state) {

@@ -10,7 +10,7 @@ var (
 	HTTPEndpoints = declare(text("table"), Setting{
 		Name: "POLLER_HTTP_ENDPOINTS", Section: HTTPTarget,
 		Help: "in place of a target, the table that gives each key its own endpoint", Takes: "a secret's complete ARN or, outside the template, a file's path",
-		More:      "See [an endpoint for each key](http.md#an-endpoint-for-each-key)",
+		More:      "See [an endpoint for each key](tenants.md#an-endpoint-for-each-key)",
 		Parameter: `Type: String, Default: "", AllowedPattern: "(arn:[a-z-]+:secretsmanager:[a-z0-9-]+:[0-9]{12}:secret:[^*?, ]+)?", ConstraintDescription: "must be a secret's ARN, since no file of endpoints is packed with the function"`,
 	})
 	HTTPMethod = declare(text("method").or("POST"), Setting{
@@ -24,7 +24,7 @@ var (
 	HTTPBody = declare(text("template"), Setting{
 		Name: "POLLER_HTTP_BODY", Field: "HTTPConfig.Body", Section: HTTPTarget, Blank: "the message's",
 		Help: "the body to send, in which {body.name} stands for a field of the message and {body} for all of it",
-		More: "See [a body of your own](http.md#a-body-of-your-own)",
+		More: "See [a body of your own](apis.md#a-body-of-your-own)",
 	})
 	HTTPHeaders = declare(headers(), Setting{
 		Name: "POLLER_HTTP_HEADERS", Field: "HTTPConfig.Headers", Section: HTTPTarget, Secret: true,
@@ -94,7 +94,7 @@ var (
 	HTTPSuccessAnswer = declare(text("pattern"), Setting{
 		Name: "POLLER_HTTP_SUCCESS_ANSWER", Field: "HTTPConfig.SuccessAnswer", Section: HTTPTarget,
 		Help: `what the answer's JSON must match to commit a message, such as {"ok": [true]}`,
-		More: "See [errors in the answer](http.md#errors-in-the-answer)",
+		More: "See [errors in the answer](apis.md#errors-in-the-answer)",
 	})
 	HTTPUnavailableAnswer = declare(text("pattern"), Setting{
 		Name: "POLLER_HTTP_UNAVAILABLE_ANSWER", Field: "HTTPConfig.UnavailableAnswer", Section: HTTPTarget,

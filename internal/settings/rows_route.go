@@ -28,12 +28,12 @@ var (
 	RateLimit = declare(rate(), Setting{
 		Name: "POLLER_RATE_LIMIT", Field: "Route.RateLimit", Section: Everyday,
 		Help: "messages started, evenly spaced",
-		More: "See [rate limit](limits.md#rate-limit)",
+		More: "See [rate limit](trouble.md#rate-limit)",
 	})
 	MaxDelay = declare(duration(100*time.Millisecond, 12*time.Hour), Setting{
 		Name: "POLLER_MAX_DELAY", Field: "Route.MaxDelay", Section: Everyday, Blank: "until the next tick; 1s when serving",
 		Help: "longest that a message should wait to be received",
-		More: "Shorter costs more: see [cost](cost.md)",
+		More: "Shorter costs more: see [cost](deploy.md#what-it-costs)",
 	})
 	HandlerTimeout = declare(duration(time.Millisecond, 12*time.Hour), Setting{
 		Name: "POLLER_HANDLER_TIMEOUT", Field: "Route.HandlerTimeout", Section: Everyday, Blank: "the run's end; in a service, 15m",
@@ -47,12 +47,12 @@ var (
 	ActiveHours = declare(text("hours").and(parses(ParseHours)), Setting{
 		Name: "POLLER_ACTIVE_HOURS", Field: "Route.ActiveHours", Section: Delivery, Blank: "always",
 		Help: "when to work", Takes: "`01:00-05:00 Europe/Berlin`",
-		More: "See [active hours](limits.md#active-hours)",
+		More: "See [active hours](trouble.md#active-hours)",
 	})
 	SharedLimit = declare(text("name").and(checkLimitName), Setting{
 		Name: "POLLER_SHARED_LIMIT", Field: "Route.SharedLimit", Section: Delivery,
 		Help: "a name under which routes share one rate limit",
-		More: "See [one limit for many](limits.md#one-limit-for-many)",
+		More: "See [one limit for many](trouble.md#one-limit-for-many)",
 	})
 	Priority = declare(within(-maxPriority, maxPriority, kind[int]{value: "n", form: Number, parse: parseSigned}), Setting{
 		Name: "POLLER_PRIORITY", Field: "Route.Priority", Section: Delivery, Blank: "0",
@@ -127,7 +127,7 @@ var (
 	BatchSize = declare(count(10_000).or(10), Setting{
 		Name: "POLLER_BATCH_SIZE", Field: "Route.BatchSize", Section: Tuning,
 		Help: "most messages in one receive, and in one call to a target that takes batches",
-		More: "Over 10 needs such a target and a standard queue: see [large batches](limits.md#large-batches)",
+		More: "Over 10 needs such a target and a standard queue: see [large batches](targets.md#large-batches)",
 	})
 	BatchWindow = declare(duration(0, 5*time.Minute), Setting{
 		Name: "POLLER_BATCH_WINDOW", Field: "Route.BatchWindow", Section: Tuning, Blank: "1s for a batch size over 10",

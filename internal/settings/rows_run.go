@@ -15,7 +15,7 @@ var (
 	Config = declare(text("file"), Setting{
 		Name: "POLLER_CONFIG", Section: WholeRun, OwnTemplate: true,
 		Help: "several routes", Takes: "a YAML or JSON file, or the JSON itself",
-		More: "See [routes file](routes.md). For the stock binary only",
+		More: "See [routes file](settings.md#a-routes-file). For the stock binary only",
 	})
 	LogLevel = declare(keyword("level", "debug", "info", "warn", "error").or("info"), Setting{
 		Name: "POLLER_LOG_LEVEL", Section: WholeRun,
@@ -44,13 +44,13 @@ var (
 	MaxInvocations = declare(count(1000).or(1), Setting{
 		Name: "POLLER_MAX_INVOCATIONS", Field: "Config.MaxInvocations", Section: WholeRun,
 		Help:      "invocations that may share one tick's backlog",
-		More:      "See [scaling out](limits.md#scaling-out)",
+		More:      "See [scaling out](trouble.md#scaling-out)",
 		Parameter: `Type: Number, Default: 1, MinValue: 1`,
 	})
 	ScheduleInterval = declare(duration(time.Second, 31*day).or(time.Minute), Setting{
 		Name: "POLLER_SCHEDULE_INTERVAL", Field: "Config.ScheduleInterval", Section: WholeRun, OwnTemplate: true,
 		Help: "time between ticks",
-		More: "It matters for [rates under one message a tick](limits.md#rate-limit). The template sets it from `ScheduleMinutes`",
+		More: "It matters for [rates under one message a tick](trouble.md#rate-limit). The template sets it from `ScheduleMinutes`",
 	})
 	FlushMargin = declare(duration(100*time.Millisecond, time.Hour).or(time.Second), Setting{
 		Name: "POLLER_FLUSH_MARGIN", Field: "Config.FlushMargin", Section: WholeRun,
@@ -59,12 +59,12 @@ var (
 	GracePeriod = declare(duration(time.Second, 12*time.Hour).or(25*time.Second), Setting{
 		Name: "POLLER_GRACE_PERIOD", Field: "Config.GracePeriod", Section: WholeRun, ServeOnly: true,
 		Help: "how long a service lets running calls finish when it is told to stop",
-		More: "See [stopping](serve.md#stopping)",
+		More: "See [stopping](cli.md#stopping)",
 	})
 	Listen = declare(text("address").and(checkAddress), Setting{
 		Name: "POLLER_LISTEN", Section: WholeRun, ServeOnly: true, Blank: "off",
 		Help: "where a service answers /healthz and /metrics", Takes: "such as `:9090` or `127.0.0.1:9090`",
-		More: "See [health and metrics](serve.md#health-and-metrics)",
+		More: "See [health and metrics](metrics.md#in-a-service)",
 	})
 )
 

@@ -10,7 +10,7 @@ var (
 	S3PayloadBuckets = declare(list("buckets").and(checkBuckets), Setting{
 		Name: "POLLER_S3_PAYLOAD_BUCKETS", Section: Everyday,
 		Help: "buckets from which the payloads of AWS's extended clients may be read", Takes: "names, with commas between",
-		More:      "See [payloads in S3](s3-payloads.md)",
+		More:      "See [payloads in S3](targets.md#payloads-in-s3)",
 		Parameter: `Type: String, Default: "", AllowedPattern: "([A-Za-z0-9._-]+(,[A-Za-z0-9._-]+)*)?"`,
 	})
 	S3PayloadMaxBytes = declare(count(unbounded).or(32<<20), Setting{

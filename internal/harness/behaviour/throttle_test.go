@@ -14,7 +14,7 @@ import (
 // figures are the least share of a limit to use, and the most for refusals and for requests a message.
 type figures struct{ used, refused, requests float64 }
 
-// roughly is for the cases that docs/trouble.md gives no figures for.
+// roughly is for the cases that docs/contributors/measurements.md gives no figures for.
 var roughly = figures{0.8, 0.1, 0.3}
 
 func (s *schedule) keptToTheLimit(perSecond float64, want figures) {
@@ -31,7 +31,7 @@ func TestRouteLearnsTheTargetsLimit(t *testing.T) {
 		name      string
 		perSecond float64
 		limit     func() limit
-		want      figures // those of docs/trouble.md, before rounding
+		want      figures // those of docs/contributors/measurements.md, before rounding
 	}{
 		{"bucket of 2 a second", 2, tokenBucket(2, 2), figures{0.965, 0.075, 0.295}},
 		{"bucket of 20 a second", 20, tokenBucket(20, 20), figures{0.985, 0.035, 0.205}},

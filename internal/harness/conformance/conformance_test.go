@@ -124,7 +124,7 @@ func (b behaviour) check(t *testing.T, backend string, c client) {
 	case !differs && got != b.want:
 		t.Errorf("%s differs from %s\n got: %q\nwant: %q", backend, standard, got, b.want)
 	case differs && got == b.want:
-		t.Errorf("%s now agrees with %s: take this off the differences and docs/conformance.md", backend, standard)
+		t.Errorf("%s now agrees with %s: take this off the differences and docs/contributors/conformance.md", backend, standard)
 	case differs && got != listed:
 		t.Errorf("%s differs in a new way\n   got: %q\nlisted: %q\n  want: %q", backend, got, listed, b.want)
 	}

@@ -76,7 +76,7 @@ func TestDifferencesNameRealBehaviours(t *testing.T) {
 // The page has a section for each server and one for the assumptions, with the
 // behaviours' names in italics.
 func TestDocsListTheSameDifferences(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/conformance.md")
+	page, err := os.ReadFile("../../../docs/contributors/conformance.md")
 	if err != nil {
 		t.Fatal(err)
 	}
