@@ -179,10 +179,10 @@ func (p *planner) starved(s *snapshot) bool {
 	return s.slots > 0 && !p.quota.reached() && !p.finished() && p.polls.prompt(s) == 0 && p.wantsMessages(s) && p.size(s).Max > 0
 }
 
-// endTurn returns when a planned recheck needs the loop, or zero.
+// endTurn returns when a poll that hangs may call for another, or zero.
 func (p *planner) endTurn(s *snapshot) (wake time.Time) {
 	p.replacements = 0
-	if p.recheck.planned() && len(p.polls) > 0 {
+	if p.recheck.planned() && len(p.polls) > 0 || p.doubtsPoll(s) {
 		// By then the newest poll, too, has shown whether it sleeps.
 		if at := later(p.recheck.at, p.polls[len(p.polls)-1].started.Add(s.trip.slowPollThreshold())); at.After(s.now) {
 			return at
@@ -250,13 +250,19 @@ func (p *planner) mayOverlap(s *snapshot) bool {
 	if len(p.polls) == 0 || p.recheck.due(s.now) {
 		return true
 	}
-	flowing := p.polls.prompt(s) == len(p.polls) && len(p.polls) < p.width
+	flowing := p.polls.prompt(s) == len(p.polls) && len(p.polls) < p.width || p.doubtsPoll(s) && p.polls.prompt(s) == 0
 	if s.probing || s.callTime.needsTrial() || !flowing && p.replacements <= 0 {
 		return false
 	}
 	// Sizes are unknown until messages come, so each is taken to be the largest allowed.
 	p.pressed = s.heldBytes+(p.polls.requested()+s.receiveSize)*s.queue.MaxBytes > s.byteLimit
 	return !p.pressed
+}
+
+// doubtsPoll reports whether the one open poll is falsely empty, if it hangs. On a FIFO
+// queue the depth cannot say, since it counts groups that are locked.
+func (p *planner) doubtsPoll(s *snapshot) bool {
+	return len(p.polls) == 1 && p.claim.stands() && !s.fifo
 }
 
 // reserved is the most that the open polls may bring, beyond the one that a route may always make.
@@ -400,7 +406,7 @@ func (p *planner) found(s *snapshot, open *poll, c *cycle, result pollResult) (p
 		p.claim.pay(len(c.messages), true)
 	}
 	p.noteActivity(s.now)
-	if p.catchUp == nil || p.catchUp.delay == 0 || p.catchUp.delay > gatherTime {
+	if p.catchUp == nil || p.catchUp.delay > gatherTime { // a tick leaves a trickle to the next one
 		p.trickle.observe(s.now, result)
 	}
 	p.shallow = result.waited && !result.full

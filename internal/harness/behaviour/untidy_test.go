@@ -66,14 +66,14 @@ func TestShortAndEmptyAnswersDoNotMeanCaughtUp(t *testing.T) {
 	onSchedule(t, kinds, 3, func(s *schedule) {
 		s.start(poller.Route{Handler: takes(callTime)})
 		s.live(1_000_000, ticksFor(1_000_000))
-		longest := 75 * time.Second
-		if strings.HasSuffix(s.Name(), "lagging_55s") { // it may confirm a wrong stop
-			longest = 130 * time.Second
+		longest, longestTick := 75*time.Second, 10*time.Second
+		if strings.HasSuffix(s.Name(), "lagging_55s") { // it may confirm a wrong stop, and leave the next tick twice the work
+			longest, longestTick = 130*time.Second, 20*time.Second
 		}
 		measured(s, "99th percentile wait", s.wait99(), 0, longest)
-		measured(s, "mean tick", s.meanTick(), 0, 10*time.Second)
+		measured(s, "longest tick", slices.Max(s.took), 0, longestTick)
 		measured(s, "requests a message", s.requestsAMessage(), 0.2, 0.45)
-		s.Logf("longest tick: %v; dollars a month: %.2f", slices.Max(s.took), s.bill())
+		s.Logf("mean tick: %v; dollars a month: %.2f", s.meanTick(), s.bill())
 	})
 }
 
