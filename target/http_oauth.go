@@ -101,7 +101,8 @@ func (e *tokenEndpoint) fetch(ctx context.Context, s *secrets) (*token, error) {
 	if err != nil {
 		return nil, poller.Unavailable(fmt.Errorf("%s: %w", e.label, tokenError(ctx, err)))
 	}
-	t := &token{authorization: issued.Type() + " " + issued.AccessToken}
+	// Issuers have many words for a bearer token, and any other kind needs more than a header.
+	t := &token{authorization: "Bearer " + issued.AccessToken}
 	if hasControl(t.authorization) {
 		return nil, poller.Unavailable(fmt.Errorf("%s: it holds a control character, which a header cannot", e.label))
 	}

@@ -200,3 +200,22 @@ func TestHTTPReadsTheClientSecretAgainOnlyWhenItIsRefused(t *testing.T) {
 		t.Errorf("%d reads of the secret and %d tokens, want 2 and 3", v.reads.Load(), s.issued)
 	}
 }
+
+// issuing answers a request for a token as given. Its API wants "Bearer abc".
+func issuing(contentType, body string) *target.HTTP {
+	return must(target.NewHTTP(oauthClient(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/token" {
+			w.Header().Set("Content-Type", contentType)
+			fmt.Fprint(w, body)
+		} else if r.Header.Get("Authorization") != "Bearer abc" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	})))
+}
+
+func TestHTTPSendsATokenAsBearerWhateverItsIssuerCallsIt(t *testing.T) {
+	for _, kind := range []string{"jwt-bearer", "BearerToken", "access_token", ""} {
+		h := issuing("application/json", `{"access_token": "abc", "token_type": "`+kind+`"}`)
+		wantOutcome(t, h.Handle(t.Context(), order), committed)
+	}
+}
