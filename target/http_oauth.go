@@ -2,11 +2,14 @@ package target
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +25,8 @@ const (
 	// When a replacement is refused from its first use, the next will be too.
 	// It is kept this long, since issuers limit tokens and some bill for them.
 	replacementPause = 10 * time.Second
+
+	maxTokenBytes = 1 << 20 // of the issuer's answer
 )
 
 var errClientRefused = errors.New("check the client's id, secret, scopes and audience")
@@ -86,7 +91,7 @@ func newTokenEndpoint(cfg *HTTPConfig, transport http.RoundTripper) *tokenEndpoi
 	e := &tokenEndpoint{
 		config: &clientcredentials.Config{TokenURL: cfg.OAuthTokenURL, Scopes: slices.Clone(cfg.OAuthScopes)},
 		// A redirect would take the client's secret along.
-		client: &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		client: &http.Client{Transport: jsonLabeller{transport}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
 		label:  "get a token from " + endpoint.Host,
 	}
 	if cfg.OAuthAudience != "" {
@@ -116,6 +121,26 @@ func (e *tokenEndpoint) fetch(ctx context.Context, s *secrets) (*token, error) {
 	}
 	e.last = t
 	return t, nil
+}
+
+// A jsonLabeller calls JSON by its name. Package oauth2 reads text/plain as a form.
+type jsonLabeller struct{ next http.RoundTripper }
+
+func (l jsonLabeller) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := l.next.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	var a answer
+	if err := a.read(resp.Body, maxTokenBytes, 0); err != nil {
+		return nil, err
+	}
+	if json.Valid([]byte(a.body)) {
+		resp.Header.Set("Content-Type", "application/json")
+	}
+	resp.Body = io.NopCloser(strings.NewReader(a.body))
+	return resp, nil
 }
 
 // tokenError leaves out the answer's own words, which may echo the client's secret.

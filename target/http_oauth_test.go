@@ -219,3 +219,16 @@ func TestHTTPSendsATokenAsBearerWhateverItsIssuerCallsIt(t *testing.T) {
 		wantOutcome(t, h.Handle(t.Context(), order), committed)
 	}
 }
+
+func TestHTTPReadsATokenHoweverItsAnswerIsLabelled(t *testing.T) {
+	const form = "application/x-www-form-urlencoded"
+	for _, label := range []string{"text/plain; charset=utf-8", form, "text/html", ""} {
+		for _, body := range []string{`{"access_token": "abc"}`, "\ufeff{\"access_token\": \"abc\"}\r\n"} {
+			wantOutcome(t, issuing(label, body).Handle(t.Context(), order), committed)
+		}
+		wantOutcome(t, issuing(label, `{"error": "invalid_scope"}`).Handle(t.Context(), order), unavailable, "invalid_scope")
+	}
+	for _, label := range []string{"text/plain", form} {
+		wantOutcome(t, issuing(label, "access_token=abc").Handle(t.Context(), order), committed)
+	}
+}
