@@ -37,7 +37,7 @@ func (a *auth) current(ctx context.Context) (c credentials, err error) {
 		return c, err
 	}
 	if c.token, err = a.tokens.get(ctx); err == nil && c.token.expired(time.Now()) {
-		c.token, err = a.tokens.replace(ctx, c.token)
+		c.token, err = a.tokens.replace(ctx, c.token, 0)
 	}
 	return c, err
 }
@@ -47,12 +47,16 @@ func (a *auth) current(ctx context.Context) (c credentials, err error) {
 func (a *auth) renew(ctx context.Context, refused credentials, status int) (c credentials, err error) {
 	c = refused
 	if c.sent {
-		if c.secrets, err = a.secrets.replace(ctx, c.secrets); err != nil {
+		if c.secrets, err = a.secrets.replace(ctx, c.secrets, 0); err != nil {
 			return c, err
 		}
 	}
-	if c.token != nil && status == http.StatusUnauthorized && c.token.worthReplacing(time.Now()) {
-		c.token, err = a.tokens.replace(ctx, c.token)
+	switch {
+	case c.token == nil:
+	case status == http.StatusForbidden:
+		c.token, err = a.tokens.replace(ctx, c.token, forbiddenPause)
+	case c.token.worthReplacing(time.Now()):
+		c.token, err = a.tokens.replace(ctx, c.token, 0)
 	}
 	return c, err
 }
@@ -67,7 +71,7 @@ func (a *auth) fetchToken(ctx context.Context, endpoint *tokenEndpoint) (*token,
 	if !errors.Is(err, errClientRefused) {
 		return t, err
 	}
-	fresh, readErr := a.secrets.replace(ctx, used)
+	fresh, readErr := a.secrets.replace(ctx, used, 0)
 	if readErr != nil || fresh.source == used.source {
 		return nil, errors.Join(err, readErr)
 	}

@@ -54,7 +54,7 @@ type HTTPConfig struct {
 	// {secret:key}. During a rotation give two, with a space between them.
 	SigningKey string
 	// OAuthTokenURL issues a bearer token for the client credentials grant. All
-	// calls share the token, which is fetched again at its expiry or after a 401.
+	// calls share the token, which is fetched again at its expiry, or after a 401 or a 403.
 	OAuthTokenURL string
 	// OAuthClientID and OAuthClientSecret are each a literal or {secret:key}.
 	OAuthClientID, OAuthClientSecret string

@@ -25,6 +25,8 @@ const (
 	// When a replacement is refused from its first use, the next will be too.
 	// It is kept this long, since issuers limit tokens and some bill for them.
 	replacementPause = 10 * time.Second
+	// A 403 may mean a dead token, but more often does not. It replaces one at most this often.
+	forbiddenPause = 30 * time.Second
 
 	maxTokenBytes = 1 << 20 // of the issuer's answer
 )

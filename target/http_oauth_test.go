@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -128,7 +129,7 @@ func TestHTTPRenewsATokenBeforeItExpires(t *testing.T) {
 }
 
 func TestHTTPAsksForFewTokensWhenAllAreRefused(t *testing.T) {
-	for status, want := range map[int]int{http.StatusUnauthorized: 7, http.StatusForbidden: 1} {
+	for status, want := range map[int]int{http.StatusUnauthorized: 7, http.StatusForbidden: 3} {
 		synctest.Test(t, func(t *testing.T) {
 			s := &issuer{api: func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }}
 			h := must(target.NewHTTP(oauthClient(s.ServeHTTP)))
@@ -231,4 +232,26 @@ func TestHTTPReadsATokenHoweverItsAnswerIsLabelled(t *testing.T) {
 	for _, label := range []string{"text/plain", form} {
 		wantOutcome(t, issuing(label, "access_token=abc").Handle(t.Context(), order), committed)
 	}
+}
+
+func TestHTTPReplacesADeadTokenThatGetsA403(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var issued atomic.Int32
+		var dies atomic.Pointer[time.Time]
+		h := must(target.NewHTTP(oauthClient(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/token" {
+				dies.Store(new(time.Now().Add(time.Minute)))
+				fmt.Fprintf(w, `{"access_token": "%d"}`, issued.Add(1))
+			} else if r.Header.Get("Authorization") != fmt.Sprint("Bearer ", issued.Load()) || time.Now().After(*dies.Load()) {
+				w.WriteHeader(http.StatusForbidden)
+			}
+		})))
+		for range 25 {
+			together(t, h, committed)
+			time.Sleep(7 * time.Second)
+		}
+		if n := issued.Load(); n != 3 {
+			t.Errorf("%d tokens that last a minute in three minutes", n)
+		}
+	})
 }

@@ -102,7 +102,7 @@ func (q *Queue) Ready(ctx context.Context) error {
 // Probe makes the checks of [Queue.Ready] afresh. SQS has no way to test
 // sqs:SendMessage without sending.
 func (q *Queue) Probe(ctx context.Context) error {
-	_, err := q.destination.replace(ctx, q.destination.value.Load())
+	_, err := q.destination.replace(ctx, q.destination.value.Load(), 0)
 	return err
 }
 
