@@ -103,7 +103,8 @@ func (h *HTTP) deliver(ctx context.Context, d delivery) (answer, error) {
 	if err != nil || h.judge.isSuccess(resp.status) || !refusedCredentials(resp.status) || resp.overQuota() {
 		return resp, err
 	}
-	fresh, err := h.auth.renew(ctx, used, resp.status)
+	meaning, _ := h.judge.weigh(resp)
+	fresh, err := h.auth.renew(ctx, used, resp.status, meaning)
 	if err != nil {
 		return answer{}, blameTarget(ctx, fmt.Errorf("%s: status %d, then %w", h.label, resp.status, err))
 	}

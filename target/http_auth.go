@@ -7,6 +7,10 @@ import (
 	"time"
 )
 
+// secretPause is the least time between the reads of the secret that refusals
+// cause. Each read is billed, and a spent quota refuses every call.
+const secretPause = 10 * time.Second
+
 // An auth keeps the credentials that all of a target's calls share.
 type auth struct {
 	secrets *cache[secrets]
@@ -44,10 +48,14 @@ func (a *auth) current(ctx context.Context) (c credentials, err error) {
 
 // renew fetches again what a 401 or a 403 may have been about. The calls that
 // were refused with the same credentials share one fetch.
-func (a *auth) renew(ctx context.Context, refused credentials, status int) (c credentials, err error) {
+func (a *auth) renew(ctx context.Context, refused credentials, status int, meaning verdict) (c credentials, err error) {
 	c = refused
 	if c.sent {
-		if c.secrets, err = a.secrets.replace(ctx, c.secrets, 0); err != nil {
+		pause := secretPause
+		if meaning == reject { // the message gets no later call
+			pause = 0
+		}
+		if c.secrets, err = a.secrets.replace(ctx, c.secrets, pause); err != nil {
 			return c, err
 		}
 	}
@@ -71,7 +79,7 @@ func (a *auth) fetchToken(ctx context.Context, endpoint *tokenEndpoint) (*token,
 	if !errors.Is(err, errClientRefused) {
 		return t, err
 	}
-	fresh, readErr := a.secrets.replace(ctx, used, 0)
+	fresh, readErr := a.secrets.replace(ctx, used, secretPause)
 	if readErr != nil || fresh.source == used.source {
 		return nil, errors.Join(err, readErr)
 	}

@@ -1,6 +1,7 @@
 package target_test
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -196,4 +197,51 @@ func TestOnlyThisPackageBringsInOAuth2(t *testing.T) {
 			t.Errorf("%s: imports OAuth2 is %v (%v)", dir, got, err)
 		}
 	}
+}
+
+// Do makes the vault the SDK's HTTP client, for tests in virtual time.
+func (v *vault) Do(*http.Request) (*http.Response, error) {
+	v.reads.Add(1)
+	body := must(json.Marshal(map[string]*string{"SecretString": v.secret.Load()}))
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(bytes.NewReader(body))}, nil
+}
+
+// wantingNew is a target whose secret is old, and whose API answers that with status.
+func wantingNew(awsCfg aws.Config, status int, permanent ...int) (*target.HTTP, *vault) {
+	v := &vault{}
+	v.secret.Store(new("old"))
+	cfg := bearer("", awsCfg)
+	cfg.AWS.HTTPClient, cfg.PermanentStatuses = v, permanent
+	return over(inMemory(0, func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "Bearer new" {
+			w.WriteHeader(status)
+		}
+	}), cfg), v
+}
+
+func TestHTTPReadsTheSecretAFewTimesForManyRefusals(t *testing.T) {
+	_, awsCfg := newVault(t, "")
+	for _, status := range []int{http.StatusUnauthorized, http.StatusForbidden} {
+		synctest.Test(t, func(t *testing.T) {
+			h, v := wantingNew(awsCfg, status)
+			for range 72 {
+				wantOutcome(t, h.Handle(t.Context(), order), unavailable)
+				time.Sleep(250 * time.Millisecond)
+			}
+			if n := v.reads.Load(); n != 3 {
+				t.Errorf("%d reads for 72 answers of %d in 18 s, want 3", n, status)
+			}
+			v.secret.Store(new("new"))
+			time.Sleep(2 * time.Second)
+			wantOutcome(t, h.Handle(t.Context(), order), committed)
+		})
+	}
+}
+
+func TestHTTPRejectsNoMessageOverAnOldSecret(t *testing.T) {
+	_, awsCfg := newVault(t, "")
+	h, v := wantingNew(awsCfg, http.StatusForbidden, http.StatusForbidden)
+	wantOutcome(t, h.Handle(t.Context(), order), rejected)
+	v.secret.Store(new("new"))
+	wantOutcome(t, h.Handle(t.Context(), order), committed)
 }

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
@@ -55,17 +57,21 @@ func TestHTTPSignsTheWebhookIDThatTheHeadersGive(t *testing.T) {
 
 func TestHTTPSignsAgainWithAKeyThatHasChanged(t *testing.T) {
 	v, awsCfg := newVault(t, "whsec_"+private+"!")
-	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+	awsCfg.HTTPClient = v
+	receiver := inMemory(0, func(w http.ResponseWriter, r *http.Request) {
 		if verify(signingKey("b"), string(must(io.ReadAll(r.Body))), r.Header) != nil {
 			w.WriteHeader(http.StatusUnauthorized)
 		}
 	})
-	h := must(target.NewHTTP(target.HTTPConfig{URL: url, SigningKey: "{secret}", Secret: "key", AWS: awsCfg}))
-	wantOutcome(t, h.Ready(t.Context()), backsOff, "signing key")
-	v.secret.Store(new(signingKey("a")))
-	wantOutcome(t, h.Handle(t.Context(), order), unavailable, "401")
-	v.secret.Store(new(signingKey("b")))
-	wantOutcome(t, h.Handle(t.Context(), order), committed)
+	synctest.Test(t, func(t *testing.T) {
+		h := over(receiver, target.HTTPConfig{SigningKey: "{secret}", Secret: "key", AWS: awsCfg})
+		wantOutcome(t, h.Ready(t.Context()), backsOff, "signing key")
+		v.secret.Store(new(signingKey("a")))
+		wantOutcome(t, h.Handle(t.Context(), order), unavailable, "401")
+		v.secret.Store(new(signingKey("b")))
+		time.Sleep(10 * time.Second)
+		wantOutcome(t, h.Handle(t.Context(), order), committed)
+	})
 }
 
 func TestHTTPRefusesAWebhookIDThatNoMessageCouldHave(t *testing.T) {
