@@ -61,6 +61,9 @@ type HTTPConfig struct {
 	// OAuthScopes and OAuthAudience go with the request for a token, if set.
 	OAuthScopes   []string
 	OAuthAudience string
+	// OAuthForm is further fields for that request, written as in a URL's query:
+	// "resource=https://api.example.com&tenant=7".
+	OAuthForm string
 	// SigV4 signs requests for a service: "lambda" for a function URL, or
 	// "execute-api" for API Gateway. The region is the host's, or else the AWS field's.
 	SigV4 string

@@ -35,7 +35,7 @@ var errClientRefused = errors.New("check the client's id, secret, scopes and aud
 
 func checkOAuth(cfg *HTTPConfig, header http.Header, bad *problems) {
 	if cfg.OAuthTokenURL == "" {
-		if cfg.OAuthClientID+cfg.OAuthClientSecret+cfg.OAuthAudience != "" || len(cfg.OAuthScopes) > 0 {
+		if cfg.OAuthClientID+cfg.OAuthClientSecret+cfg.OAuthAudience+cfg.OAuthForm != "" || len(cfg.OAuthScopes) > 0 {
 			bad.check("OAuthTokenURL", errors.New("not set, but other OAuth settings are"))
 		}
 		return
@@ -50,6 +50,28 @@ func checkOAuth(cfg *HTTPConfig, header http.Header, bad *problems) {
 	bad.check("OAuthTokenURL", err)
 	bad.check("OAuthClientID", checkClientPart(cfg.OAuthClientID))
 	bad.check("OAuthClientSecret", checkClientPart(cfg.OAuthClientSecret))
+	bad.check("OAuthForm", checkForm(cfg.OAuthForm))
+}
+
+// checkForm quotes no value, which may be secret.
+func checkForm(text string) error {
+	errSpelling := errors.New("not fields such as resource=api&tenant=7, written as in a URL's query")
+	form, err := url.ParseQuery(text)
+	switch {
+	case err != nil || hasControl(text):
+		return errSpelling
+	case usesSecret(text):
+		return errors.New("{secret} cannot stand in the form, but only in the client's id and secret")
+	}
+	for name, values := range form {
+		switch {
+		case name == "" || slices.Contains(values, ""):
+			return errSpelling
+		case slices.Contains([]string{"client_id", "client_secret", "scope", "audience"}, name):
+			return fmt.Errorf("%s has a setting of its own", name)
+		}
+	}
+	return nil
 }
 
 func checkClientPart(text string) error {
@@ -96,8 +118,9 @@ func newTokenEndpoint(cfg *HTTPConfig, transport http.RoundTripper) *tokenEndpoi
 		client: &http.Client{Transport: jsonLabeller{transport}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
 		label:  "get a token from " + endpoint.Host,
 	}
+	e.config.EndpointParams, _ = url.ParseQuery(cfg.OAuthForm) // it has been checked
 	if cfg.OAuthAudience != "" {
-		e.config.EndpointParams = url.Values{"audience": {cfg.OAuthAudience}}
+		e.config.EndpointParams.Set("audience", cfg.OAuthAudience)
 	}
 	return e
 }

@@ -255,3 +255,17 @@ func TestHTTPReplacesADeadTokenThatGetsA403(t *testing.T) {
 		}
 	})
 }
+
+func TestHTTPAddsFieldsToTheRequestForAToken(t *testing.T) {
+	s := &issuer{}
+	cfg := oauthClient(s.ServeHTTP)
+	cfg.OAuthAudience, cfg.OAuthForm = "shop", "resource=https://api.test/&grant_type=account_credentials"
+	wantOutcome(t, must(target.NewHTTP(cfg)).Ready(t.Context()), committed)
+	if got := s.form.Encode(); got != "audience=shop&grant_type=account_credentials&resource=https%3A%2F%2Fapi.test%2F" {
+		t.Errorf("asked with %s", got)
+	}
+	for _, cfg.OAuthForm = range []string{"resource: " + private, "a=%" + private, "=" + private, "a=b\nc=d", "scope=a", "client_secret=" + private, "a={secret:b}"} {
+		_, err := target.NewHTTP(cfg)
+		wantBadFields(t, err, "OAuthForm")
+	}
+}

@@ -19,7 +19,7 @@ func TestPartnerAPIIsCalledAlikeFromVariablesFlagsAndTheRoutesFile(t *testing.T)
 	api := serveHook(t, func(w http.ResponseWriter, r *http.Request) {
 		if id, secret, ok := r.BasicAuth(); ok {
 			w.Header().Set("Content-Type", "application/json")
-			fmt.Fprintf(w, `{"access_token": "%s %s %s %s"}`, id, secret, r.FormValue("scope"), r.FormValue("audience"))
+			fmt.Fprintf(w, `{"access_token": "%s %s %s %s %s"}`, id, secret, r.FormValue("scope"), r.FormValue("audience"), r.Form["resource"])
 			return
 		}
 		body, _ := io.ReadAll(r.Body)
@@ -31,6 +31,7 @@ func TestPartnerAPIIsCalledAlikeFromVariablesFlagsAndTheRoutesFile(t *testing.T)
 		"queue": "orders", "target": api + "/orders/{body.id}", "run-max-messages": "1", "http-method": "PUT", "http-headers": "X-Id: {body.id}",
 		"http-oauth-token-url": api + "/token", "http-oauth-client-id": "me", "http-oauth-client-secret": "pw",
 		"http-oauth-scopes": "read,write", "http-oauth-audience": "shop", "http-signing-key": oldKey + " " + newKey,
+		"http-oauth-form": "resource=https://a.test/&resource=b%26c",
 	} {
 		env["POLLER_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_"))] = value
 		flags = append(flags, "--"+name, value)
@@ -46,6 +47,7 @@ func TestPartnerAPIIsCalledAlikeFromVariablesFlagsAndTheRoutesFile(t *testing.T)
   http-oauth-client-secret: pw
   http-oauth-scopes: [read, write]
   http-oauth-audience: shop
+  http-oauth-form: resource=https://a.test/&resource=b%26c
   http-signing-key: [`+oldKey+`, `+newKey+`]
 `)
 	_, queue := serveSQS(t, 0)
@@ -55,7 +57,7 @@ func TestPartnerAPIIsCalledAlikeFromVariablesFlagsAndTheRoutesFile(t *testing.T)
 	execute(t, env, "run").expect(t, 0, "", "")
 	execute(t, nil, flags...).expect(t, 0, "", "")
 	execute(t, nil, "run", "--config", "routes.yaml").expect(t, 0, "", "")
-	if want := "PUT /orders/7 Bearer me pw read write shop 7 <nil>\n"; calls.String() != strings.Repeat(want, 3) {
+	if want := "PUT /orders/7 Bearer me pw read write shop [https://a.test/ b&c] 7 <nil>\n"; calls.String() != strings.Repeat(want, 3) {
 		t.Errorf("got\n%swant three times\n%s", &calls, want)
 	}
 }

@@ -55,6 +55,10 @@ var (
 		Name: "POLLER_HTTP_OAUTH_AUDIENCE", Field: "HTTPConfig.OAuthAudience", Section: HTTPTarget,
 		Help: "audience to ask for, if the token's issuer wants one",
 	})
+	HTTPOAuthForm = declare(text("fields"), Setting{
+		Name: "POLLER_HTTP_OAUTH_FORM", Field: "HTTPConfig.OAuthForm", Section: HTTPTarget, Secret: true,
+		Help: "further fields of the request for a token", Takes: "`name=value&name=value`, as in a URL's query",
+	})
 	HTTPSigningKey = declare(mapped(list("keys"), withSpaces), Setting{
 		Name: "POLLER_HTTP_SIGNING_KEY", Field: "HTTPConfig.SigningKey", Section: HTTPTarget, Secret: true,
 		Help: "sign requests as Standard Webhooks, with two keys during a rotation", Takes: "`whsec_` and base64, or `{secret:key}`",

@@ -78,6 +78,7 @@ Parameters:
   HttpOauthClientSecret: {Type: String, Default: "", NoEcho: true, Description: "The OAuth2 client's secret: a literal or {secret:key}."}
   HttpOauthScopes: {Type: String, Default: "", Description: "Scopes to ask for, with commas or spaces between them."}
   HttpOauthAudience: {Type: String, Default: "", Description: "Audience to ask for, if the token's issuer wants one."}
+  HttpOauthForm: {Type: String, Default: "", NoEcho: true, Description: "Further fields of the request for a token: name=value&name=value, as in a URL's query."}
   HttpSigningKey: {Type: String, Default: "", NoEcho: true, Description: "Sign requests as Standard Webhooks, with two keys during a rotation: whsec_ and base64, or {secret:key}."}
   HttpSigv4: {Type: String, Default: "", AllowedValues: ["", lambda, execute-api], Description: "Sign requests for a function URL or for API Gateway."}
   HttpWorkerHeaders: {Type: String, Default: "", Description: "Send Elastic Beanstalk's worker headers: true or false."}
@@ -274,6 +275,7 @@ Resources:
           POLLER_HTTP_OAUTH_CLIENT_SECRET: !Ref HttpOauthClientSecret
           POLLER_HTTP_OAUTH_SCOPES: !Ref HttpOauthScopes
           POLLER_HTTP_OAUTH_AUDIENCE: !Ref HttpOauthAudience
+          POLLER_HTTP_OAUTH_FORM: !Ref HttpOauthForm
           POLLER_HTTP_SIGNING_KEY: !Ref HttpSigningKey
           POLLER_HTTP_SIGV4: !Ref HttpSigv4
           POLLER_HTTP_WORKER_HEADERS: !Ref HttpWorkerHeaders
