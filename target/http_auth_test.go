@@ -2,6 +2,7 @@ package target_test
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -244,4 +245,10 @@ func TestHTTPRejectsNoMessageOverAnOldSecret(t *testing.T) {
 	wantOutcome(t, h.Handle(t.Context(), order), rejected)
 	v.secret.Store(new("new"))
 	wantOutcome(t, h.Handle(t.Context(), order), committed)
+}
+
+func TestHTTPSigningCredentialsThatCannotBeFetchedAreAnOutage(t *testing.T) {
+	down := aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) { return aws.Credentials{}, io.EOF })
+	h := over(nil, target.HTTPConfig{SigV4: "lambda", AWS: aws.Config{Region: "us-east-1", Credentials: down}})
+	wantOutcome(t, h.Ready(t.Context()), unavailable, "credentials for SigV4")
 }

@@ -16,6 +16,8 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+
+	"github.com/poller/poller"
 )
 
 // maxSkew is a little under the five minutes that AWS allows a signature.
@@ -60,7 +62,7 @@ func (s *signer) retrieve(ctx context.Context) (aws.Credentials, error) {
 	defer cancel()
 	credentials, err := s.credentials.Retrieve(ctx)
 	if err != nil {
-		return aws.Credentials{}, fmt.Errorf("get credentials for SigV4: %w", err)
+		return aws.Credentials{}, poller.Unavailable(fmt.Errorf("get credentials for SigV4: %w", err))
 	}
 	return credentials, nil
 }

@@ -10,8 +10,11 @@ import (
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+	"github.com/aws/smithy-go"
 
+	"github.com/poller/poller"
 	"github.com/poller/poller/internal/awserror"
 	"github.com/poller/poller/internal/sdkfix"
 )
@@ -58,13 +61,23 @@ func NewReader(cfg aws.Config, ref string) *Reader {
 	return r
 }
 
-// Read makes a request each time.
+// Read makes a request each time. A failure that may pass is marked unavailable.
 func (r *Reader) Read(ctx context.Context) (*Value, error) {
 	out, err := r.client.GetSecretValue(ctx, &secretsmanager.GetSecretValueInput{SecretId: &r.ref}, func(o *secretsmanager.Options) {
 		o.HTTPClient = sdkfix.PlainBody(o.HTTPClient)
 	})
 	if err != nil {
-		return nil, awserror.Describe("secretsmanager:GetSecretValue", r.label, err)
+		if err = awserror.Describe("secretsmanager:GetSecretValue", r.label, err); mayPass(err) {
+			err = poller.Unavailable(err)
+		}
+		return nil, err
 	}
 	return &Value{Label: r.label, Text: cmp.Or(aws.ToString(out.SecretString), string(out.SecretBinary))}, nil
+}
+
+// mayPass is false if Secrets Manager refused the request itself, as for a
+// missing secret or a denied permission.
+func mayPass(err error) bool {
+	_, refused := errors.AsType[smithy.APIError](err)
+	return !refused || retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err) == aws.TrueTernary
 }

@@ -49,7 +49,7 @@ func (l *loader) load(ctx context.Context, inUse *version) (*version, error) {
 	// After the table, so that a field which was added before its entry is there.
 	var value *secret.Value
 	if l.secret != nil {
-		if value, err = readSecret(ctx, l.secret); err != nil {
+		if value, err = l.secret.Read(ctx); err != nil {
 			return nil, err
 		}
 		v.secretSum = sha256.Sum256([]byte(value.Text))

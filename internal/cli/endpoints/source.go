@@ -9,11 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/retry"
-	"github.com/aws/smithy-go"
-
-	"github.com/poller/poller"
 	"github.com/poller/poller/internal/cli/routesfile"
 	"github.com/poller/poller/internal/secret"
 	"github.com/poller/poller/internal/settings"
@@ -50,7 +45,7 @@ func newSource(cfg Config) source {
 		reader := secret.NewReader(cfg.HTTP.AWS, cfg.From)
 		_, name, _ := strings.Cut(cfg.From, ":secret:")
 		return source{name, func(ctx context.Context, _ func([]byte) bool) ([]byte, error) {
-			value, err := readSecret(ctx, reader)
+			value, err := reader.Read(ctx)
 			if err != nil {
 				return nil, err
 			}
@@ -91,14 +86,4 @@ func readFile(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
 	return routesfile.ReadEndpointsFile(path)
-}
-
-// readSecret marks a failure that may pass as unavailable.
-func readSecret(ctx context.Context, reader *secret.Reader) (*secret.Value, error) {
-	value, err := reader.Read(ctx)
-	_, answered := errors.AsType[smithy.APIError](err)
-	if err != nil && (!answered || retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err) == aws.TrueTernary) {
-		return nil, poller.Unavailable(err)
-	}
-	return value, err
 }
