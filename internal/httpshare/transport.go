@@ -1,6 +1,7 @@
 package httpshare
 
 import (
+	"context"
 	"math"
 	"net"
 	"net/http"
@@ -16,15 +17,25 @@ const (
 	// request that crosses that close must be repeated. It also retires the
 	// connections of a process that Lambda froze.
 	idleTimeout = 4 * time.Second
+	// All calls share an HTTP/2 connection, so one that goes silent stops them
+	// all. It gets a ping after so long, and is closed if that has no answer.
+	pingAfter, pingTimeout = 15 * time.Second, 10 * time.Second
 )
 
 // NewTransport returns the transport of a target with one host.
 func NewTransport() *http.Transport {
+	return newTransport((&net.Dialer{Timeout: ConnectTimeout}).DialContext)
+}
+
+type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
+
+func newTransport(dial dialFunc) *http.Transport {
 	return &http.Transport{
 		Proxy:                  http.ProxyFromEnvironment,
-		DialContext:            (&net.Dialer{Timeout: ConnectTimeout}).DialContext,
+		DialContext:            dial,
 		TLSHandshakeTimeout:    ConnectTimeout,
 		ForceAttemptHTTP2:      true,
+		HTTP2:                  &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingTimeout},
 		DisableCompression:     true,
 		IdleConnTimeout:        idleTimeout,
 		MaxConnsPerHost:        descriptors.ForTargets(),

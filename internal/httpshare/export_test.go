@@ -1,0 +1,4 @@
+package httpshare
+
+// NewTransportOver is NewTransport with a test's own network.
+var NewTransportOver = newTransport
