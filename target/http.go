@@ -3,6 +3,7 @@ package target
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"net/http"
 	"net/url"
@@ -140,9 +141,7 @@ func (h *HTTP) send(ctx context.Context, d delivery, c credentials) (answer, err
 
 // request is made for each attempt, since a signature holds the time.
 func (h *HTTP) request(ctx context.Context, d delivery, header http.Header, c credentials) (*http.Request, error) {
-	if h.signer != nil || c.signingKeys != nil {
-		header = header.Clone()
-	}
+	header = maps.Clone(header) // signatures and the wire add to it
 	req := newRequest(ctx, h.method, d.url, header, d.body)
 	if c.signingKeys != nil {
 		signWebhook(header, d.body, c.signingKeys)

@@ -69,6 +69,7 @@ func (w *wire) exchange(ctx context.Context, build func(context.Context) (*http.
 		if err != nil {
 			return answer{}, err
 		}
+		watch.header = req.Header
 		resp, err := w.roundTrip(transport, req, j)
 		switch {
 		case lackedDescriptor(err):
@@ -147,8 +148,10 @@ func newRequest(ctx context.Context, method string, to *url.URL, header http.Hea
 	return req.WithContext(ctx)
 }
 
-// A connectionWatch sees what became of one request's connection.
+// A connectionWatch sees what became of one request's connection, and makes the
+// request the last on an old one.
 type connectionWatch struct {
+	header   http.Header               // the request's own, which is written after GotConn
 	reusedAt atomic.Pointer[time.Time] // nil on a new connection
 	answered atomic.Bool
 }
@@ -159,6 +162,9 @@ func (w *connectionWatch) attach(ctx context.Context) context.Context {
 		GotConn: func(info httptrace.GotConnInfo) {
 			if info.Reused {
 				w.reusedAt.Store(new(time.Now()))
+			}
+			if httpshare.IsOld(info.Conn) {
+				w.header.Set("Connection", "close") // over HTTP/2, net/http lets the other calls finish
 			}
 		},
 		GotFirstResponseByte: func() { w.answered.Store(true) },

@@ -32,7 +32,7 @@ type dialFunc = func(ctx context.Context, network, address string) (net.Conn, er
 func newTransport(dial dialFunc) *http.Transport {
 	return &http.Transport{
 		Proxy:                  http.ProxyFromEnvironment,
-		DialContext:            dial,
+		DialContext:            dated(dial),
 		TLSHandshakeTimeout:    ConnectTimeout,
 		ForceAttemptHTTP2:      true,
 		HTTP2:                  &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingTimeout},

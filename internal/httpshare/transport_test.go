@@ -123,3 +123,33 @@ func TestASilentHTTP2ConnectionIsReplacedWithin30SecondsAndASlowOneIsNot(t *test
 		})
 	}
 }
+
+func TestABusyTargetFollowsItsNameToANewServerAndFailsNoCall(t *testing.T) {
+	for _, c := range []struct{ http2, pooled bool }{{false, false}, {false, true}, {true, false}, {true, true}} {
+		synctest.Test(t, func(t *testing.T) {
+			const callers = 5
+			var at atomic.Pointer[host]
+			old, moved := newHost(t, c.http2, 3*time.Second), newHost(t, c.http2, 3*time.Second)
+			at.Store(old)
+			call := callerOf(t, &at, c.pooled)
+			var done sync.WaitGroup
+			for range callers {
+				done.Go(func() {
+					for range 70 {
+						if err := call(); err != nil {
+							t.Error(err)
+						}
+					}
+				})
+				time.Sleep(100 * time.Millisecond)
+			}
+			at.Store(moved)
+			time.Sleep(130 * time.Second)
+			before := old.calls.Load()
+			done.Wait()
+			if late := old.calls.Load() - before; late > 0 || before+moved.calls.Load() != 70*callers || moved.dials.Load() > callers {
+				t.Errorf("%+v: %d late calls to the old server, and %d on %d connections to the new", c, late, moved.calls.Load(), moved.dials.Load())
+			}
+		})
+	}
+}
