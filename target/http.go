@@ -68,7 +68,8 @@ func (h *HTTP) Ready(ctx context.Context) error {
 }
 
 // Probe makes the checks of [HTTP.Ready], then connects to the endpoint, with
-// TLS for https, and sends nothing. Behind a proxy it connects to the proxy.
+// TLS for https, and sends no request. For plain HTTP behind a proxy, it
+// gets only as far as the proxy.
 func (h *HTTP) Probe(ctx context.Context) error {
 	if err := h.Ready(ctx); err != nil {
 		return err

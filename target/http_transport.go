@@ -1,7 +1,6 @@
 package target
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -23,6 +22,9 @@ func transportError(ctx context.Context, err error) error {
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		return op
+	}
+	if proxy, ok := errors.AsType[*httpshare.ProxyError](err); ok {
+		return proxy
 	}
 	if certificate, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return certificate
@@ -46,28 +48,15 @@ func connect(ctx context.Context, transport http.RoundTripper, endpoint *url.URL
 	if !ok {
 		t = httpshare.NewTransport()
 	}
-	if t.Proxy != nil {
-		if proxy, err := t.Proxy(&http.Request{URL: endpoint}); err == nil && proxy != nil {
-			endpoint = proxy
-		}
+	t = t.Clone()
+	t.MaxConnsPerHost = 0               // with a limit, closing what NewClientConn made panics in Go 1.26
+	if proxy := t.Proxy; proxy != nil { // NewClientConn leaves out the port, which NO_PROXY may name
+		t.Proxy = func(*http.Request) (*url.URL, error) { return proxy(&http.Request{URL: endpoint}) }
 	}
-	dial := t.DialContext
-	if dial == nil {
-		dial = new(net.Dialer).DialContext
-	}
-	// A scheme's name stands for its usual port.
-	conn, err := dial(ctx, "tcp", net.JoinHostPort(endpoint.Hostname(), cmp.Or(endpoint.Port(), endpoint.Scheme)))
+	conn, err := t.NewClientConn(ctx, endpoint.Scheme, net.JoinHostPort(endpoint.Hostname(), endpoint.Port()))
 	if err != nil {
 		return fmt.Errorf("connect to %s: %w", endpoint.Host, err)
 	}
-	defer conn.Close()
-	if endpoint.Scheme != "https" {
-		return nil
-	}
-	config := cmp.Or(t.TLSClientConfig, &tls.Config{}).Clone()
-	config.ServerName = cmp.Or(config.ServerName, endpoint.Hostname())
-	if err := tls.Client(conn, config).HandshakeContext(ctx); err != nil {
-		return fmt.Errorf("connect to %s: %w", endpoint.Host, err)
-	}
+	_ = conn.Close()
 	return nil
 }

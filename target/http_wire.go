@@ -82,6 +82,8 @@ func (w *wire) exchange(ctx context.Context, build func(context.Context) (*http.
 			transport, repeated = w.reconnect(), true
 		case err != nil:
 			return answer{}, transportError(ctx, err)
+		case resp.status == http.StatusProxyAuthRequired && watch.peer.Load() != nil: // plain HTTP has no tunnel to refuse
+			return answer{}, &httpshare.ProxyError{Address: *watch.peer.Load(), Status: resp.status}
 		default:
 			return resp, nil
 		}
@@ -153,12 +155,16 @@ func newRequest(ctx context.Context, method string, to *url.URL, header http.Hea
 type connectionWatch struct {
 	header   http.Header               // the request's own, which is written after GotConn
 	reusedAt atomic.Pointer[time.Time] // nil on a new connection
+	peer     atomic.Pointer[string]    // the address of the proxy, or else of the server
 	answered atomic.Bool
 }
 
 func (w *connectionWatch) attach(ctx context.Context) context.Context {
 	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
-		GetConn: func(string) { w.reusedAt.Store(nil) },
+		GetConn: func(address string) {
+			w.peer.Store(&address)
+			w.reusedAt.Store(nil)
+		},
 		GotConn: func(info httptrace.GotConnInfo) {
 			if info.Reused {
 				w.reusedAt.Store(new(time.Now()))

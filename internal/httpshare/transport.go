@@ -32,6 +32,7 @@ type dialFunc = func(ctx context.Context, network, address string) (net.Conn, er
 func newTransport(dial dialFunc) *http.Transport {
 	return &http.Transport{
 		Proxy:                  http.ProxyFromEnvironment,
+		OnProxyConnectResponse: checkTunnel,
 		DialContext:            dated(dial),
 		TLSHandshakeTimeout:    ConnectTimeout,
 		ForceAttemptHTTP2:      true,
