@@ -80,6 +80,8 @@ Parameters:
   HttpOauthAudience: {Type: String, Default: "", Description: "Audience to ask for, if the token's issuer wants one."}
   HttpOauthForm: {Type: String, Default: "", NoEcho: true, Description: "Further fields of the request for a token: name=value&name=value, as in a URL's query."}
   HttpSigningKey: {Type: String, Default: "", NoEcho: true, Description: "Sign requests as Standard Webhooks, with two keys during a rotation: whsec_ and base64, or {secret:key}."}
+  HttpTlsCert: {Type: String, Default: "", Description: "A client certificate, as PEM: a file's path, {secret} or {secret:key}."}
+  HttpTlsKey: {Type: String, Default: "", Description: "The client certificate's private key, as PEM: a file's path, {secret} or {secret:key}."}
   HttpSigv4: {Type: String, Default: "", AllowedValues: ["", lambda, execute-api], Description: "Sign requests for a function URL or for API Gateway."}
   HttpWorkerHeaders: {Type: String, Default: "", Description: "Send Elastic Beanstalk's worker headers: true or false."}
   HttpTaskPaths: {Type: String, Default: "", Description: "Paths that Elastic Beanstalk's periodic tasks may name, with commas between them."}
@@ -277,6 +279,8 @@ Resources:
           POLLER_HTTP_OAUTH_AUDIENCE: !Ref HttpOauthAudience
           POLLER_HTTP_OAUTH_FORM: !Ref HttpOauthForm
           POLLER_HTTP_SIGNING_KEY: !Ref HttpSigningKey
+          POLLER_HTTP_TLS_CERT: !Ref HttpTlsCert
+          POLLER_HTTP_TLS_KEY: !Ref HttpTlsKey
           POLLER_HTTP_SIGV4: !Ref HttpSigv4
           POLLER_HTTP_WORKER_HEADERS: !Ref HttpWorkerHeaders
           POLLER_HTTP_TASK_PATHS: !Ref HttpTaskPaths

@@ -127,6 +127,7 @@ func (h *HTTP) send(ctx context.Context, d delivery, c credentials) (answer, err
 			return h.request(ctx, d, header, c)
 		}, h.judge)
 		if err != nil {
+			h.auth.noteFailure(ctx, c.secrets)
 			return answer{}, blameTarget(ctx, fmt.Errorf("%s: %w", h.label, err))
 		}
 		c.token.noteAnswer(resp.status)

@@ -27,8 +27,8 @@ func (c credentials) equal(other credentials) bool {
 	return c.source == other.source && (c.token == nil || c.token.authorization == other.token.authorization)
 }
 
-func newAuth(cfg *HTTPConfig, header http.Header, transport http.RoundTripper) *auth {
-	a := &auth{secrets: newSecretsCache(cfg, header)}
+func newAuth(cfg *HTTPConfig, secrets *cache[secrets], transport http.RoundTripper) *auth {
+	a := &auth{secrets: secrets}
 	if cfg.OAuthTokenURL != "" {
 		endpoint := newTokenEndpoint(cfg, transport)
 		a.tokens = newCache(func(ctx context.Context) (*token, error) { return a.fetchToken(ctx, endpoint) })
@@ -37,7 +37,10 @@ func newAuth(cfg *HTTPConfig, header http.Header, transport http.RoundTripper) *
 }
 
 func (a *auth) current(ctx context.Context) (c credentials, err error) {
-	if c.secrets, err = a.secrets.get(ctx); err != nil || a.tokens == nil {
+	if c.secrets, err = a.secrets.get(ctx); err == nil && c.certificate != nil && time.Now().After(c.certificate.Leaf.NotAfter) {
+		c.secrets, err = a.secrets.replace(ctx, c.secrets, secretPause)
+	}
+	if err != nil || a.tokens == nil {
 		return c, err
 	}
 	if c.token, err = a.tokens.get(ctx); err == nil && c.token.expired(time.Now()) {
@@ -69,6 +72,14 @@ func (a *auth) renew(ctx context.Context, refused credentials, status int, meani
 	return c, err
 }
 
+// noteFailure reads a certificate again for later calls. A server that refuses
+// one may just hang up, so any failure counts.
+func (a *auth) noteFailure(ctx context.Context, used *secrets) {
+	if used.certificate != nil {
+		_, _ = a.secrets.replace(ctx, used, secretPause) // the call has its own error
+	}
+}
+
 // fetchToken tries once more if the client was refused and its secret has changed since.
 func (a *auth) fetchToken(ctx context.Context, endpoint *tokenEndpoint) (*token, error) {
 	used, err := a.secrets.get(ctx)
@@ -76,8 +87,12 @@ func (a *auth) fetchToken(ctx context.Context, endpoint *tokenEndpoint) (*token,
 		return nil, err
 	}
 	t, err := endpoint.fetch(ctx, used)
+	if err == nil {
+		return t, nil
+	}
 	if !errors.Is(err, errClientRefused) {
-		return t, err
+		a.noteFailure(ctx, used)
+		return nil, err
 	}
 	fresh, readErr := a.secrets.replace(ctx, used, secretPause)
 	if readErr != nil || fresh.source == used.source {

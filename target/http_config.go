@@ -16,7 +16,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"github.com/poller/poller/internal/httpshare"
 	"github.com/poller/poller/internal/placeholder"
 	"github.com/poller/poller/internal/settings"
 )
@@ -64,6 +63,10 @@ type HTTPConfig struct {
 	// OAuthForm is further fields for that request, written as in a URL's query:
 	// "resource=https://api.example.com&tenant=7".
 	OAuthForm string
+	// TLSCert and TLSKey are a client certificate and its key, as PEM. Each is a
+	// file's path, {secret} or {secret:key}. Without TLSKey, TLSCert holds both. They
+	// are read again when the certificate expires or may have been refused.
+	TLSCert, TLSKey string
 	// SigV4 signs requests for a service: "lambda" for a function URL, or
 	// "execute-api" for API Gateway. The region is the host's, or else the AWS field's.
 	SigV4 string
@@ -126,6 +129,7 @@ func newHTTP(cfg *HTTPConfig, bad problems) (*HTTP, error) {
 	before := len(bad)
 	bad.check("SigningKey", checkSigningKey(cfg.SigningKey, header))
 	checkOAuth(cfg, header, &bad)
+	checkTLS(cfg, &bad)
 	if headersErr == nil && len(bad) == before { // or else the secret may only seem unused
 		bad.check("Secret", checkSecret(cfg))
 	}
@@ -138,13 +142,14 @@ func newHTTP(cfg *HTTPConfig, bad problems) (*HTTP, error) {
 	}
 
 	endpoint.User = nil
+	secrets := newSecretsCache(cfg, header)
 	transport := cfg.Transport
 	if transport == nil {
-		transport = httpshare.NewTransport()
+		transport = newTransport(cfg, secrets)
 	}
 	return &HTTP{
 		method: method, url: endpoint, urlFields: urlFields, tasks: tasks, body: body, label: label,
-		workerHeaders: !cfg.NoWorkerHeaders, auth: newAuth(cfg, header, transport),
+		workerHeaders: !cfg.NoWorkerHeaders, auth: newAuth(cfg, secrets, transport),
 		signer: signer, judge: judge, wire: &wire{transport: transport},
 	}, nil
 }

@@ -3,6 +3,7 @@ package target
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -27,6 +28,7 @@ type secrets struct {
 	filled                 []filledHeader
 	signingKeys            [][]byte
 	clientID, clientSecret string
+	certificate            *tls.Certificate // nil for none; it may come from files
 }
 
 // A filledHeader takes fields from each message.
@@ -51,10 +53,10 @@ func checkSecretSpelling(text string) error {
 }
 
 func checkSecret(cfg *HTTPConfig) error {
-	used := sendsSecret(cfg) || usesSecret(cfg.OAuthClientID, cfg.OAuthClientSecret)
+	used := sendsSecret(cfg) || usesSecret(cfg.OAuthClientID, cfg.OAuthClientSecret, cfg.TLSCert, cfg.TLSKey)
 	switch {
 	case cfg.Secret == "" && used && sharedSecret(cfg) == nil:
-		return errors.New("not set, but a header, the signing key or the OAuth client has {secret}")
+		return errors.New("not set, but a header, the signing key, the OAuth client or the certificate has {secret}")
 	case cfg.Secret == "":
 		return nil
 	case !used && secret.IsRef(cfg.Secret):
@@ -73,7 +75,7 @@ func sharedSecret(cfg *HTTPConfig) *secret.Value {
 
 // newSecretsCache takes a checked config, and the header that every request has.
 func newSecretsCache(cfg *HTTPConfig, header http.Header) *cache[secrets] {
-	template := secretsTemplate{sendsSecret(cfg), header, cfg.SigningKey, cfg.OAuthClientID, cfg.OAuthClientSecret}
+	template := secretsTemplate{sendsSecret(cfg) || cfg.TLSCert != "", header, cfg.SigningKey, cfg.OAuthClientID, cfg.OAuthClientSecret, cfg.TLSCert, cfg.TLSKey}
 	if cfg.Secret == "" {
 		value := cmp.Or(sharedSecret(cfg), &secret.Value{})
 		return newCache(func(context.Context) (*secrets, error) { return template.fill(value) })
@@ -93,6 +95,7 @@ type secretsTemplate struct {
 	sent                               bool
 	header                             http.Header
 	signingKey, clientID, clientSecret string
+	tlsCert, tlsKey                    string
 }
 
 func (t secretsTemplate) fill(value *secret.Value) (*secrets, error) {
@@ -121,6 +124,12 @@ func (t secretsTemplate) fill(value *secret.Value) (*secrets, error) {
 	}
 	if failed != nil {
 		return nil, fmt.Errorf("%s %w", value.Label, failed)
+	}
+	if t.tlsCert != "" {
+		var err error
+		if s.certificate, err = loadCertificate(t.tlsCert, t.tlsKey, value); err != nil {
+			return nil, err
+		}
 	}
 	return s, nil
 }

@@ -1,6 +1,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -9,10 +10,31 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"sync/atomic"
+	"time"
 
 	"github.com/poller/poller/internal/httpshare"
 	"github.com/poller/poller/internal/redact"
+	"github.com/poller/poller/internal/settings"
 )
+
+// refusalWait is how long a probe gives a server to refuse a client certificate,
+// or the lack of one. Under TLS 1.3 that comes after the handshake.
+const refusalWait = time.Second
+
+func newTransport(cfg *HTTPConfig, secrets *cache[secrets]) *http.Transport {
+	t := httpshare.NewTransport()
+	if cfg.TLSCert != "" {
+		t.TLSClientConfig = &tls.Config{GetClientCertificate: func(info *tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			s, err := secrets.get(info.Context())
+			if err != nil {
+				return nil, err
+			}
+			return s.certificate, nil
+		}}
+	}
+	return t
+}
 
 // transportError keeps the text of the errors that are known to quote nothing.
 // Others show a malformed answer, which may echo the request.
@@ -53,10 +75,52 @@ func connect(ctx context.Context, transport http.RoundTripper, endpoint *url.URL
 	if proxy := t.Proxy; proxy != nil { // NewClientConn leaves out the port, which NO_PROXY may name
 		t.Proxy = func(*http.Request) (*url.URL, error) { return proxy(&http.Request{URL: endpoint}) }
 	}
+	asked := watchForCertificateRequest(t)
 	conn, err := t.NewClientConn(ctx, endpoint.Scheme, net.JoinHostPort(endpoint.Hostname(), endpoint.Port()))
-	if err != nil {
-		return fmt.Errorf("connect to %s: %w", endpoint.Host, err)
+	if err == nil {
+		defer conn.Close()
+		if asked.Load() {
+			err = awaitRefusal(ctx, conn)
+		}
 	}
-	_ = conn.Close()
-	return nil
+	switch {
+	case err == nil:
+		return nil
+	case asked.Load():
+		return fmt.Errorf("connect to %s: it asked for a client certificate, and then refused the connection; check %s: %w", endpoint.Host, settings.HTTPTLSCert.Name, err)
+	}
+	return fmt.Errorf("connect to %s: %w", endpoint.Host, err)
+}
+
+// watchForCertificateRequest changes t, but not which certificate it sends.
+func watchForCertificateRequest(t *http.Transport) *atomic.Bool {
+	var asked atomic.Bool
+	t.TLSClientConfig = cmp.Or(t.TLSClientConfig, &tls.Config{})
+	get, listed := t.TLSClientConfig.GetClientCertificate, t.TLSClientConfig.Certificates
+	t.TLSClientConfig.GetClientCertificate = func(info *tls.CertificateRequestInfo) (*tls.Certificate, error) {
+		if asked.Store(true); get != nil {
+			return get(info)
+		}
+		for _, certificate := range listed {
+			if info.SupportsCertificate(&certificate) == nil {
+				return &certificate, nil
+			}
+		}
+		return &tls.Certificate{}, nil
+	}
+	return &asked
+}
+
+func awaitRefusal(ctx context.Context, conn *http.ClientConn) error {
+	ctx, stop := context.WithTimeout(ctx, refusalWait)
+	defer stop()
+	conn.SetStateHook(func(conn *http.ClientConn) {
+		if conn.Err() != nil {
+			stop()
+		}
+	})
+	if conn.Err() == nil {
+		<-ctx.Done()
+	}
+	return conn.Err()
 }

@@ -87,7 +87,7 @@ func (p *plan) add(awsCfg aws.Config, src source, opts planOptions) error {
 	case settings.HTTPEndpoints.Text(src.getenv) != "":
 		target, targetErr = newTableEndpoint(awsCfg, src, logger)
 	case !opts.targetOptional || settings.Target.Text(src.getenv) != "":
-		target, targetErr = newEndpoint(awsCfg, src.getenv, opts.stdout, logger)
+		target, targetErr = newEndpoint(awsCfg, src.targetEnv, opts.stdout, logger)
 	}
 	if err := errors.Join(cfgErr, targetErr); err != nil {
 		return err

@@ -116,7 +116,7 @@ func (d *deployment) readRoutes(counts func(source, error) bool) (*plan, error) 
 	var errs []error
 	for _, src := range d.sources {
 		err := p.add(awsCfg, src, planOptions{stdout: io.Discard, log: io.Discard})
-		for _, fault := range faults(errors.Join(err, src.checkEndpointsDeploy(d.packer()))) {
+		for _, fault := range faults(errors.Join(err, src.checkEndpointsDeploy(d.packer()), src.checkCertificateDeploy(d.packer()))) {
 			if counts(src, fault) {
 				errs = append(errs, src.explain(fault)...)
 			}

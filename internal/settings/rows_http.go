@@ -63,6 +63,14 @@ var (
 		Name: "POLLER_HTTP_SIGNING_KEY", Field: "HTTPConfig.SigningKey", Section: HTTPTarget, Secret: true,
 		Help: "sign requests as Standard Webhooks, with two keys during a rotation", Takes: "`whsec_` and base64, or `{secret:key}`",
 	})
+	HTTPTLSCert = declare(text("file"), Setting{
+		Name: "POLLER_HTTP_TLS_CERT", Field: "HTTPConfig.TLSCert", Section: HTTPTarget,
+		Help: "a client certificate, as PEM", Takes: "a file's path, `{secret}` or `{secret:key}`",
+	})
+	HTTPTLSKey = declare(text("file"), Setting{
+		Name: "POLLER_HTTP_TLS_KEY", Field: "HTTPConfig.TLSKey", Section: HTTPTarget, Blank: "with the certificate",
+		Help: "the client certificate's private key, as PEM", Takes: "a file's path, `{secret}` or `{secret:key}`",
+	})
 	HTTPSigV4 = declare(mapped(keyword("service", "lambda", "execute-api", "off"), blankIfOff), Setting{
 		Name: "POLLER_HTTP_SIGV4", Field: "HTTPConfig.SigV4", Section: HTTPTarget, Blank: "off",
 		Help:      "sign requests for a function URL or for API Gateway",

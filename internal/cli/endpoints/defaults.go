@@ -37,6 +37,9 @@ func checkCredentials(cfg target.HTTPConfig) (errs []error) {
 	if cfg.OAuthTokenURL != "" {
 		refuse(settings.HTTPOAuthTokenURL.Setting, "every endpoint would get the same token")
 	}
+	if cfg.TLSCert != "" {
+		refuse(settings.HTTPTLSCert.Setting, "its endpoints share their connections with other routes")
+	}
 	if cfg.SigV4 != "" {
 		refuse(settings.HTTPSigV4.Setting, "every endpoint would get requests that are signed with the poller's AWS credentials")
 	}
