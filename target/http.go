@@ -3,6 +3,7 @@ package target
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"net/http"
 	"net/url"
@@ -67,7 +68,8 @@ func (h *HTTP) Ready(ctx context.Context) error {
 }
 
 // Probe makes the checks of [HTTP.Ready], then connects to the endpoint, with
-// TLS for https, and sends nothing. Behind a proxy it connects to the proxy.
+// TLS for https, and sends no request. For plain HTTP behind a proxy, it
+// gets only as far as the proxy.
 func (h *HTTP) Probe(ctx context.Context) error {
 	if err := h.Ready(ctx); err != nil {
 		return err
@@ -103,7 +105,8 @@ func (h *HTTP) deliver(ctx context.Context, d delivery) (answer, error) {
 	if err != nil || h.judge.isSuccess(resp.status) || !refusedCredentials(resp.status) || resp.overQuota() {
 		return resp, err
 	}
-	fresh, err := h.auth.renew(ctx, used, resp.status)
+	meaning, _ := h.judge.weigh(resp)
+	fresh, err := h.auth.renew(ctx, used, resp.status, meaning)
 	if err != nil {
 		return answer{}, blameTarget(ctx, fmt.Errorf("%s: status %d, then %w", h.label, resp.status, err))
 	}
@@ -124,6 +127,7 @@ func (h *HTTP) send(ctx context.Context, d delivery, c credentials) (answer, err
 			return h.request(ctx, d, header, c)
 		}, h.judge)
 		if err != nil {
+			h.auth.noteFailure(ctx, c.secrets)
 			return answer{}, blameTarget(ctx, fmt.Errorf("%s: %w", h.label, err))
 		}
 		c.token.noteAnswer(resp.status)
@@ -139,9 +143,7 @@ func (h *HTTP) send(ctx context.Context, d delivery, c credentials) (answer, err
 
 // request is made for each attempt, since a signature holds the time.
 func (h *HTTP) request(ctx context.Context, d delivery, header http.Header, c credentials) (*http.Request, error) {
-	if h.signer != nil || c.signingKeys != nil {
-		header = header.Clone()
-	}
+	header = maps.Clone(header) // signatures and the wire add to it
 	req := newRequest(ctx, h.method, d.url, header, d.body)
 	if c.signingKeys != nil {
 		signWebhook(header, d.body, c.signingKeys)

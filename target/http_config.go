@@ -16,7 +16,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 
-	"github.com/poller/poller/internal/httpshare"
 	"github.com/poller/poller/internal/placeholder"
 	"github.com/poller/poller/internal/settings"
 )
@@ -54,13 +53,20 @@ type HTTPConfig struct {
 	// {secret:key}. During a rotation give two, with a space between them.
 	SigningKey string
 	// OAuthTokenURL issues a bearer token for the client credentials grant. All
-	// calls share the token, which is fetched again at its expiry or after a 401.
+	// calls share the token, which is fetched again at its expiry, or after a 401 or a 403.
 	OAuthTokenURL string
 	// OAuthClientID and OAuthClientSecret are each a literal or {secret:key}.
 	OAuthClientID, OAuthClientSecret string
 	// OAuthScopes and OAuthAudience go with the request for a token, if set.
 	OAuthScopes   []string
 	OAuthAudience string
+	// OAuthForm is further fields for that request, written as in a URL's query:
+	// "resource=https://api.example.com&tenant=7".
+	OAuthForm string
+	// TLSCert and TLSKey are a client certificate and its key, as PEM. Each is a
+	// file's path, {secret} or {secret:key}. Without TLSKey, TLSCert holds both. They
+	// are read again when the certificate expires or may have been refused.
+	TLSCert, TLSKey string
 	// SigV4 signs requests for a service: "lambda" for a function URL, or
 	// "execute-api" for API Gateway. The region is the host's, or else the AWS field's.
 	SigV4 string
@@ -123,6 +129,7 @@ func newHTTP(cfg *HTTPConfig, bad problems) (*HTTP, error) {
 	before := len(bad)
 	bad.check("SigningKey", checkSigningKey(cfg.SigningKey, header))
 	checkOAuth(cfg, header, &bad)
+	checkTLS(cfg, &bad)
 	if headersErr == nil && len(bad) == before { // or else the secret may only seem unused
 		bad.check("Secret", checkSecret(cfg))
 	}
@@ -135,13 +142,14 @@ func newHTTP(cfg *HTTPConfig, bad problems) (*HTTP, error) {
 	}
 
 	endpoint.User = nil
+	secrets := newSecretsCache(cfg, header)
 	transport := cfg.Transport
 	if transport == nil {
-		transport = httpshare.NewTransport()
+		transport = newTransport(cfg, secrets)
 	}
 	return &HTTP{
 		method: method, url: endpoint, urlFields: urlFields, tasks: tasks, body: body, label: label,
-		workerHeaders: !cfg.NoWorkerHeaders, auth: newAuth(cfg, header, transport),
+		workerHeaders: !cfg.NoWorkerHeaders, auth: newAuth(cfg, secrets, transport),
 		signer: signer, judge: judge, wire: &wire{transport: transport},
 	}, nil
 }

@@ -2,11 +2,14 @@ package target
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -22,13 +25,17 @@ const (
 	// When a replacement is refused from its first use, the next will be too.
 	// It is kept this long, since issuers limit tokens and some bill for them.
 	replacementPause = 10 * time.Second
+	// A 403 may mean a dead token, but more often does not. It replaces one at most this often.
+	forbiddenPause = 30 * time.Second
+
+	maxTokenBytes = 1 << 20 // of the issuer's answer
 )
 
 var errClientRefused = errors.New("check the client's id, secret, scopes and audience")
 
 func checkOAuth(cfg *HTTPConfig, header http.Header, bad *problems) {
 	if cfg.OAuthTokenURL == "" {
-		if cfg.OAuthClientID+cfg.OAuthClientSecret+cfg.OAuthAudience != "" || len(cfg.OAuthScopes) > 0 {
+		if cfg.OAuthClientID+cfg.OAuthClientSecret+cfg.OAuthAudience+cfg.OAuthForm != "" || len(cfg.OAuthScopes) > 0 {
 			bad.check("OAuthTokenURL", errors.New("not set, but other OAuth settings are"))
 		}
 		return
@@ -43,6 +50,28 @@ func checkOAuth(cfg *HTTPConfig, header http.Header, bad *problems) {
 	bad.check("OAuthTokenURL", err)
 	bad.check("OAuthClientID", checkClientPart(cfg.OAuthClientID))
 	bad.check("OAuthClientSecret", checkClientPart(cfg.OAuthClientSecret))
+	bad.check("OAuthForm", checkForm(cfg.OAuthForm))
+}
+
+// checkForm quotes no value, which may be secret.
+func checkForm(text string) error {
+	errSpelling := errors.New("not fields such as resource=api&tenant=7, written as in a URL's query")
+	form, err := url.ParseQuery(text)
+	switch {
+	case err != nil || hasControl(text):
+		return errSpelling
+	case usesSecret(text):
+		return errors.New("{secret} cannot stand in the form, but only in the client's id and secret")
+	}
+	for name, values := range form {
+		switch {
+		case name == "" || slices.Contains(values, ""):
+			return errSpelling
+		case slices.Contains([]string{"client_id", "client_secret", "scope", "audience"}, name):
+			return fmt.Errorf("%s has a setting of its own", name)
+		}
+	}
+	return nil
 }
 
 func checkClientPart(text string) error {
@@ -86,11 +115,12 @@ func newTokenEndpoint(cfg *HTTPConfig, transport http.RoundTripper) *tokenEndpoi
 	e := &tokenEndpoint{
 		config: &clientcredentials.Config{TokenURL: cfg.OAuthTokenURL, Scopes: slices.Clone(cfg.OAuthScopes)},
 		// A redirect would take the client's secret along.
-		client: &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		client: &http.Client{Transport: jsonLabeller{transport}, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
 		label:  "get a token from " + endpoint.Host,
 	}
+	e.config.EndpointParams, _ = url.ParseQuery(cfg.OAuthForm) // it has been checked
 	if cfg.OAuthAudience != "" {
-		e.config.EndpointParams = url.Values{"audience": {cfg.OAuthAudience}}
+		e.config.EndpointParams.Set("audience", cfg.OAuthAudience)
 	}
 	return e
 }
@@ -101,7 +131,8 @@ func (e *tokenEndpoint) fetch(ctx context.Context, s *secrets) (*token, error) {
 	if err != nil {
 		return nil, poller.Unavailable(fmt.Errorf("%s: %w", e.label, tokenError(ctx, err)))
 	}
-	t := &token{authorization: issued.Type() + " " + issued.AccessToken}
+	// Issuers have many words for a bearer token, and any other kind needs more than a header.
+	t := &token{authorization: "Bearer " + issued.AccessToken}
 	if hasControl(t.authorization) {
 		return nil, poller.Unavailable(fmt.Errorf("%s: it holds a control character, which a header cannot", e.label))
 	}
@@ -115,6 +146,26 @@ func (e *tokenEndpoint) fetch(ctx context.Context, s *secrets) (*token, error) {
 	}
 	e.last = t
 	return t, nil
+}
+
+// A jsonLabeller calls JSON by its name. Package oauth2 reads text/plain as a form.
+type jsonLabeller struct{ next http.RoundTripper }
+
+func (l jsonLabeller) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := l.next.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	var a answer
+	if err := a.read(resp.Body, maxTokenBytes, 0); err != nil {
+		return nil, err
+	}
+	if json.Valid([]byte(a.body)) {
+		resp.Header.Set("Content-Type", "application/json")
+	}
+	resp.Body = io.NopCloser(strings.NewReader(a.body))
+	return resp, nil
 }
 
 // tokenError leaves out the answer's own words, which may echo the client's secret.

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -128,7 +129,7 @@ func TestHTTPRenewsATokenBeforeItExpires(t *testing.T) {
 }
 
 func TestHTTPAsksForFewTokensWhenAllAreRefused(t *testing.T) {
-	for status, want := range map[int]int{http.StatusUnauthorized: 7, http.StatusForbidden: 1} {
+	for status, want := range map[int]int{http.StatusUnauthorized: 7, http.StatusForbidden: 3} {
 		synctest.Test(t, func(t *testing.T) {
 			s := &issuer{api: func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }}
 			h := must(target.NewHTTP(oauthClient(s.ServeHTTP)))
@@ -198,5 +199,73 @@ func TestHTTPReadsTheClientSecretAgainOnlyWhenItIsRefused(t *testing.T) {
 	together(t, h, committed)
 	if v.reads.Load() != 2 || s.issued != 3 {
 		t.Errorf("%d reads of the secret and %d tokens, want 2 and 3", v.reads.Load(), s.issued)
+	}
+}
+
+// issuing answers a request for a token as given. Its API wants "Bearer abc".
+func issuing(contentType, body string) *target.HTTP {
+	return must(target.NewHTTP(oauthClient(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/token" {
+			w.Header().Set("Content-Type", contentType)
+			fmt.Fprint(w, body)
+		} else if r.Header.Get("Authorization") != "Bearer abc" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	})))
+}
+
+func TestHTTPSendsATokenAsBearerWhateverItsIssuerCallsIt(t *testing.T) {
+	for _, kind := range []string{"jwt-bearer", "BearerToken", "access_token", ""} {
+		h := issuing("application/json", `{"access_token": "abc", "token_type": "`+kind+`"}`)
+		wantOutcome(t, h.Handle(t.Context(), order), committed)
+	}
+}
+
+func TestHTTPReadsATokenHoweverItsAnswerIsLabelled(t *testing.T) {
+	const form = "application/x-www-form-urlencoded"
+	for _, label := range []string{"text/plain; charset=utf-8", form, "text/html", ""} {
+		for _, body := range []string{`{"access_token": "abc"}`, "\ufeff{\"access_token\": \"abc\"}\r\n"} {
+			wantOutcome(t, issuing(label, body).Handle(t.Context(), order), committed)
+		}
+		wantOutcome(t, issuing(label, `{"error": "invalid_scope"}`).Handle(t.Context(), order), unavailable, "invalid_scope")
+	}
+	for _, label := range []string{"text/plain", form} {
+		wantOutcome(t, issuing(label, "access_token=abc").Handle(t.Context(), order), committed)
+	}
+}
+
+func TestHTTPReplacesADeadTokenThatGetsA403(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var issued atomic.Int32
+		var dies atomic.Pointer[time.Time]
+		h := must(target.NewHTTP(oauthClient(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/token" {
+				dies.Store(new(time.Now().Add(time.Minute)))
+				fmt.Fprintf(w, `{"access_token": "%d"}`, issued.Add(1))
+			} else if r.Header.Get("Authorization") != fmt.Sprint("Bearer ", issued.Load()) || time.Now().After(*dies.Load()) {
+				w.WriteHeader(http.StatusForbidden)
+			}
+		})))
+		for range 25 {
+			together(t, h, committed)
+			time.Sleep(7 * time.Second)
+		}
+		if n := issued.Load(); n != 3 {
+			t.Errorf("%d tokens that last a minute in three minutes", n)
+		}
+	})
+}
+
+func TestHTTPAddsFieldsToTheRequestForAToken(t *testing.T) {
+	s := &issuer{}
+	cfg := oauthClient(s.ServeHTTP)
+	cfg.OAuthAudience, cfg.OAuthForm = "shop", "resource=https://api.test/&grant_type=account_credentials"
+	wantOutcome(t, must(target.NewHTTP(cfg)).Ready(t.Context()), committed)
+	if got := s.form.Encode(); got != "audience=shop&grant_type=account_credentials&resource=https%3A%2F%2Fapi.test%2F" {
+		t.Errorf("asked with %s", got)
+	}
+	for _, cfg.OAuthForm = range []string{"resource: " + private, "a=%" + private, "=" + private, "a=b\nc=d", "scope=a", "client_secret=" + private, "a={secret:b}"} {
+		_, err := target.NewHTTP(cfg)
+		wantBadFields(t, err, "OAuthForm")
 	}
 }

@@ -55,9 +55,21 @@ var (
 		Name: "POLLER_HTTP_OAUTH_AUDIENCE", Field: "HTTPConfig.OAuthAudience", Section: HTTPTarget,
 		Help: "audience to ask for, if the token's issuer wants one",
 	})
+	HTTPOAuthForm = declare(text("fields"), Setting{
+		Name: "POLLER_HTTP_OAUTH_FORM", Field: "HTTPConfig.OAuthForm", Section: HTTPTarget, Secret: true,
+		Help: "further fields of the request for a token", Takes: "`name=value&name=value`, as in a URL's query",
+	})
 	HTTPSigningKey = declare(mapped(list("keys"), withSpaces), Setting{
 		Name: "POLLER_HTTP_SIGNING_KEY", Field: "HTTPConfig.SigningKey", Section: HTTPTarget, Secret: true,
 		Help: "sign requests as Standard Webhooks, with two keys during a rotation", Takes: "`whsec_` and base64, or `{secret:key}`",
+	})
+	HTTPTLSCert = declare(text("file"), Setting{
+		Name: "POLLER_HTTP_TLS_CERT", Field: "HTTPConfig.TLSCert", Section: HTTPTarget,
+		Help: "a client certificate, as PEM", Takes: "a file's path, `{secret}` or `{secret:key}`",
+	})
+	HTTPTLSKey = declare(text("file"), Setting{
+		Name: "POLLER_HTTP_TLS_KEY", Field: "HTTPConfig.TLSKey", Section: HTTPTarget, Blank: "with the certificate",
+		Help: "the client certificate's private key, as PEM", Takes: "a file's path, `{secret}` or `{secret:key}`",
 	})
 	HTTPSigV4 = declare(mapped(keyword("service", "lambda", "execute-api", "off"), blankIfOff), Setting{
 		Name: "POLLER_HTTP_SIGV4", Field: "HTTPConfig.SigV4", Section: HTTPTarget, Blank: "off",
