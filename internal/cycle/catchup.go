@@ -41,11 +41,11 @@ type catchUp struct {
 
 	began, lastBegan time.Time     // of this sweep, and the one before
 	gathered         time.Duration // between them
-	// behind are held FIFO lanes whose groups may have more from before the sweep.
+	// behind are held FIFO lanes. Their groups may have older messages, locked behind them.
 	behind           map[*lane]bool
 	behindEnded      time.Time // when one last unlocked
 	readAt           time.Time // when the run last read the depth
-	received, unread int       // in the run, and those that the depth, as last read, did not count
+	received, unread int       // messages in the run, and those that the last depth did not count
 
 	// Polls wait until pauseUntil, or for the depth, or for one of those groups, or for good.
 	pauseUntil         time.Time
@@ -96,8 +96,8 @@ func (c *catchUp) found(a answer, opened *cycle) {
 	}
 }
 
-// trustsShorts holds in a run that sweeps again, where a mistake costs one pause. Only a
-// message on its first receive can show the mistake.
+// trustsShorts reports whether a short answer alone may end a sweep. It may in a run that
+// sweeps again, where a mistake costs one pause, unless it has lately been misled.
 func (c *catchUp) trustsShorts(now time.Time) bool {
 	return c.delay > 0 && now.Sub(c.traffic.misledAt) >= wary
 }

@@ -2,8 +2,8 @@ package cycle
 
 import "github.com/poller/poller/internal/queue"
 
-// A claim is overruled by so many answers in a row with nothing old in them, or by a
-// third as many with nothing at all.
+// A claim is overruled by barrenAnswers in a row that hold no old message. An empty
+// answer counts as emptyWeight of them.
 const barrenAnswers, emptyWeight = 9, 3
 
 // A claim is the messages that a queue's depth says are still to come. The depth does not

@@ -67,7 +67,7 @@ func (o *collector) finish(c *call) {
 
 func (o *collector) time(c *call) {
 	if o.keys.Lags(o.clock.now, c.ticket.Key) {
-		return // the other keys should not be planned for as if they did
+		return // a slow key's time would mislead the plans for the other keys
 	}
 	if c.refused && !c.accepted && !o.callTime.known() {
 		o.callTime.endDoubt() // a refusal comes sooner than work is done, but it is an answer in time

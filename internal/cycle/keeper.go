@@ -63,8 +63,8 @@ func (k *keeper) keep(l *lane, t terms, otherwise time.Duration) {
 	})
 }
 
-// putOff keeps an untried lane until its key gets to it. It is hidden for half as long again as
-// that is likely to take, so it needs no renewal, and a new process finds it about in its turn.
+// putOff keeps an untried lane until its key gets to it. It is hidden for 1.5 times the
+// likely wait. So it needs no renewal, and a new process still finds it near its turn.
 func (k *keeper) putOff(l *lane) {
 	now, key := k.clock.now, l.head().key
 	wait := 1.5 * float64(k.shelf.backlogs.of(key).messages) * float64(k.keys.Ration(k.keys.Get(now, key)).Turn) / k.duty
@@ -96,7 +96,7 @@ func (k *keeper) leftOver(l *lane) {
 		k.window.err == nil && (k.gate.Slowed(now) || worn || l.cycle.waited || l.received.Before(k.window.started)):
 		otherwise := time.Duration(0)
 		if worn && head.receives > 1 && k.window.caller.Err() != nil {
-			otherwise = queue.MaxWait // replicas that stop together would pass it round their open polls
+			otherwise = queue.MaxWait // or the open polls of replicas that stop together would each receive it
 		}
 		k.keep(l, terms{troubled: k.gate.Unavailable(now) && k.canKeep(l)}, otherwise)
 	default:
@@ -173,7 +173,8 @@ func (k *keeper) renew() {
 		lanes = slices.DeleteFunc(k.shelf.take(now, &k.shelf.renewals, queue.MaxBatch, func(l *keptLane) bool {
 			return !l.renewAt.After(now.Add(l.lead / 4))
 		}), func(l *keptLane) bool {
-			// Outside an outage, its next try is when it comes back by itself, unless its key calls it up.
+			// A lane without its bodies is left to come back by itself. It is renewed only
+			// in an outage, or while it waits for its key.
 			return l.handlesOnly && (!k.gate.Down(now) && !k.keys.Keyed() || k.info.policy().Expires(l.life.at(now), 2*l.lead))
 		})
 	}

@@ -37,8 +37,8 @@ type attempt struct {
 	cause string
 	// restUntil also holds its place among kept lanes, should the run end before its turn.
 	restUntil time.Time
-	// party is the call that it failed in. It shares its next with no other lanes than
-	// that one's, and with at most so many messages.
+	// party is the call that it failed in. Its next call holds only lanes of that party,
+	// and no more messages than most.
 	party          *call
 	most           int
 	ahead, crowded bool // see [gate.Verdict]

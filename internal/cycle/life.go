@@ -17,7 +17,7 @@ type life struct {
 	expires             time.Time // zero if that is unknown
 }
 
-// lifeOf takes a message that is not resolved. ahead is by how much SQS's clock is.
+// lifeOf takes a message that is not resolved. ahead is how far SQS's clock is ahead of ours.
 func lifeOf(m *message, attrs queue.Info, ahead time.Duration) life {
 	l := life{receives: m.receives, firstReceived: m.lane.received.Round(0)}
 	first, ok := timestamp(m.raw, "ApproximateFirstReceiveTimestamp")

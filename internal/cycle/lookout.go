@@ -7,8 +7,8 @@ import (
 )
 
 // firstLaneLength is the FIFO messages for each slot that a run may take before its first
-// outcome: at the default concurrency, an outage's 40. A whole batch may fill only one slot,
-// so some slots may wait for that outcome. Ten would spare them, and put more at an outage's mercy.
+// call has ended. With more, no slot would wait for that call when one group fills a
+// batch. But more messages would spend a receive if the target turns out to be down.
 const firstLaneLength = 4
 
 // A lookout reads the parts of a run for those who plan by all of them. It changes none.
@@ -48,7 +48,7 @@ func (v *lookout) snapshot() *snapshot {
 	s.heldBytes += s.keptBytes
 	if v.cfg.KeyOf != nil {
 		s.keyed, s.heldUp, s.demand = true, s.waiting > 0, v.usher.demand()
-		// Only one lane of each key is sure to go ahead of another key's message.
+		// Keys take turns, so a new key's message waits behind only one lane of each.
 		s.ready, s.untried, s.waiting = s.demand.lanes, s.demand.untried, s.demand.keys
 	}
 	atOnce := max(s.slots, s.callSize)

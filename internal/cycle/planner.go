@@ -48,15 +48,15 @@ type planner struct {
 	width int
 	// inARow counts such answers since the queue last seemed drained.
 	inARow int
-	// replacements are polls that brought messages in this turn; each may be
-	// made again, even while others hang.
+	// replacements counts the polls that brought messages in this turn. Each may be
+	// followed by a new one, even while others hang.
 	replacements int
 	notBefore    time.Time
 	callLimit    *rate.Limiter
 	shallow      bool // the next poll may well have to wait
 	// pressed says that the byte budget held the last poll back.
 	pressed bool
-	// closedAt is since when polls have been held back, in a run that goes on.
+	// closedAt is when the run caught up, if a key's backlog has kept it going since.
 	closedAt time.Time
 
 	quota    quota

@@ -21,7 +21,7 @@ type queueInfo struct {
 	failedAt   time.Time
 	// depth is as read in this run, and otherwise 0.
 	depth int
-	// ahead is by how much SQS's clock is, if by more than its answers' dates could show wrongly.
+	// ahead is how far SQS's clock is ahead of ours. It is 0 if under 10 s, as a Date header is coarse.
 	ahead time.Duration
 	// retries is the route's part of the policy.
 	retries retry.Policy

@@ -36,7 +36,7 @@ type receiver struct {
 
 // begin fits what earlier runs learnt to this one, and reads the queue's attributes if need be.
 func (r *receiver) begin(callTime *callTimer) {
-	// Estimates that rule out every receive could never be corrected.
+	// An estimate that rules out every receive would never be measured again, so drop it.
 	ruledOut := func() bool {
 		s := r.lookout.snapshot()
 		return s.slots > 0 && s.nextStart.Before(s.cutoff) && r.planner.size(s).Max == 0
@@ -82,7 +82,8 @@ func (r *receiver) receive(resume func(*snapshot) bool) {
 	if s.keyed && s.heldUp {
 		r.clock.wakeAt(r.planner.stayOpen(s.now))
 	}
-	// One key's backlog must not keep the others' messages out. But a quota could be spent twice.
+	// With keys, poll even while resuming, so that one key's backlog keeps no other out.
+	// Not under a bound on messages, which the two together could exceed.
 	if !resume(s) || s.keyed && r.planner.quota.most == 0 {
 		r.startPolls(s)
 	}
@@ -216,7 +217,7 @@ func (r *receiver) open(p *poll, got haul) {
 	if r.cfg.Logger.Enabled(r.window.caller, slog.LevelDebug) {
 		r.cfg.Logger.Debug("cycle opened", "cycle", c.number, "messages", len(raws), "openCycles", r.lookout.snapshot().openCycles, "openPolls", len(r.planner.polls))
 	}
-	for _, l := range displaced { // its delete's answer may simply be the slower
+	for _, l := range displaced { // the receive may just have overtaken the delete's answer
 		r.planner.displaced(now, l)
 	}
 	prompt := r.planner.found(r.lookout.snapshot(), p, c, result)

@@ -5,7 +5,7 @@ import "time"
 // A recheck is a fresh poll for FIFO groups that have unlocked. A waiting poll
 // usually wakes for them, but SQS does not promise it.
 type recheck struct {
-	groups    map[string]bool // that no poll has brought since, or been started for
+	groups    map[string]bool // unlocked, with no poll started or answered for them since
 	at        time.Time
 	fruitless int // since messages last came
 }

@@ -73,8 +73,8 @@ func (r *remedies) apply(c *call, m *message, f failure) {
 	}
 }
 
-// skipDoomed breaks order if it is wrong, so it takes a fresh look at the redrive
-// policy. Heads that fail during one look share the next, unless it fails.
+// skipDoomed would break order if the redrive policy had changed, so it reads that again.
+// Heads that fail during the read wait for the next one, or back off if the read fails.
 func (r *remedies) skipDoomed() {
 	if r.looking || len(r.doomed) == 0 {
 		return

@@ -46,8 +46,8 @@ type scaleOut struct {
 	done      bool
 }
 
-// consider looks at the backlog when the time has come. Helpers could not share what each key may do,
-// or a limit that has no table.
+// consider looks at the backlog when the time has come. A route with keys, or with a shared
+// limit but no table, starts no helpers: they could not keep to its limits.
 func (o *scaleOut) consider() {
 	if o.crew == nil || o.cfg.KeyOf != nil || o.gate.Member().Local() || o.done || o.window.phase > receiving || o.window.cutoff.IsZero() {
 		return

@@ -173,7 +173,7 @@ func (s *settler) resolve(m *message, f fate) {
 			s.leases.Hurry(s.clock.now, c.messages[i].lease)
 		}
 	case l.unresolved == 0 && l.committed:
-		// Before a group's last message, a delete would unlock nothing.
+		// Deleting sooner would gain nothing: a group stays locked until its last message is deleted.
 		s.deletes.Linger(c.number, s.linger.finished(l))
 	}
 }

@@ -51,7 +51,7 @@ func (s *shelf) put(k *keptLane) bool {
 	case s.keyed && s.backlogs.of(k.key()).bodies < queue.MaxBatch && s.bytes < s.maxBytes*3/2: // to probe its target with
 	case k.mayRelease:
 		k.dropBodies()
-	case s.bytes >= s.maxBytes*3/2: // until then there is room for those that only this process can deliver
+	case s.bytes >= s.maxBytes*3/2: // the extra room is for lanes that have no receive to spare
 		return false
 	}
 	s.add(k)

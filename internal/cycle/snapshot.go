@@ -50,8 +50,8 @@ type snapshot struct {
 	handlerTimeout        time.Duration
 }
 
-// fitting is how many of the wanted messages would start in time, if they arrive
-// after a while, and so many have been requested already.
+// fitting is how many of the wanted messages would start in time. They take arrival
+// to come, and wait behind those that open polls have requested.
 func (s *snapshot) fitting(wanted, requested int, arrival time.Duration, laneLength int) int {
 	ahead, sharing := s.waiting+requested, 0
 	if s.gathers {

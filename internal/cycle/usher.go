@@ -83,7 +83,7 @@ func (u *usher) paused(k *gate.Key) bool {
 func (u *usher) fits(k *gate.Key) bool {
 	w, at := u.window, later(u.clock.now, k.StartAt(1))
 	takes := cmp.Or(u.cfg.HandlerTimeout, k.CallTime()+k.CallTime()/10, u.callTime.likely())
-	// A key that needs over half of a run gets one try in each, or its time could never be corrected.
+	// A key whose calls take over half a run still gets one in each, so that it is timed again.
 	return !w.endsBefore(at.Add(takes)) || 2*k.CallTime() > w.cutoff.Sub(w.started) && k.LastStart().Before(w.started) ||
 		at.Sub(w.started) < w.cutoff.Sub(w.started)/4
 }

@@ -7,15 +7,16 @@ const cautionAfter = 2 * time.Second
 
 // Retries say which messages that have failed must wait.
 type Retries struct {
-	// Held is all of them, until a call ends or until At; Crowded those whose [Verdict] said so.
+	// Held makes them all wait, until a call ends or until At. Crowded makes those
+	// wait whose [Verdict] was crowded.
 	Held, Crowded bool
 	At            time.Time
-	// Yield puts untried messages ahead of a repeated call. Until one has passed, that tells nothing.
+	// Yield puts untried messages first. Until a call has passed, repeating one teaches nothing.
 	Yield bool
 }
 
-// A caution gives retries a fair try. Other messages use up a target's limits, bad ones
-// too, so a healthy one that was always tried beside them might never get through.
+// A caution gives each retry a fair try. Bad messages use up a target's limit too, so
+// a healthy message that was always retried beside them might never get through.
 type caution struct {
 	proven    int // the highest level at which a call has passed
 	lastStart time.Time

@@ -1,16 +1,15 @@
 package gate
 
 const (
-	// After crowdCuts cuts for refusals that all came above some level, that level is the bound.
-	// Cuts in quick succession may be for one volley, so each counts only with crowdPasses more.
+	// If crowdCuts cuts of the pace were all for refusals above some level, that level is the
+	// bound. One burst can cause several cuts, so each needs crowdPasses more calls to pass.
 	crowdCuts, crowdPasses = 3, 8
 	// After crowdRetest passes, one call more is tried. If crowdRisen of those pass, the bound has risen.
 	crowdRetest, crowdRisen = 50, 4
 )
 
 // A crowd finds a bound on the calls that a target takes at once. No rate can
-// stand in for that when calls differ in length. A call's level is how many were
-// under way once it had started.
+// stand in for that when calls differ in length.
 type crowd struct {
 	bound        int // 0 is none
 	clean, above int // passes since a refusal above the bound, and those above it
@@ -20,7 +19,7 @@ type crowd struct {
 	passes       map[int]int
 }
 
-// slots is how many of so many may be used.
+// slots is how many of all the slots may be used.
 func (c *crowd) slots(all int) int {
 	switch {
 	case c.bound == 0:

@@ -8,6 +8,10 @@
 //   - Only a refusal that later clears says anything about the pace. See [pace].
 //   - New messages always get their turn. See [round] and [turns].
 //
+// Words that recur: a call passes if the target takes one of its messages, and its
+// level is how many calls were under way once it had started. A suspect is a message
+// that has failed again after another passed. A stall is several messages refused in a row.
+//
 // Gates nest: on a route with keys, each has a gate of its own, and routes can share
 // one. See [Keys] and [Shared].
 package gate
@@ -48,7 +52,8 @@ type Gate struct {
 	running        int
 	passes, misses int           // calls, in all
 	takes          time.Duration // the usual time of one that passes
-	// ramp bounds the slots after stalls in quick succession, or each pass would set off a volley of refusals.
+	// ramp bounds the slots. Each stall cuts it and each pass raises it, so that the end
+	// of a stall does not start every slot at once.
 	ramp int
 	// clearedAt is when a message last passed after failing, and recoveredAt when one
 	// that was put aside did, or an outage ended.
@@ -88,7 +93,7 @@ func (g *Gate) CallSize() int { return g.limit.callSize }
 // ReceiveSize is the most messages worth asking for in one receive.
 func (g *Gate) ReceiveSize() int { return g.limit.receiveSize }
 
-// Slots is how many of so many the target lets the route use.
+// Slots is how many of all the slots the target lets the route use.
 func (g *Gate) Slots(all int) int { return min(g.crowd.slots(all), max(g.ramp, 1)) }
 
 // Gap is the time from a full call's start to the next; zero is no limit.
@@ -128,7 +133,7 @@ func (g *Gate) NextToPlanFor(now time.Time) time.Time {
 	return next
 }
 
-// Room is how many more messages may be taken, on a route that can start so many at once.
+// Room is how many more messages may be taken. atOnce is how many the route can start together.
 func (g *Gate) Room(now time.Time, atOnce int) Room {
 	switch s := &g.streak; {
 	case s.paused(now):
@@ -146,14 +151,15 @@ func (g *Gate) RetriesTurn(now time.Time) bool {
 	return !g.turns.newNext && (g.turns.credit > 0 || !g.turns.newWait || g.Down(now))
 }
 
-// Took takes messages, new or kept, of which so many have failed. newWait says that more new ones are likely.
+// Took counts messages that were received or resumed. retries of them have failed before.
+// newWait says that more new messages are likely to be waiting.
 func (g *Gate) Took(now time.Time, messages, retries int, newWait bool) {
 	g.round.take(now, messages, retries)
 	g.turns.took(retries, newWait)
 }
 
-// RetrySize is the most messages in the next call of one that has come back; 0 for any
-// number. One that failed plainly and was not kept shares its call as usual.
+// RetrySize bounds the next call of a message that has failed before; 0 is no bound.
+// A message that failed plainly, and was not kept, goes into a full batch again.
 func (g *Gate) RetrySize(now time.Time, id string, kept bool) int {
 	if r := g.records[id]; r != nil && (r.amid > 0 && kept || r.most > 0 && (r.amid > 0 || g.Down(now))) {
 		return max(r.most, 1)
@@ -193,13 +199,13 @@ func (g *Gate) GiveUpAt(now time.Time) time.Time {
 	return at
 }
 
-// outage is [Gate.Down], where more than a message or two say so.
+// outage is [Gate.Down], but not if only one or two messages were refused: they may be bad.
 func (g *Gate) outage(now time.Time) bool {
 	return g.streak.down && g.streak.wide() || g.streak.failing(now, g.cfg.OutageFailures)
 }
 
-// Excuses reports whether an outage explains a message's failure. One that only a
-// message or two attest explains only theirs.
+// Excuses reports whether an outage explains a message's failure. If only one or two
+// messages show the outage, it explains only their own.
 func (g *Gate) Excuses(now time.Time, id string) bool {
 	r := g.records[id]
 	return g.outage(now) || g.streak.down && r != nil && r.most > 0 && !r.suspect

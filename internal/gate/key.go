@@ -30,7 +30,7 @@ func (k *Key) LastStart() time.Time { return k.caution.lastStart }
 // CallTime is how long a call of it usually takes, or 0 if none has ended.
 func (k *Key) CallTime() time.Duration { return k.callTime }
 
-// PaceKnown reports whether anything but its next few calls says how fast it will go.
+// PaceKnown reports whether its pace is clear already: from its rate, its slowness or an outage.
 func (k *Key) PaceKnown(now time.Time) bool { return k.limit.gap > 0 || k.slow() || k.Down(now) }
 
 func (k *Key) slow() bool { return k.callTime > slowCall }

@@ -39,7 +39,7 @@ type Keys struct {
 	records  records
 	began    time.Time
 
-	// newest is the key of the last message to arrive, and otherAt when another's last did.
+	// newest is the key of the last message to arrive. otherAt is when one of another key last did.
 	newest            string
 	newestAt, otherAt time.Time
 	quickAt           time.Time // when a key that is not slow last ended a call
@@ -95,7 +95,7 @@ func (ks *Keys) newKey(now time.Time, name string) *Key {
 	return &Key{Gate: g, Name: name, askedAt: now}
 }
 
-// forget keeps memory flat. It spares the keys that have shown something, while those are few.
+// forget keeps memory flat. It drops the ordinary keys first, and the others only if they are too many.
 func (ks *Keys) forget(now time.Time) {
 	if len(ks.byName) < ks.forgetAt {
 		return

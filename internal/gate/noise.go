@@ -12,12 +12,14 @@ const (
 	noiseHalfLife = 5 * time.Minute
 )
 
-// A noise is refusals that come at any pace.
+// A noise is refusals that come at any pace, as from a target that drops calls at random.
+// Slowing down does not help, so they are excused.
 type noise struct {
-	// each is the refusals that a pass excuses, and excused how many are left.
+	// Each call that passes adds each to excused, and each refusal spends one of those.
 	each, excused float64
 
-	// These are about cuts in a row that came early: the rate at the second, and the calls since.
+	// cuts counts the early cuts in a row. top is the rate after the second of them, and
+	// passes and refusals count the calls since.
 	cuts             int
 	top              float64
 	passes, refusals int

@@ -57,11 +57,11 @@ func (g *Gate) Passed(now time.Time, c *Call, id string) {
 
 // admitted takes a message that the target had room for, and cuts the pace if it was refused before.
 func (g *Gate) admitted(now time.Time, c *Call, r *record) {
-	// In a smaller call it may only have left a bad message behind.
+	// A message that passes in a smaller call may just have left a bad one behind.
 	current := r.spell == g.pace.spell || r.spell != nil && now.Sub(r.last) < Patience
 	if current && r.size == c.messages && !c.cleared {
 		c.cleared, r.spell.cleared = true, r.spell.cleared+r.refusals
-		if cut := g.pace.cleared(r.spell, g.rate()); g.crowd.cleared(r.level, cut) { // what the pace has learnt was the bound's doing
+		if cut := g.pace.cleared(r.spell, g.rate()); g.crowd.cleared(r.level, cut) { // the bound explains the cuts, so forget the pace
 			g.pace = pace{spell: &spell{}, lastStart: now}
 		}
 	}
@@ -79,7 +79,7 @@ func (g *Gate) callPassed(now time.Time, c *Call) {
 		g.recoveredAt, g.pace.spell, g.pace.lastStart = now, &spell{}, now // an outage says nothing of the pace
 	}
 	if g.ramp = min(g.ramp+1, 4*g.cfg.Slots); g.streak.stalled() && !g.Down(now) && g.turns.credit > 0 {
-		g.ramp /= 4 // with no credit left, the stall was likelier a row of bad messages
+		g.ramp /= 4 // unless the credit is spent, which points to a row of bad messages
 	}
 	g.passes, g.streak = g.passes+1, streak{stallAt: g.streak.stallAt}
 	g.takes += (max(now.Sub(c.started), time.Millisecond) - g.takes) / time.Duration(min(g.passes, 16))
@@ -90,7 +90,7 @@ func (g *Gate) callPassed(now time.Time, c *Call) {
 // A Failure is the first message of its FIFO group to fail in a call, other than permanently.
 type Failure struct {
 	ID string
-	// Behind are the messages that must wait for it, and Messages counts it and those of them in the call.
+	// Behind are the messages that must wait for it. Messages counts its group's in the call.
 	Behind   []string
 	Messages int
 	// Refused says that the target turned it away, or was too slow for a whole run.
@@ -211,12 +211,12 @@ func (g *Gate) next(now time.Time, f Failure, r *record, crowded bool, rest time
 	case f.RetryAfter > Patience:
 	case !r.suspect || crowded || r.shared || g.streak.stalled() && !r.kept || f.Overdue && r.failures < triesInPlace:
 		return Again, rest
-	default: // a suspect gets one more try each time, and a few more the first time
+	default: // a suspect gets a few extra tries at first, and later one at each turn
 		if r.retried = (!r.retried || r.failures < triesInPlace) && g.turns.retry(r.retried); r.retried {
 			return Again, rest
 		}
 	}
-	// While refusals clear, a healthy message can be unlucky for a minute or two.
+	// Under a rate limit a healthy message can be unlucky for minutes, even past its period.
 	doubtful := now.Sub(g.clearedAt) < ownAfter && r.amid < ownAfter/12
 	if r.suspect && !r.shared && (r.amid >= ownAfter || f.Overdue && !doubtful) {
 		return Own, 0

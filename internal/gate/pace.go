@@ -6,13 +6,13 @@ import (
 )
 
 const (
-	// A cut goes just below what the target took. Few refusals say little of that, so
-	// it stops at maxCut for each of them, or at twice what the target took.
+	// A cut goes to just below the rate that the target took. A few refusals are weak
+	// evidence, so each cuts by maxCut at most, unless that leaves over twice that rate.
 	margin, maxCut = 0.992, 0.8
 	floorRate      = 0.4
-	// After a cut the rate grows as e to the cube of its progress, which is 1 after
-	// climbTime: hardly at first, and then fast. A deep cut is a poor guess, and one to
-	// the floor is no guess at all, so they climb up to maxHaste times as fast.
+	// After a cut the rate is base × e^(progress³), and progress reaches 1 in climbTime.
+	// So it climbs slowly near the limit, and then fast. A deep cut is likely to be too
+	// deep, so it climbs up to maxHaste times as fast.
 	climbTime, maxHaste = 38 * time.Second, 3
 )
 
@@ -21,7 +21,7 @@ type pace struct {
 	rate                  float64 // calls a second; 0 is no limit
 	base, progress, haste float64 // the rate at the last cut, and the climb since
 	spell                 *spell
-	bad                   float64 // refusals that never cleared for each call taken, in the last long spell
+	bad                   float64 // in the last long spell, uncleared refusals over calls taken
 	noise                 noise
 
 	lastSlot, lastStart, lastPass time.Time
@@ -31,12 +31,12 @@ type pace struct {
 // A spell is the calls from one cut to the next.
 type spell struct {
 	calls, refused, cleared float64
-	// Time counts as a gap for each call, and as stuck for any longer wait after a refusal.
-	// So time with nothing to do is left out.
+	// paced adds up one gap for each call, and stuck any further wait after a refusal.
+	// Neither counts time in which there was nothing to do.
 	paced, stuck time.Duration
 }
 
-// cut is a little under the rate that the target took, if calls now go at the given one.
+// cut returns the new rate. Calls now go at the given one, and lost of them met the limit.
 func (s *spell) cut(rate, lost float64) float64 {
 	calls := max(s.calls, 1)
 	seconds := min(max(s.paced.Seconds(), calls/rate), (calls+20)/rate) // a long climb says little
@@ -68,8 +68,8 @@ func (p *pace) passed(now time.Time, unpaced float64) {
 	since, calls := now.Sub(p.lastPass), min(max(p.calls, 1), stallAfter)
 	p.lastPass, p.calls = now, 0
 	p.noise.passed(since)
-	// At a low rate the climb goes by calls, or it would take too few between cuts. A few
-	// refused ones count too, lest bad messages slow it.
+	// At a low rate the climb counts calls, not time, or the next cut would come after only
+	// a few. Some refused calls count too, so that bad messages do not slow it.
 	p.progress += max(p.haste, 1) * float64(min(since, time.Duration(calls)*400*time.Millisecond)) / float64(climbTime)
 	if p.rate == 0 {
 		return
@@ -79,8 +79,8 @@ func (p *pace) passed(now time.Time, unpaced float64) {
 	}
 }
 
-// cleared takes a message that has passed after refusals in the given spell. A spell
-// is cut once, so refusals in an earlier one count only if this one goes as badly.
+// cleared takes a message that has passed after refusals in the given spell. Refusals
+// from before the last cut cause another only if calls have gone as badly since.
 func (p *pace) cleared(in *spell, rate float64) (cut bool) {
 	s, early := p.spell, p.progress < 1.0/3
 	// Refusals that bad messages are unlikely to explain will clear too.

@@ -33,7 +33,7 @@ func (q *quota) startAt(running int, lastStart time.Time) time.Time {
 	case running < q.size:
 		return q.ResetAt
 	}
-	return later(q.ResetAt, lastStart.Add(min(q.window, Patience))) // they may use up the next window too
+	return later(q.ResetAt, lastStart.Add(min(q.window, Patience))) // the calls under way may use up the next window too
 }
 
 // ended takes what a call's answer announced, and reports whether it said that nothing is left.

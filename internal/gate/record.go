@@ -26,8 +26,8 @@ type record struct {
 	// A suspect has failed again after another message passed. amid is for how long it has done so.
 	suspect bool
 	amid    time.Duration
-	// retried says that its last try was an extra one, and kept that it has had to wait
-	// for long. asides counts its rests since the first while others passed.
+	// retried says that its last try was an extra one, and kept that it has been put aside
+	// or backed off. asides counts how often it was put aside as a suspect.
 	retried, kept bool
 	asides        int
 
@@ -52,9 +52,9 @@ func (r *record) fail(now time.Time, passes int) (othersPassed bool) {
 	return othersPassed
 }
 
-// refuse takes a refusal of so many messages together. If they were a whole call, one
-// may have spoilt it, so they are halved. A call is first repeated as it was, unless
-// it is a half already and nothing passes: only that can tell of the pace.
+// refuse takes a refusal of size messages together. If they were a whole call, one bad
+// message may have spoilt it, so they are halved. First the call is repeated as it was,
+// to see whether the pace was the cause. That is skipped for a half while nothing passes.
 func (r *record) refuse(now time.Time, passes, size int, whole bool) {
 	if r.size == 0 && !r.suspect {
 		r.failures = 0 // those of another kind may have been an outage's
@@ -79,8 +79,9 @@ func (r *record) note(in *spell, level int) {
 	}
 }
 
-// rest comes before a retry in place. It lets another call go first, whose passing may
-// spare a third try. But above a limit, only the call right after a refusal is sure of room.
+// rest comes before a retry in place. It is long enough for another call to go first, which
+// shows whether others pass. But if the pace is likely over the limit, the first retry
+// comes at once: the refused call has left room for it.
 func (r *record) rest(call string, gap time.Duration, likelyOver bool) time.Duration {
 	if r.failures == 1 && likelyOver {
 		return minRest

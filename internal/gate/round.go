@@ -15,7 +15,8 @@ const (
 	roundTime = 40 * time.Second
 )
 
-// A round is one run's messages, or in an endless run one stretch of them.
+// A round bounds the messages that are taken while nothing passes. It lasts for one run,
+// or for roundTime of an endless one.
 type round struct {
 	began time.Time
 	// answered is set by anything but a refusal, and troubled by a failure that may be the target's.

@@ -19,7 +19,7 @@ const (
 type streak struct {
 	// stallAt is how many different messages, or keys, hold up others; 0 for stallAfter.
 	stallAt int
-	// The time between runs is left out of since.
+	// since is the first refusal, moved forward by the time between runs.
 	since, last time.Time
 
 	calls      int // that were refused
@@ -35,7 +35,7 @@ type streak struct {
 	failedAt     time.Time
 }
 
-// ids are different messages, as many as it takes to decide something.
+// ids is a set of messages that stops growing at a bound.
 type ids map[string]bool
 
 func (s ids) with(id string, most int) ids {
@@ -81,7 +81,7 @@ func (s *streak) add(now, started time.Time, retryAfter time.Duration, in *round
 	if s.stalled() {
 		s.pause = min(max(now.Sub(later(s.since, in.began))/2, minRest), maxPause/2)
 		pause = s.pause
-		// A few in a row that ask for long may be one tenant's.
+		// A long Retry-After needs more evidence, since a few in a row may be one tenant's.
 		if retryAfter <= Patience || len(s.refused) == roundRetries || in.taken >= roundMessages && !in.passed {
 			pause = max(pause, retryAfter)
 		}
@@ -103,9 +103,9 @@ func (s *streak) addFailure(now time.Time, f Failure, most int) {
 	}
 }
 
-// failing reports whether so many messages have failed that the target is down. With
-// few FIFO groups only those that wait can show that. If each group's head is merely
-// bad it must get to the dead-letter queue, so they count only for a while.
+// failing reports whether so many messages have failed that the target is down. A queue
+// with few FIFO groups has few heads to fail, so the messages behind them count too. They
+// count only for a while, or heads that are merely bad would never be dead-lettered.
 func (s *streak) failing(now time.Time, most int) bool {
 	return most > 0 && (len(s.failed) == most || len(s.held) == most && now.Sub(s.failedAt) < ownAfter/2)
 }

@@ -81,8 +81,8 @@ type refusal struct {
 	at  time.Time
 }
 
-// refusedAfterOthers takes a refused key, and reports whether many others have been since it
-// last was. Keys with limits of their own are refused again and again, and so are few.
+// refusedAfterOthers takes a refused key, and reports whether many others were refused
+// lately. That points to a limit on the whole route: keys' own limits hit the same few.
 func (ks *Keys) refusedAfterOthers(now time.Time, k *Key) bool {
 	ks.refused = slices.DeleteFunc(ks.refused, func(r refusal) bool { return r.key == k || now.Sub(r.at) > lately })
 	many := len(ks.refused) == manyKeys
