@@ -39,6 +39,9 @@ func newShelf(maxBytes int, keyed bool) *shelf {
 // hasRoom reports whether another lane's bodies fit. One receive's always do, whatever their size.
 func (s *shelf) hasRoom() bool { return s.bytes < s.maxBytes || s.bodies < queue.MaxBatch }
 
+// hasSpareRoom is for a lane that has no receive to spare, or that its key needs for trying the target.
+func (s *shelf) hasSpareRoom() bool { return s.bytes < s.maxBytes*3/2 }
+
 // put reports whether the shelf took the lane. Past its budget it takes only the handles.
 func (s *shelf) put(k *keptLane) bool {
 	// SQS may deliver a message that is held, and only its last handle is good.
@@ -48,10 +51,10 @@ func (s *shelf) put(k *keptLane) bool {
 	s.forget(k.name)
 	switch {
 	case s.hasRoom() || k.hung != nil:
-	case s.keyed && s.backlogs.of(k.key()).bodies < queue.MaxBatch && s.bytes < s.maxBytes*3/2: // to probe its target with
+	case s.keyed && s.backlogs.of(k.key()).bodies < queue.MaxBatch && s.hasSpareRoom():
 	case k.mayRelease:
 		k.dropBodies()
-	case s.bytes >= s.maxBytes*3/2: // the extra room is for lanes that have no receive to spare
+	case !s.hasSpareRoom():
 		return false
 	}
 	s.add(k)

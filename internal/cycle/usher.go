@@ -160,8 +160,12 @@ func (u *usher) callUpFrom(b *backlog, k *gate.Key) {
 	if held > ration.Low || from == nil && b.retries.Len() == 0 {
 		return
 	}
-	if from == &b.handles && (k.Refusing() || k.Down(now)) { // a release spends a receive
-		from = &b.untried
+	most := ration.Most - held
+	// A release spends a receive. So a key in trouble gets one only if it has no other message to try.
+	if from == &b.handles && (k.Refusing() || k.Down(now)) {
+		if most = 1; b.bodies+held > 0 || !u.shelf.hasSpareRoom() {
+			from = &b.untried
+		}
 	}
 	room, newWait := u.room(k, held), from != nil && from.Len() > 0
 	var lanes, messages int
@@ -173,7 +177,7 @@ func (u *usher) callUpFrom(b *backlog, k *gate.Key) {
 	case from != &b.handles:
 		_, messages = u.shelf.callUp(b, from, min(ration.Batch, room.Messages))
 	case now.After(b.releasedUntil): // a poll must find them, so one trip takes all that it can
-		_, messages = u.shelf.callUp(b, from, min(ration.Most-held, room.Messages))
+		_, messages = u.shelf.callUp(b, from, min(most, room.Messages))
 		b.awaitReleased(now.Add(releaseWait))
 	}
 	if messages > 0 {
