@@ -2,8 +2,13 @@ package gate
 
 import "time"
 
-// cautionAfter outlasts the refusals of an ordinary rate limit.
-const cautionAfter = 2 * time.Second
+const (
+	// cautionAfter outlasts the refusals of an ordinary rate limit.
+	cautionAfter = 2 * time.Second
+	// The proven level may be too high, if the other calls were being refused at the time.
+	// So it drops by one for each doubtAfter calls that fail in a row.
+	doubtAfter = 3 * roundRetries
+)
 
 // Retries say which messages that have failed must wait.
 type Retries struct {
@@ -39,6 +44,9 @@ func (c *caution) missed(started time.Time, refused, suspect bool) {
 	}
 	if c.misses++; c.misses == 1 {
 		c.since = started
+	}
+	if c.misses%doubtAfter == 0 && c.proven > 1 {
+		c.proven--
 	}
 }
 

@@ -7,9 +7,7 @@ import (
 
 func TestRetriesAreSpacedOutOnlyWhileNothingPasses(t *testing.T) {
 	r := newRoute()
-	beside, c := r.call(1, 1, 0), r.call(1, 2, 5*ms)
-	r.Passed(r.now, beside, r.fresh())
-	r.Passed(r.now, c, r.fresh())
+	r.Passed(r.now, r.call(1, 2, 5*ms), r.fresh())
 	for range stallAfter {
 		r.refuse("bad")
 	}
@@ -58,11 +56,15 @@ func TestRepeatsYieldUntilACallHasPassed(t *testing.T) {
 	}
 }
 
-func TestCallBesideOneThatDoesNotPassProvesNoRoom(t *testing.T) {
+func TestProvenLevelIsDoubtedWhileNothingPasses(t *testing.T) {
 	r := newRoute()
-	r.call(1, 1, 0) // it will be refused
+	r.call(1, 1, 0)
 	r.Passed(r.now, r.call(1, 2, ms), r.fresh())
-	equal(t, "a second call is a crowd", r.Retries(r.now, 2).Crowded, true)
+	for range doubtAfter {
+		equal(t, "a second call is a crowd", r.Retries(r.now, 2).Crowded, false)
+		r.refuse("bad")
+	}
+	equal(t, "it is in the end", r.Retries(r.now, 2).Crowded, true)
 }
 
 func TestSuspectsThatKeepBeingRefusedAreSpacedOutAtOnce(t *testing.T) {

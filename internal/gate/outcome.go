@@ -6,7 +6,7 @@ import "time"
 type Call struct {
 	started         time.Time
 	messages, level int
-	passes, misses  int // the gate's counts
+	misses          int // the gate's count
 	spell           *spell
 	passed, cleared bool
 	// excused says that a refusal of it says nothing of this gate's pace.
@@ -23,7 +23,7 @@ func (g *Gate) Started(now time.Time, messages, level int) Call {
 		g.streak.resumeAt = now.Add(g.streak.pause).Round(0)
 	}
 	g.pace.started(now, g.streak.calls > 0)
-	return Call{started: now, messages: messages, level: level, passes: g.passes, misses: g.misses, spell: g.pace.spell, shared: g.member.started(now, messages)}
+	return Call{started: now, messages: messages, level: level, misses: g.misses, spell: g.pace.spell, shared: g.member.started(now, messages)}
 }
 
 // Ended takes a call that has returned, before its outcomes. It reports whether the
@@ -70,8 +70,7 @@ func (g *Gate) admitted(now time.Time, c *Call, r *record) {
 func (g *Gate) callPassed(now time.Time, c *Call) {
 	level := max(c.level-(g.misses-c.misses), 1) // calls that have failed since may have taken no place at the target
 	g.round.pass()
-	// Calls that are about to be refused, or to end, prove no room at the target.
-	g.caution.passed(min(level, g.running+1, g.passes-c.passes+1))
+	g.caution.passed(min(level, g.running+1)) // a call that ended just as this one started was not beside it
 	if c.started.Before(g.streak.firstStart) && g.streak.paused(now) {
 		return // it began before the target asked for this pause
 	}
