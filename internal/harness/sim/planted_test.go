@@ -21,8 +21,8 @@ type bug struct {
 
 var bugs = []bug{{
 	name: "delete before success", breaks: "nothing lost", file: "internal/cycle/dispatcher.go",
-	right: "\t\tcfg.Handler(ctx, arn, key.Name, raws, c.outcomes)\n",
-	wrong: "\t\tcfg.Queue.DeleteBatch(ctx, []string{*raws[0].ReceiptHandle})\n\t\tcfg.Handler(ctx, arn, key.Name, raws, c.outcomes)\n",
+	right: "\t\tcfg.Handler(c.quotas.context(ctx), arn, key.Name, raws, c.outcomes)\n",
+	wrong: "\t\tcfg.Queue.DeleteBatch(ctx, []string{*raws[0].ReceiptHandle})\n\t\tcfg.Handler(c.quotas.context(ctx), arn, key.Name, raws, c.outcomes)\n",
 }, {
 	name: "a delete for each commit", breaks: "one delete a cycle", file: "internal/cycle/settler.go",
 	right: "s.deletes.Add(s.clock.now, m.lane.cycle.number, m, m.handle)\n",
