@@ -39,8 +39,8 @@ func (d *dispatcher) dispatch(filling bool) {
 func (d *dispatcher) startCalls(filling bool) (waits bool) {
 	now, s := d.clock.now, d.scheduler
 	d.clock.wakeAt(s.endRests(now))
-	for d.window.phase < halted && s.startable() > 0 && len(s.calls) < d.gate.Slots(s.slots()) {
-		if filling && s.gathers && len(s.lineups[0].retries) == 0 && !d.gate.Stalled() {
+	for d.hasCalls() && len(s.calls) < d.gate.Slots(s.slots()) {
+		if filling && d.window.phase < halted && s.gathers && len(s.lineups[0].retries) == 0 && !d.gate.Stalled() {
 			if by := d.gathering().startBy(); by.After(now) {
 				d.clock.wakeAt(by)
 				return false
@@ -63,6 +63,19 @@ func (d *dispatcher) startCalls(filling bool) (waits bool) {
 		d.start(c, key)
 	}
 	return false
+}
+
+func (d *dispatcher) hasCalls() bool {
+	if d.window.phase < halted {
+		return d.scheduler.startable() > 0
+	}
+	return d.window.inGrace(d.clock.now) && d.scheduler.holds(d.mayStart)
+}
+
+// mayStart lets a service that is stopping start a lane on its last receive. To let
+// that go would send it to the dead-letter queue untried.
+func (d *dispatcher) mayStart(l *lane) bool {
+	return d.window.phase < halted || l.cause == "" && d.info.lastReceive(l.head().receives)
 }
 
 // callLength is the time that must be left for a call to start. The usher knows each key's.
@@ -88,7 +101,7 @@ func (d *dispatcher) next() (*call, *gate.Key) {
 			}
 		}
 		retries := u.key.Retries(now, level)
-		c, blocked := s.next(now, u, d.gate.CallSize(), retries)
+		c, blocked := s.next(now, u, d.gate.CallSize(), retries, d.mayStart)
 		for _, l := range blocked {
 			d.keeper.keep(l, terms{hung: s.busy[l.group]}, d.cfg.RetryDelay)
 		}

@@ -80,6 +80,11 @@ func (s *scheduler) untried() bool {
 	return slices.ContainsFunc(s.lineups, func(u *lineup) bool { return len(u.ready) > 0 })
 }
 
+// holds reports whether an untried lane matches.
+func (s *scheduler) holds(match func(*lane) bool) bool {
+	return slices.ContainsFunc(s.lineups, func(u *lineup) bool { return slices.ContainsFunc(u.ready, match) })
+}
+
 // lanes are those that wait, and those in a call that has not returned.
 func (s *scheduler) lanes() (all []*lane) {
 	for _, u := range s.lineups {
@@ -159,11 +164,12 @@ func (s *scheduler) removeIf(match func(*lane) bool) (removed []*lane) {
 // next gives a slot to a call of up to full messages of a lineup; with none to take, the
 // call is nil. It also takes out the lanes that it finds blocked by an abandoned call, as
 // there is no telling when that returns.
-func (s *scheduler) next(now time.Time, u *lineup, full int, retries gate.Retries) (c *call, blocked []*lane) {
+func (s *scheduler) next(now time.Time, u *lineup, full int, retries gate.Retries, may func(*lane) bool) (c *call, blocked []*lane) {
+	waits := func(l *lane) bool { return l.crowded && retries.Crowded || !may(l) }
 	first, second := u.inTurn(retries)
-	messages, blocked := s.take(first, full, retries.Crowded, nil)
+	messages, blocked := s.take(first, full, waits, nil)
 	if len(messages) == 0 {
-		messages, blocked = s.take(second, full, retries.Crowded, blocked)
+		messages, blocked = s.take(second, full, waits, blocked)
 	}
 	if len(messages) == 0 {
 		return nil, blocked
@@ -181,7 +187,7 @@ func (s *scheduler) next(now time.Time, u *lineup, full int, retries gate.Retrie
 }
 
 // take removes one call's lanes from a queue.
-func (s *scheduler) take(lanes *[]*lane, size int, crowded bool, blocked []*lane) ([]*message, []*lane) {
+func (s *scheduler) take(lanes *[]*lane, size int, waits func(*lane) bool, blocked []*lane) ([]*message, []*lane) {
 	var (
 		messages []*message
 		bytes    int
@@ -190,7 +196,7 @@ func (s *scheduler) take(lanes *[]*lane, size int, crowded bool, blocked []*lane
 	for i := 0; i < len(*lanes) && len(messages) < size && s.freeSlots() > 0; {
 		l := (*lanes)[i]
 		holder := s.busy[l.group]
-		if l.crowded && crowded || holder != nil && !holder.abandoned || len(messages) > 0 && !s.mayJoin(l, messages) || ids[l.head().id] {
+		if waits(l) || holder != nil && !holder.abandoned || len(messages) > 0 && !s.mayJoin(l, messages) || ids[l.head().id] {
 			i++
 			continue
 		}

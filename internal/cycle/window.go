@@ -149,6 +149,11 @@ func (w *window) beginStop(now time.Time, pollWait time.Duration) {
 	w.cancels = append(w.cancels, func() { timer.Stop() })
 }
 
+// inGrace reports whether the caller has stopped the run, and its calls may yet go on.
+func (w *window) inGrace(now time.Time) bool {
+	return w.phase == halted && w.err == nil && w.cancelCallsAt.After(now)
+}
+
 // events are closed when advance has something to do, and nil once it has done it.
 func (w *window) events() (callerCancelled, callsCancelled <-chan struct{}) {
 	switch {

@@ -117,6 +117,17 @@ func TestAStoppedServiceLetsCallsFinishAndReceivesNothingAgain(t *testing.T) {
 	})
 }
 
+func TestAStoppingServiceStillHandlesAMessageThatHasNoReceiveLeft(t *testing.T) {
+	for maxReceives, want := range map[int]int{1: 1, 2: 0} {
+		inBubble(t, redriveAfter(maxReceives, standard), func(f *fixture) {
+			s := f.serve(f.config(poller.Route{Handler: takes(time.Second)}))
+			time.Sleep(5 * time.Second)
+			time.AfterFunc(3*time.Second, func() { f.send("A1") }) // to the poll that is open
+			equal(f, "deleted", f.stop(s).Deleted, want)
+		})
+	}
+}
+
 func TestAServiceOutlastsItsTarget(t *testing.T) {
 	inBubble(t, redriveAfter(2, standard), func(f *fixture) {
 		var up atomic.Bool

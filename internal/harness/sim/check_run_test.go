@@ -112,10 +112,12 @@ func (c *call) overran() bool { return c.end.at > min(c.limit, c.route.cutoff())
 
 func (d *delivery) overran() bool { return slices.ContainsFunc(d.calls, (*call).overran) }
 
-// checkStarts holds each call to the run's bounds.
+// checkStarts holds each call to the run's bounds. In its grace period, a service may start
+// a message that has no receive left.
 func checkStarts(h *history, r *route) {
 	for _, c := range r.calls {
-		if timeout := r.process.HandlerTimeout; c.start.at > min(r.cutoff(), r.stopped) || c.start.at+timeout > r.deadline-r.process.margin() {
+		lastChance := r.process.Serves && r.queue.MaxReceives > 0 && c.deliveries[0].receiveCount >= r.queue.MaxReceives
+		if timeout := r.process.HandlerTimeout; c.start.at > r.cutoff() || c.start.at > r.stopped && !lastChance || c.start.at+timeout > r.deadline-r.process.margin() {
 			h.violate("starts in time", "%v started a call at %v, with handlers due to end at %v", r, c.start.at, r.cutoff())
 		} else if timeout > 0 && c.limit > c.start.at+timeout {
 			h.violate("starts in time", "%v gave the call at %v more than its timeout", r, c.start.at)
