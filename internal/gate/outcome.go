@@ -61,8 +61,9 @@ func (g *Gate) admitted(now time.Time, c *Call, r *record) {
 	current := r.spell == g.pace.spell || r.spell != nil && now.Sub(r.last) < Patience
 	if current && r.size == c.messages && !c.cleared {
 		c.cleared, r.spell.cleared = true, r.spell.cleared+r.refusals
-		if cut := g.pace.cleared(r.spell, g.rate()); g.crowd.cleared(r.level, cut) { // the bound explains the cuts, so forget the pace
-			g.pace = pace{spell: &spell{}, lastStart: now}
+		if cut := g.pace.cleared(r.spell, g.rate()); g.crowd.cleared(r.level, cut) {
+			// The bound explains the cuts, so undo them. Calls stay spaced for now, in case it is wrong.
+			g.pace = pace{rate: g.unpaced(), base: g.unpaced(), haste: maxHaste, spell: &spell{}, lastStart: now}
 		}
 	}
 }
