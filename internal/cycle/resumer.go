@@ -26,7 +26,8 @@ func (r *resumer) resume(s *snapshot) bool {
 	}
 	r.keeper.resumeExpiring(min(queue.MaxBatch, r.planner.unclaimed()), r.rejectExpiring)
 	if !r.keeper.resuming && r.shelf.hasDue(s.now) {
-		retries, newWait := s.room.Retries, !s.keyed && r.planner.expectsMessages(s) // a key gives its own turns
+		// A key gives its own turns, unless all compete for a bound on the run's messages.
+		retries, newWait := s.room.Retries, (!s.keyed || r.planner.quota.most > 0) && r.planner.expectsMessages(s)
 		if newWait && !r.gate.RetriesTurn(s.now) {
 			retries = 0
 		}
