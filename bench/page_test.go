@@ -22,7 +22,7 @@ func TestABlockWithoutItsMarkersIsRefused(t *testing.T) {
 }
 
 func TestThePageHasABlockForEverySuite(t *testing.T) {
-	page, err := os.ReadFile("../docs/" + pageFile)
+	page, err := os.ReadFile("../docs/contributors/" + pageFile)
 	if err != nil {
 		t.Fatal(err)
 	}

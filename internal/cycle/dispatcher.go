@@ -72,10 +72,11 @@ func (d *dispatcher) hasCalls() bool {
 	return d.window.inGrace(d.clock.now) && d.scheduler.holds(d.mayStart)
 }
 
-// mayStart lets a service that is stopping start a lane on its last receive. To let
-// that go would send it to the dead-letter queue untried.
+// mayStart lets a service that is stopping start a message on its last receive. To let
+// that go would send it to the dead-letter queue untried. A FIFO lane does not start:
+// its followers would be released into the open polls.
 func (d *dispatcher) mayStart(l *lane) bool {
-	return d.window.phase < halted || l.cause == "" && d.info.lastReceive(l.head().receives)
+	return d.window.phase < halted || l.cause == "" && l.group == "" && d.info.lastReceive(l.head().receives)
 }
 
 // callLength is the time that must be left for a call to start. The usher knows each key's.

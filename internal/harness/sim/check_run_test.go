@@ -116,7 +116,7 @@ func (d *delivery) overran() bool { return slices.ContainsFunc(d.calls, (*call).
 // a message that has no receive left.
 func checkStarts(h *history, r *route) {
 	for _, c := range r.calls {
-		lastChance := r.process.Serves && r.queue.MaxReceives > 0 && c.deliveries[0].receiveCount >= r.queue.MaxReceives
+		lastChance := r.process.Serves && !r.queue.FIFO && r.queue.MaxReceives > 0 && c.deliveries[0].receiveCount >= r.queue.MaxReceives
 		if timeout := r.process.HandlerTimeout; c.start.at > r.cutoff() || c.start.at > r.stopped && !lastChance || c.start.at+timeout > r.deadline-r.process.margin() {
 			h.violate("starts in time", "%v started a call at %v, with handlers due to end at %v", r, c.start.at, r.cutoff())
 		} else if timeout > 0 && c.limit > c.start.at+timeout {
