@@ -38,7 +38,9 @@ func (w *world) drain(p *process) {
 func (w *world) askedToWait(r *run) (asked bool) {
 	w.locked(func() {
 		for _, c := range r.process.calls {
-			asked = asked || slices.ContainsFunc(c.attempts, func(a *attempt) bool { return a.outcome == unavailable && a.retryAfter > 0 && c.end.at+a.retryAfter > r.start.at })
+			asked = asked || slices.ContainsFunc(c.attempts, func(a *attempt) bool {
+				return a.outcome == unavailable && a.retryAfter > 0 && c.end.at+a.retryAfter > r.start.at
+			})
 		}
 	})
 	return asked
