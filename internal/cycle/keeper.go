@@ -89,7 +89,11 @@ func (k *keeper) leftOver(l *lane) {
 	worn := k.info.attrs.MaxReceives > 0 && (head.receives > 1 || k.info.lastReceive(head.receives))
 	switch {
 	case l.cause != "":
-		k.keep(l, terms{dueAt: l.restUntil, troubled: true, cause: l.cause}, k.cfg.RetryDelay)
+		otherwise := k.cfg.RetryDelay
+		if k.gate.Down(now) { // or the next process would meet it again, ahead of new messages
+			otherwise = k.info.policy().Kept(k.info.lifeOf(head).at(now), 0)
+		}
+		k.keep(l, terms{dueAt: l.restUntil, troubled: true, cause: l.cause}, otherwise)
 	case k.keys.Keyed() && k.canKeep(l) && k.window.err == nil:
 		k.putOff(l)
 	case k.endless && errors.Is(k.window.err, ErrStuck), // the service goes on, and would receive it again

@@ -45,7 +45,7 @@ func (g *Gate) Passed(now time.Time, c *Call, id string) {
 		g.callPassed(now, c)
 	}
 	r := g.records[id]
-	if g.turns.passed(r != nil && (r.suspect || r.kept)); r == nil {
+	if g.turns.passed(r != nil && !r.backedOff && (r.suspect || r.kept)); r == nil {
 		return
 	}
 	delete(g.records, id)
@@ -145,6 +145,7 @@ func (g *Gate) Failed(now time.Time, c *Call, failures []Failure) []Verdict {
 		r := g.records.open(f.ID)
 		crowded := r.suspect && g.caution.crowded(c.level)
 		step, rest := g.next(now, f, r, crowded, r.rest(failures[0].ID, g.Gap(), g.pace.progress > 0.6))
+		r.backedOff = step == Own
 		verdicts[i] = Verdict{
 			Step: step, Rest: max(rest, f.RetryAfter), Failures: r.failures, CallSize: r.most,
 			Crowded: crowded, Ahead: r.failures == 1 || r.shared && r.most > 1,

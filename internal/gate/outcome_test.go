@@ -146,6 +146,18 @@ func TestRetriesThatFailGetOneCallForTwentyThatPass(t *testing.T) {
 	between(t, "retries", retries, 100, 101+fullCredit)
 }
 
+func TestMessagesThatSQSDeliversAgainEarnNoExtraRetries(t *testing.T) {
+	r := newRoute()
+	r.Took(r.now, 2*fullCredit, 2*fullCredit, true)
+	for range fullCredit {
+		id := r.fresh()
+		equal(t, "step", r.fail(Failure{ID: id}).Step, Own)
+		r.Took(r.now, 1, 0, true)
+		r.pass(id)
+	}
+	equal(t, "a retry's turn", r.RetriesTurn(r.now), false)
+}
+
 func TestRetriesNeedNoCreditOnceTheQueueIsEmpty(t *testing.T) {
 	r := newRoute()
 	r.Took(r.now, 2*fullCredit, 2*fullCredit, true)

@@ -30,6 +30,8 @@ type record struct {
 	// or backed off. asides counts how often it was put aside as a suspect.
 	retried, kept bool
 	asides        int
+	// backedOff says that SQS will deliver it again, so that its retry costs no credit and earns none.
+	backedOff bool
 
 	// size is the messages that were last refused with it, and most how many its next call may hold.
 	size, most int

@@ -43,12 +43,12 @@ func checkProgress(h *history) {
 			h.violations = append(h.violations, v)
 		}
 		if m.firstHandedOut >= q.Target.Down.end() && !m.behindOutage() {
-			if fresh++; m.deleted.at > worked && !h.crowdedOut(m) {
+			if fresh++; h.Schedule.Lives == 0 && m.deleted.at > worked && !h.crowdedOut(m) {
 				slow++
 			}
 		}
 	}
-	if h.Schedule.Lives == 0 && slow > 1+fresh/10 {
+	if slow > 1+fresh/10 {
 		h.violate("progress", "%d of %d healthy messages were not delivered by %v", slow, fresh, worked)
 	}
 }
@@ -84,13 +84,32 @@ func (m *message) deadLettered() bool { return m.redriven != never || m.copied !
 // crowdedOut says that the message met one of the promise's limits while the target was up.
 //   - A process let go of it, or of one ahead of it, in trouble or as it stopped, and was replaced.
 //   - Or it let go of one that was refused, where rivals used up the limit.
-//   - Or no process keeps the bad messages, and more come back than a tick must get past.
+//   - Or no process keeps the bad messages, and as many came back in a row as a tick must get past.
 func (h *history) crowdedOut(m *message) bool {
-	cold := h.Schedule.Lives > 0
-	if cold && m.queue.badCount() > h.pastRefused()*int(longestBackoff/h.Schedule.Every) {
-		return true
+	return h.Schedule.Lives > 0 && slices.ContainsFunc(h.runs, h.metBadRowAgain) || h.leftBehind(m)
+}
+
+// metBadRowAgain says that a run made so many calls in a row, which each held a bad message that another process had tried.
+func (h *history) metBadRowAgain(r *run) bool {
+	row := 0
+	for _, c := range r.routes[0].calls {
+		again := !c.accepted() && slices.ContainsFunc(c.deliveries, func(d *delivery) bool {
+			return d.bad && slices.ContainsFunc(d.message.deliveries, func(earlier *delivery) bool {
+				return earlier.cycle.route.process != r.process && len(earlier.calls) > 0 && earlier.calls[0].end.before(c.start)
+			})
+		})
+		if row++; !again {
+			row = 0
+		} else if row >= h.pastRefused() {
+			return true
+		}
 	}
-	return m.previous != nil && h.crowdedOut(m.previous) || slices.ContainsFunc(m.deliveries, func(d *delivery) bool {
+	return false
+}
+
+func (h *history) leftBehind(m *message) bool {
+	cold := h.Schedule.Lives > 0
+	return m.previous != nil && h.leftBehind(m.previous) || slices.ContainsFunc(m.deliveries, func(d *delivery) bool {
 		if d.committed() || d.resolved() < m.queue.Target.Down.end() {
 			return false
 		}

@@ -26,7 +26,9 @@ func checkGrace(h *history, r *route) {
 		lost := slices.ContainsFunc(d.laneMates(), func(mate *delivery) bool {
 			return mate.overran() || slices.ContainsFunc(mate.changes, entry.refused)
 		})
-		if i >= 0 && !lost && !r.faulted() && slices.ContainsFunc(d.twins(), func(twin *delivery) bool { return d.changes[i].start.before(twin.cycle.end) }) {
+		// It is released for SQS to dead-letter, which only a change of the redrive policy prevents.
+		doomed := d.queue.FIFO && len(d.calls) > 0 && d.queue.RaisedAt > 0 && d.receiveCount >= d.queue.maxReceivesAt(d.resolved())
+		if i >= 0 && !lost && !doomed && !r.faulted() && slices.ContainsFunc(d.twins(), func(twin *delivery) bool { return d.changes[i].start.before(twin.cycle.end) }) {
 			h.violate("stops receiving", "%v released %v as it stopped, and received it again", r, d.message)
 		}
 	}

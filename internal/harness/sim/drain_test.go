@@ -14,7 +14,7 @@ const idleRuns = 3
 // process that lived through the faults, to show that they left no mark on it.
 func (w *world) drain(p *process) {
 	w.locked(func() { w.healed = true })
-	way := &headway{world: w, left: len(w.left()), tried: map[try]int{}}
+	way := &headway{world: w, queued: w.queued(), tried: map[try]int{}}
 	w.tickWhileKept(p, way)
 	for stuck, left := 0, w.left(); len(left) > 0; left = w.left() {
 		first := slices.MinFunc(left, func(a, b pollertest.Message) int { return w.canRunAt(a).Compare(w.canRunAt(b)) })
@@ -64,9 +64,9 @@ func (w *world) canRunAt(m pollertest.Message) time.Time {
 // A headway tells the runs that get somewhere. A run does if a message leaves, and also
 // if it gets past a bad one, tries one in a call of another size, or first repeats that.
 type headway struct {
-	world *world
-	left  int
-	tried map[try]int // since a message last left
+	world  *world
+	queued int
+	tried  map[try]int // since a message last left
 }
 
 type try struct {
@@ -75,8 +75,8 @@ type try struct {
 }
 
 func (h *headway) made(r *run) (made bool) {
-	if left := len(h.world.left()); left < h.left {
-		h.left, h.tried = left, map[try]int{}
+	if queued := h.world.queued(); queued < h.queued {
+		h.queued, h.tried = queued, map[try]int{}
 		return true
 	}
 	h.world.locked(func() {
@@ -100,7 +100,7 @@ func (r *route) hadFalseEmpty() bool {
 // tickWhileKept ticks on time for as long as the process may be keeping a message.
 // However long it hid them for, some must go within 20 minutes, and so on.
 func (w *world) tickWhileKept(p *process, way *headway) {
-	for since := time.Now(); way.left > 0 && w.keeps(p); {
+	for since := time.Now(); len(w.left()) > 0 && w.keeps(p); {
 		time.Sleep(45 * sec)
 		if way.made(w.run(p, p.drainingRun())) {
 			since = time.Now()
@@ -148,6 +148,14 @@ func (p *process) drainingRun() runSpec {
 		return runSpec{Deadline: 10*sec + p.BatchWindow}
 	}
 	return runSpec{Deadline: 10 * sec}
+}
+
+// queued counts bad messages too: a filter may take one out.
+func (w *world) queued() (n int) {
+	for _, q := range w.queues {
+		n += len(q.source.Messages())
+	}
+	return n
 }
 
 // left is the messages that can yet pass.
