@@ -8,7 +8,7 @@ HOST_ARCHITECTURE = $(if $(filter arm64 aarch64,$(shell uname -m)),arm64,x86_64)
 PROGRAM ?= cmd/poller
 LOCAL = --config-env local --parameter-overrides 'Architecture=$(HOST_ARCHITECTURE) Program=$(PROGRAM) EndpointUrl=http://localstack:4566'
 
-.PHONY: help generate test race vet lint api dist integration bench local local-down
+.PHONY: help generate test heavy race vet lint api dist integration bench local local-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -18,6 +18,9 @@ generate: ## Rewrite what follows from the table of settings, in template.yaml a
 
 test: ## Run the tests that need only Go
 	$(OFFLINE) go test ./...
+
+heavy: ## Also run the cases in virtual time that take seconds each
+	$(OFFLINE) go test ./internal/harness/behaviour -heavy
 
 race: ## Run them under the race detector, but for the hours of virtual time
 	$(OFFLINE) go test -race -short -timeout 30m ./...

@@ -73,7 +73,11 @@ func (fn *function) runTick() poller.RouteReport {
 
 func TestHelpersMultiplyATicksWork(t *testing.T) {
 	work := map[int]float64{}
-	for _, invocations := range []int{1, 4, 100} {
+	counts := []int{1, 4}
+	if *heavy || *long {
+		counts = append(counts, 100)
+	}
+	for _, invocations := range counts {
 		inBubble(t, standard, func(f *fixture) {
 			f.send(numbered("A", 1400*invocations)...)
 			fn := &function{fixture: f, invocations: invocations, route: poller.Route{Handler: takes(100 * time.Millisecond)}}

@@ -151,6 +151,7 @@ func byNumber(keys int) func(poller.Message) string {
 }
 
 func TestOutageOfEveryKeyIsTheRoutes(t *testing.T) {
+	skipIfHeavy(t, true)
 	t.Parallel()
 	for _, keys := range []int{2, 50, 1_000_000} {
 		for name, answer := range map[string]error{"refused": errRefused, "failing": errBoom} {

@@ -119,6 +119,7 @@ func TestLiveTrafficFillsItsBatches(t *testing.T) {
 		{1_000_000, 0.23, 5.50, []queueKind{fifoOf20}},
 	} {
 		t.Run(fmt.Sprintf("%.0f a day", tc.perDay), func(t *testing.T) {
+			skipIfHeavy(t, tc.perDay > 1_000_000)
 			t.Parallel()
 			onSchedule(t, tc.kinds, 3, func(s *schedule) {
 				s.start(poller.Route{Handler: takes(callTime)})
@@ -149,6 +150,7 @@ func TestMaxDelayBoundsTheWait(t *testing.T) {
 		{1_000_000, 10 * time.Second, 0.35, []queueKind{fifoOf20}},
 	} {
 		t.Run(fmt.Sprintf("%.0f a day within %v", tc.perDay, tc.delay), func(t *testing.T) {
+			skipIfHeavy(t, tc.perDay > 1_000_000)
 			t.Parallel()
 			onSchedule(t, tc.kinds, 3, func(s *schedule) {
 				s.start(poller.Route{MaxDelay: tc.delay, Handler: takes(callTime)})
@@ -264,6 +266,7 @@ func TestUnevenCallsKeepTheirBatches(t *testing.T) {
 		{3 * time.Second, 0.3, 0.85},
 	} {
 		t.Run(tc.median.String(), func(t *testing.T) {
+			skipIfHeavy(t, tc.median != time.Second)
 			t.Parallel()
 			onSchedule(t, []queueKind{oldestFirst, fifoWide}, 3, func(s *schedule) {
 				ticks := min(int(tc.median/(50*time.Millisecond)), 30)

@@ -135,6 +135,7 @@ func TestServicesLearnALimitThatTheyShare(t *testing.T) {
 	for _, services := range []int{3, 10} {
 		for name, limit := range map[string]func() limit{"bucket": tokenBucket(20, 20), "window": fixedWindow(20, time.Second, 0)} {
 			t.Run(fmt.Sprint(services, " on a ", name), func(t *testing.T) {
+				skipIfHeavy(t, services > 3)
 				t.Parallel()
 				onSchedule(t, []queueKind{shuffled}, 3, func(s *schedule) {
 					s.send(13_000)

@@ -14,7 +14,17 @@ import (
 	"github.com/poller/poller"
 )
 
-var long = flag.Bool("long", false, "run the tests on a schedule with every kind of queue, and at full length")
+var (
+	long  = flag.Bool("long", false, "run the tests on a schedule with every kind of queue, and at full length")
+	heavy = flag.Bool("heavy", false, "also run the cases that take seconds each")
+)
+
+func skipIfHeavy(t *testing.T, isHeavy bool) {
+	t.Helper()
+	if isHeavy && !*heavy && !*long {
+		t.Skip("needs -heavy")
+	}
+}
 
 var errRefused = poller.Unavailable(errBoom)
 
@@ -173,6 +183,7 @@ func TestRandomRefusalsAreNotTakenForALimit(t *testing.T) {
 	t.Parallel()
 	for n, speed := range map[int]float64{2: 0.65, 20: 0.9} {
 		t.Run(fmt.Sprint("one in ", n), func(t *testing.T) {
+			skipIfHeavy(t, n > 2)
 			t.Parallel()
 			onSchedule(t, standardKinds, 3, func(s *schedule) {
 				s.send(33_000)
