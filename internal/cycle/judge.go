@@ -72,7 +72,7 @@ func (j *judge) askGate(c *call, failures []failedMessage) {
 		}
 		asked, told = append(asked, f), append(told, gate.Failure{
 			ID: m.id, Behind: idsOf(m.lane.rest()[1:]), Messages: f.messages,
-			Refused: cut || f.outcome.Verdict == Unavailable, RetryAfter: f.outcome.targetDelay(),
+			Refused: cut || f.outcome.Verdict == Unavailable, Cut: cut, RetryAfter: f.outcome.targetDelay(),
 			Overdue: j.info.policy().Overdue(j.info.lifeOf(m).at(now)),
 		})
 	}

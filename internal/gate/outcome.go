@@ -94,8 +94,9 @@ type Failure struct {
 	Behind   []string
 	Messages int
 	// Refused says that the target turned it away, or was too slow for a whole run.
-	Refused    bool
-	RetryAfter time.Duration
+	// Cut says that it was the latter, which shows the run's length and not the target's pace.
+	Refused, Cut bool
+	RetryAfter   time.Duration
 	// Overdue says that the time for retrying it has passed.
 	Overdue bool
 }
@@ -165,7 +166,7 @@ func (g *Gate) callFailed(now time.Time, c *Call, refused, suspect bool) {
 
 // countRefusal takes a call in which so many messages were refused. It is one refusal.
 func (g *Gate) countRefusal(now time.Time, c *Call, failures []Failure, size int) {
-	explained := c.excused || g.crowd.explains(c.level) || g.pace.noise.refused()
+	explained := c.excused || failures[0].Cut || g.crowd.explains(c.level) || g.pace.noise.refused()
 	if !explained {
 		c.spell.refused++
 	}

@@ -158,6 +158,16 @@ func TestMessagesThatSQSDeliversAgainEarnNoExtraRetries(t *testing.T) {
 	equal(t, "a retry's turn", r.RetriesTurn(r.now), false)
 }
 
+func TestCallThatARunWasTooShortForSaysNothingOfThePace(t *testing.T) {
+	for _, cut := range []bool{false, true} {
+		r := newRoute()
+		r.passNew(20)
+		r.fail(Failure{ID: "a", Refused: true, Cut: cut})
+		r.pass("a")
+		equal(t, "slowed", r.Learned() > 0, !cut)
+	}
+}
+
 func TestRetriesNeedNoCreditOnceTheQueueIsEmpty(t *testing.T) {
 	r := newRoute()
 	r.Took(r.now, 2*fullCredit, 2*fullCredit, true)

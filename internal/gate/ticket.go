@@ -62,7 +62,7 @@ func (ks *Keys) Failed(now time.Time, t *Ticket, failures []Failure) []Verdict {
 	// The route hears nothing of a key that fails while others pass, nor of its Retry-After.
 	switch unexplained := !k.record.suspect && !t.paced; {
 	case routeWide, unexplained && f.Refused:
-		g.Failed(now, &t.route, []Failure{{ID: k.Name, Messages: 1, Refused: true}})
+		g.Failed(now, &t.route, []Failure{{ID: k.Name, Messages: 1, Refused: true, Cut: f.Cut}})
 	case unexplained && !wasDown: // so that it takes many keys to make an outage
 		g.Failed(now, &t.route, failures)
 	}

@@ -36,17 +36,26 @@ func checkKeyLimits(h *history, r *route) {
 }
 
 // checkWaitingIsFree wants a message that only had to wait kept, not released for another receive.
-// It leaves out a process that meets a fault, stops or is short of bytes, and a FIFO lane that has begun.
+// It leaves out a process that meets a fault, stops or is short of bytes, and a FIFO lane that has
+// begun or that SQS has overtaken.
 func checkWaitingIsFree(h *history, r *route) {
 	if r.disturbed() || r.process.MaxHeldBytes > 0 {
 		return
 	}
 	for _, d := range r.deliveries {
 		begun := slices.ContainsFunc(d.laneMates(), func(mate *delivery) bool { return len(mate.calls) > 0 || mate.gone() < r.end.at })
-		if !begun && !d.unmatched() && !d.heldAtStop() && !d.parked() && len(d.twins()) == 1 && d.queue.Retention == 0 {
+		if !begun && !d.overtaken() && !d.unmatched() && !d.heldAtStop() && !d.parked() && len(d.twins()) == 1 && d.queue.Retention == 0 {
 			h.violate("waiting is free", "%v let go of %v untried, and did not keep it", r, d.message)
 		}
 	}
+}
+
+// overtaken says that the route then received an earlier message of the delivery's FIFO group.
+func (d *delivery) overtaken() bool {
+	return d.queue.FIFO && slices.ContainsFunc(d.cycle.route.deliveries, func(other *delivery) bool {
+		return other.group == d.group && other.number < d.number && !other.resumed() && d.receipt().cycle.end.before(other.cycle.end) &&
+			len(d.changes) > 0 && other.cycle.end.before(d.changes[len(d.changes)-1].start)
+	})
 }
 
 // checkTenants wants, whatever the tenants in trouble do,
