@@ -37,6 +37,7 @@ type keeper struct {
 	onRelease func()
 
 	resuming, renewing bool
+	releasedAt         time.Time
 }
 
 // canKeep is false once the caller has cancelled the run: the process is about to end.
@@ -152,12 +153,15 @@ func (k *keeper) tend() {
 }
 
 // release lets SQS deliver again the lanes whose bodies had no room, once they are likely to pass.
+// With no body left to try, nothing would ever show that, so one batch goes first.
 func (k *keeper) release() {
 	now := k.clock.now
+	blind := k.shelf.bodies == 0 && !k.resuming && !k.window.hasWork() && now.Sub(k.releasedAt) >= gate.OutageRest
 	lanes := k.shelf.take(now, &k.shelf.handles, queue.MaxBatch, func(l *keptLane) bool {
-		return !l.dueAt.After(now) && (l.stage == called || k.gate.RecoveredAt().After(l.keptAt) && !k.gate.Down(now))
+		return !l.dueAt.After(now) && (blind || l.stage == called || k.gate.RecoveredAt().After(l.keptAt) && !k.gate.Down(now))
 	})
 	if k.renewing = len(lanes) > 0; k.renewing {
+		k.releasedAt = now
 		k.hide(lanes, func(*keptLane) time.Duration { return 0 }, func([]*keptLane) {
 			if k.renewing = false; k.keys.Keyed() {
 				k.onRelease()

@@ -159,9 +159,10 @@ func (g *Gate) Took(now time.Time, messages, retries int, newWait bool) {
 }
 
 // RetrySize bounds the next call of a message that has failed before; 0 is no bound.
-// A message that failed plainly, and was not kept, goes into a full batch again.
-func (g *Gate) RetrySize(now time.Time, id string, kept bool) int {
-	if r := g.records[id]; r != nil && (r.amid > 0 && kept || r.most > 0 && (r.amid > 0 || g.Down(now))) {
+// It goes into a full batch again if an outage that has ended may explain its
+// refusals, or if it failed plainly and was not kept.
+func (g *Gate) RetrySize(id string, kept bool) int {
+	if r := g.records[id]; r != nil && (r.amid > 0 && kept || r.most > 0 && (r.amid > 0 || r.passes == g.passes)) {
 		return max(r.most, 1)
 	}
 	return 0

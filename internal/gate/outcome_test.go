@@ -86,8 +86,8 @@ func TestOnlyARefusedSuspectLeavesItsBatchWhenReceivedAgain(t *testing.T) {
 			r.fail(Failure{ID: "a", Refused: refused})
 			r.passNew(1)
 		}
-		equal(t, "call size", r.RetrySize(r.now, "a", false), want)
-		equal(t, "call size if it was kept", r.RetrySize(r.now, "a", true), 1)
+		equal(t, "call size", r.RetrySize("a", false), want)
+		equal(t, "call size if it was kept", r.RetrySize("a", true), 1)
 	}
 }
 

@@ -62,6 +62,7 @@ func (d *delivery) spent() bool {
 //   - its process made no run in time to keep it hidden, as after a cold start,
 //   - the byte budget leaves no room to keep it,
 //   - it has been refused for an hour while others passed,
+//   - one ahead of it passed its retention while they were held,
 //   - or a call of it, or of one ahead of it, failed in a way that may be the message's.
 func (h *history) beyondPromise(receive *delivery) bool {
 	p := receive.cycle.route.process
@@ -71,7 +72,8 @@ func (h *history) beyondPromise(receive *delivery) bool {
 	for d := receive; d != nil; d = d.resumption {
 		if d.cycle.route.disturbed() || d.heldAtStop() || slices.ContainsFunc(d.cycle.brought, func(other *delivery) bool {
 			ahead := other == d || slices.Contains(other.followers(), d)
-			return ahead && slices.ContainsFunc(other.calls, (*call).mayBeOwnFault)
+			expired := other != d && slices.ContainsFunc(other.changes, func(e entry) bool { return e.refused() && other.expired.before(e.end) })
+			return ahead && (expired || slices.ContainsFunc(other.calls, (*call).mayBeOwnFault))
 		}) {
 			return true
 		}

@@ -103,7 +103,8 @@ func (a *attempt) leads() bool {
 // that it has few receives left, that a poll which waited brought it, or that it was kept before.
 func (h *history) mayKeep(d *delivery) bool {
 	r, limit := d.cycle.route, d.queue.MaxReceives
-	if d.resolved() > r.stopped || len(d.calls) == 0 && !d.queue.FIFO && d.changes[d.parking()].start.at > r.stopped+h.slack() {
+	stoppedFirst := r.stopped < min(r.deadlineCutoff(), r.durationCutoff())
+	if d.resolved() > r.stopped || stoppedFirst && len(d.calls) == 0 && !d.queue.FIFO && d.changes[d.parking()].start.at > r.stopped+h.slack() {
 		return false // the process is about to end
 	}
 	if r.process.Serves && r.hungInEverySlot() {
