@@ -44,15 +44,19 @@ func (n *noise) refused() bool {
 }
 
 // cut takes a cut, and returns the rate to go on with, 0 for any. early says that
-// the last cut should still have been holding refusals off.
-func (n *noise) cut(to float64, early bool) float64 {
+// the last cut should still have been holding refusals off. A partial cut stops above
+// the rate that the target took, so it proves nothing if refusals go on.
+func (n *noise) cut(to float64, early, partial bool) float64 {
 	if fallback := n.fallback; fallback > 0 {
 		if *n = (noise{}); early {
 			return fallback
 		}
 	}
-	if n.cuts++; !early {
-		n.cuts = 1
+	if !early {
+		n.cuts = 0
+	}
+	if !partial {
+		n.cuts++
 	}
 	if n.cuts <= futileCuts/4 { // a real limit is found by then
 		n.top, n.passes, n.refusals = to, 0, 0
