@@ -90,9 +90,9 @@ func (k *keeper) leftOver(l *lane) {
 	worn := k.info.attrs.MaxReceives > 0 && (head.receives > 1 || k.info.lastReceive(head.receives))
 	switch {
 	case l.cause != "":
-		otherwise := k.cfg.RetryDelay
-		if k.gate.Down(now) { // or the next process would meet it again, ahead of new messages
-			otherwise = k.info.policy().Kept(k.info.lifeOf(head).at(now), 0)
+		otherwise, policy, m := k.cfg.RetryDelay, k.info.policy(), k.info.lifeOf(head).at(now)
+		if hide := policy.Kept(m, 0); k.gate.Down(now) && hide+policy.Cover() <= m.Left {
+			otherwise = hide // or the next process would meet it again, ahead of new messages
 		}
 		k.keep(l, terms{dueAt: l.restUntil, troubled: true, cause: l.cause}, otherwise)
 	case k.keys.Keyed() && k.canKeep(l) && k.window.err == nil:

@@ -52,8 +52,12 @@ func (m *message) healthy() bool {
 		(m.previous == nil || m.previous.healthy())
 }
 
-// spent says that SQS delivered the message again, or dead-lettered it.
+// spent says that SQS delivered the message again, or dead-lettered it. A delivery that
+// comes after its copy, because the delete failed, has nothing left to spend.
 func (d *delivery) spent() bool {
+	if d.copied.before(d.cycle.end) {
+		return false
+	}
 	return d.redriven != never || d.copied != never || slices.ContainsFunc(d.deliveries, func(later *delivery) bool { return later.receiveCount > d.receiveCount })
 }
 
