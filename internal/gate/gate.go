@@ -139,9 +139,9 @@ func (g *Gate) Room(now time.Time, atOnce int) Room {
 	case s.paused(now):
 		return Room{Grows: s.resumeAt}
 	case s.wide(), s.calls >= roundMessages && !g.keyed: // SQS may hand out one message again and again
-		return g.round.atMost(roundMessages)
+		return g.round.atMost(true)
 	case s.failing(now, g.cfg.OutageFailures):
-		return g.round.atMost(10 * roundMessages)
+		return g.round.atMost(false)
 	}
 	return g.round.untilAnswered(now, atOnce)
 }

@@ -170,6 +170,7 @@ func (g *Gate) countRefusal(now time.Time, c *Call, failures []Failure, size int
 	if !explained {
 		c.spell.refused++
 	}
+	g.round.refused = true
 	streaks, retryAfter := false, time.Duration(0)
 	for _, f := range failures {
 		if !f.Refused {

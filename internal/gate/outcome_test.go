@@ -120,6 +120,10 @@ func TestStallBecomesAnOutageAndBoundsTheRun(t *testing.T) {
 	r.wait(time.Minute)
 	r.Begin(r.now, Run{})
 	equal(t, "room in the next run", r.Room(r.now, 10).Messages, 40)
+	r.fail(Failure{ID: r.fresh()})
+	equal(t, "room once calls fail in another way", r.Room(r.now, 10).Messages, 400)
+	r.refuse(r.fresh())
+	equal(t, "room after another refusal", r.Room(r.now, 10).Messages, 40)
 	r.passNew(1)
 	equal(t, "after a pass", [2]int{r.Room(r.now, 10).Messages, r.Slots(10)}, [2]int{unbounded.Messages, 10})
 }

@@ -20,7 +20,7 @@ const (
 type round struct {
 	began time.Time
 	// answered is set by anything but a refusal, and troubled by a failure that may be the target's.
-	answered, passed, troubled bool
+	answered, passed, refused, troubled bool
 	// These count since a call last passed.
 	taken, retried int
 	filledAt       time.Time
@@ -45,8 +45,13 @@ type Room struct {
 
 var unbounded = Room{Messages: math.MaxInt32, Retries: math.MaxInt32}
 
-// atMost is the room in a round of so many messages.
-func (r *round) atMost(messages int) Room {
+// atMost is the room while nothing passes. Refusals in earlier rounds bound it only
+// until this one shows that the target fails calls in another way.
+func (r *round) atMost(refusedBefore bool) Room {
+	messages := 10 * roundMessages
+	if refusedBefore && (r.refused || !r.answered) {
+		messages = roundMessages
+	}
 	left := max(messages-r.taken, 0)
 	return Room{Messages: left, Retries: min(max(roundRetries-r.retried, 0), left)}
 }

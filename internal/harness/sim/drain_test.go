@@ -20,7 +20,7 @@ func (w *world) drain(p *process) {
 		first := slices.MinFunc(left, func(a, b pollertest.Message) int { return w.canRunAt(a).Compare(w.canRunAt(b)) })
 		time.Sleep(max(time.Until(w.canRunAt(first)), time.Minute))
 		r := w.run(p, p.drainingRun())
-		if way.made(r) {
+		if way.made(r) || w.nextTickGetsOn(r, way) {
 			stuck = 0
 		} else if !w.askedToWait(r) && !slices.ContainsFunc(r.routes, (*route).hadFalseEmpty) { // a shallow queue never heals
 			stuck++
@@ -32,6 +32,15 @@ func (w *world) drain(p *process) {
 			return
 		}
 	}
+}
+
+// nextTickGetsOn makes the tick for which a run has kept messages untried, if it has.
+func (w *world) nextTickGetsOn(r *run, way *headway) bool {
+	if !slices.ContainsFunc(r.routes, func(r *route) bool { return r.report.Kept > 0 && r.report.Released > 0 }) {
+		return false
+	}
+	time.Sleep(45 * sec)
+	return way.made(w.run(r.process, r.process.drainingRun()))
 }
 
 // askedToWait says that a target's Retry-After lasts into the run.
