@@ -56,7 +56,8 @@ func (r *record) fail(now time.Time, passes int) (othersPassed bool) {
 
 // refuse takes a refusal of size messages together. If they were a whole call, one bad
 // message may have spoilt it, so they are halved. First the call is repeated as it was,
-// to see whether the pace was the cause. That is skipped for a half while nothing passes.
+// to see whether the pace was the cause. That is skipped for a half while nothing passes,
+// or once it has been put aside, since each try then takes a whole turn.
 func (r *record) refuse(now time.Time, passes, size int, whole bool) {
 	if r.size == 0 && !r.suspect {
 		r.failures = 0 // those of another kind may have been an outage's
@@ -68,7 +69,7 @@ func (r *record) refuse(now time.Time, passes, size int, whole bool) {
 	if r.shared = whole && size > 1; r.shared || wasShared {
 		r.suspect = wasSuspect // the fault may be another's
 	}
-	if r.most = size; whole && (size == r.size || r.failures > 1 && !othersPassed) {
+	if r.most = size; whole && (size == r.size || r.failures > 1 && (!othersPassed || r.kept)) {
 		r.most = (size + 1) / 2
 	}
 	r.size = size
