@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -33,6 +34,7 @@ const (
 )
 
 func TestMain(m *testing.M) {
+	debug.SetGCPercent(400) // these tests make much garbage and keep little
 	os.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	goleak.VerifyTestMain(m)
 }

@@ -150,7 +150,7 @@ func TestMaxDelayBoundsTheWait(t *testing.T) {
 		{1_000_000, 10 * time.Second, 0.35, []queueKind{fifoOf20}},
 	} {
 		t.Run(fmt.Sprintf("%.0f a day within %v", tc.perDay, tc.delay), func(t *testing.T) {
-			skipIfHeavy(t, tc.perDay > 1_000_000)
+			skipIfHeavy(t, tc.perDay > 1_000_000 || tc.delay > 10*time.Second)
 			t.Parallel()
 			onSchedule(t, tc.kinds, 3, func(s *schedule) {
 				s.start(poller.Route{MaxDelay: tc.delay, Handler: takes(callTime)})

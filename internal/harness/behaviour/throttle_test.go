@@ -44,7 +44,7 @@ func TestRouteLearnsTheTargetsLimit(t *testing.T) {
 	} {
 		for retryAfter, name := range map[bool]string{false: "", true: " with Retry-After"} {
 			t.Run(tc.name+name, func(t *testing.T) {
-				skipIfHeavy(t, tc.perSecond > 20)
+				skipIfHeavy(t, tc.perSecond > 20 || tc.perSecond > 6 && retryAfter)
 				t.Parallel()
 				onSchedule(t, kindsFor(tc.perSecond), 3, func(s *schedule) {
 					s.send(int(tc.perSecond*620) + 100)

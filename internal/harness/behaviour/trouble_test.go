@@ -153,6 +153,7 @@ func TestBadMessagesDoNotStallTheQueue(t *testing.T) {
 }
 
 func TestBlipsCostLittleSpeed(t *testing.T) {
+	skipIfHeavy(t, true)
 	t.Parallel()
 	onSchedule(t, standardKinds, 3, func(s *schedule) {
 		s.send(23_000)
