@@ -44,7 +44,7 @@ func (n *noise) refused() bool {
 }
 
 // cut takes a cut, and returns the rate to go on with, 0 for any. early says that
-// the last cut should still have been holding refusals off. A partial cut stops above
+// the last cut should still have been holding refusals off. A partial cut stops far above
 // the rate that the target took, so it proves nothing if refusals go on.
 func (n *noise) cut(to float64, early, partial bool) float64 {
 	if fallback := n.fallback; fallback > 0 {

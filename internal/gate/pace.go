@@ -89,9 +89,9 @@ func (p *pace) cleared(in *spell, rate float64) (cut bool) {
 		return false
 	}
 	to := s.cut(rate, lost)
-	partial := in != s && to < rate/2
-	if partial { // all that went badly since may have been bad messages
-		to = rate / 2
+	partial := in != s && to < rate/4
+	if in != s { // all that went badly since may have been bad messages
+		to = max(to, rate/2)
 	}
 	if !early { // cuts in quick succession are one deep cut
 		p.haste, p.bad = 0, min((s.refused-s.cleared)/max(s.calls-s.refused, 1), 1)

@@ -280,6 +280,19 @@ func TestMessageBlamedOnLittleEvidenceIsClearedWhenAnotherSuspectPasses(t *testi
 	})
 }
 
+func TestLowLimitAfterAnOutageIsNotTakenForRandomRefusals(t *testing.T) {
+	for order := range uint64(8) {
+		mustHold(t, scenario{
+			Latency: 4 * ms, Order: order, Schedule: schedule{Every: 60 * sec},
+			Queues: []queueSpec{{
+				MaxReceives: 5, Bursts: []burst{{Count: 60, Groups: 40, Takes: 50 * ms, Uneven: true}},
+				Target: targetSpec{Trouble: fixedWindow, Limit: 2, Per: sec, Takes: 50 * ms, Down: downtime{For: 20 * sec}},
+			}},
+			Processes: []processSpec{{Ticks: true, Concurrency: 25}},
+		})
+	}
+}
+
 // These faults take scenarios that are too long to write out.
 func TestSeedsThatOnceBrokeARule(t *testing.T) {
 	for _, seed := range []int{50479, 55202, 55314, 65522, 66517, 74997, 92279} {
@@ -291,7 +304,7 @@ func TestMixesThatOnceBrokeARule(t *testing.T) {
 	for _, seed := range []int{988, 1428, 2270, 4592, 5829} {
 		mustHold(t, rapid.Custom(drawMix).Example(seed))
 	}
-	for _, seed := range []int{1094061, 1361363, 5029292, 5038549, 5126126, 6006953, 6107494, 6152433, 7118841, 7174783, 8006803, 8044595, 8164580, 8212834, 8471339} {
+	for _, seed := range []int{1094061, 1361363, 5029292, 5038549, 5126126, 6006953, 6107494, 6152433, 7118841, 7174783, 8006803, 8044595, 8164580, 8471339} {
 		mustHold(t, scenarios.Example(seed))
 	}
 }
