@@ -86,7 +86,7 @@ func (d *delivery) allowedDelay() (low, high time.Duration) {
 		if d.queue.FIFO || len(d.calls) > 0 {
 			return 0, longestTimeout // it shares the delay of a failure before it
 		}
-		if d.resumed() && slices.ContainsFunc(d.message.deliveries, func(other *delivery) bool { return len(other.calls) > 0 }) {
+		if d.resumed() && slices.ContainsFunc(d.deliveries, func(other *delivery) bool { return len(other.calls) > 0 }) {
 			return 0, longestBackoff // it may have failed before it was kept
 		}
 		if d.receiveCount > 1 && d.heldAtStop() {

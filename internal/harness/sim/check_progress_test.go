@@ -94,7 +94,7 @@ func (h *history) metBadRowAgain(r *run) bool {
 	row := 0
 	for _, c := range r.routes[0].calls {
 		again := !c.accepted() && slices.ContainsFunc(c.deliveries, func(d *delivery) bool {
-			return d.bad && slices.ContainsFunc(d.message.deliveries, func(earlier *delivery) bool {
+			return d.bad && slices.ContainsFunc(d.deliveries, func(earlier *delivery) bool {
 				return earlier.cycle.route.process != r.process && len(earlier.calls) > 0 && earlier.calls[0].end.before(c.start)
 			})
 		})
