@@ -48,7 +48,7 @@ type outcome struct {
 }
 
 // run makes one run of the routes file, with api in place of its host.
-func run(t *testing.T, binary, routes string, api *mock, bodies []string) outcome {
+func run(t *testing.T, binary, routes string, api *mock, bodies []string, flags ...string) outcome {
 	t.Helper()
 	listen := func(h http.Handler) string {
 		server := httptest.NewServer(h)
@@ -71,7 +71,7 @@ func run(t *testing.T, binary, routes string, api *mock, bodies []string) outcom
 
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, binary, "run", "--log-level", "debug")
+	cmd := exec.CommandContext(ctx, binary, append([]string{"run", "--log-level", "debug"}, flags...)...)
 	cmd.Env = []string{
 		"AWS_ENDPOINT_URL=" + listen(sqs), "AWS_ENDPOINT_URL_SECRETS_MANAGER=" + secrets, "AWS_REGION=us-east-1",
 		"AWS_EC2_METADATA_DISABLED=true", "AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test",
@@ -109,7 +109,8 @@ func TestEachRecipeDeliversEverythingAndLosesNothing(t *testing.T) {
 			t.Parallel()
 			bodies := numbered(c.body, good)
 			bodies = append(append([]string{c.bad}, bodies...), c.bad, `{"lacks": "the fields"}`)
-			got := run(t, binary, recipe(t, heading), c.api, bodies)
+			// A message that is refused twice may be put aside for half a minute, so the run must stay.
+			got := run(t, binary, recipe(t, heading), c.api, bodies, "--idle-timeout", "45s")
 			for _, want := range numbered(c.taken, good) {
 				if n := c.api.taken[want]; n != 1 {
 					t.Fatalf("%q was taken %d times\n%s", want, n, got.log)
