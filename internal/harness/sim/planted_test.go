@@ -60,9 +60,9 @@ var bugs = []bug{{
 	right: "if i < 0 {\n",
 	wrong: "if i < 0 || !queue.Retryable(errs[i]) {\n",
 }, {
-	name: "bad messages keep new ones out", breaks: "progress", file: "internal/gate/gate.go",
-	right: "return g.round.atMost(roundMessages)\n",
-	wrong: "return g.round.atMost(stallAfter)\n",
+	name: "bad messages keep new ones out", breaks: "progress", file: "internal/gate/round.go",
+	right: "messages = roundMessages\n",
+	wrong: "messages = stallAfter\n",
 }, {
 	name: "a refused batch is not halved", breaks: "progress", file: "internal/gate/record.go",
 	right: "r.most = (size + 1) / 2",
