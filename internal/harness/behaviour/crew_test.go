@@ -74,7 +74,7 @@ func (fn *function) runTick() poller.RouteReport {
 func TestHelpersMultiplyATicksWork(t *testing.T) {
 	work := map[int]float64{}
 	counts := []int{1, 4}
-	if *heavy || *long {
+	if runsHeavy() {
 		counts = append(counts, 100)
 	}
 	for _, invocations := range counts {

@@ -19,9 +19,11 @@ var (
 	heavy = flag.Bool("heavy", false, "also run the cases that take seconds each")
 )
 
+func runsHeavy() bool { return *heavy || *long }
+
 func skipIfHeavy(t *testing.T, isHeavy bool) {
 	t.Helper()
-	if isHeavy && !*heavy && !*long {
+	if isHeavy && !runsHeavy() {
 		t.Skip("needs -heavy")
 	}
 }
