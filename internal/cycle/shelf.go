@@ -40,7 +40,7 @@ func newShelf(maxBytes int, keyed bool) *shelf {
 func (s *shelf) hasRoom() bool { return s.bytes < s.maxBytes || s.bodies < queue.MaxBatch }
 
 // hasSpareRoom is for a lane that has no receive to spare, or that its key needs for trying the target.
-func (s *shelf) hasSpareRoom() bool { return s.bytes < s.maxBytes*3/2 }
+func (s *shelf) hasSpareRoom() bool { return s.hasRoom() || s.bytes < s.maxBytes*3/2 }
 
 // put reports whether the shelf took the lane. Past its budget it takes only the handles.
 func (s *shelf) put(k *keptLane) bool {
