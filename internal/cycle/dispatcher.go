@@ -101,17 +101,21 @@ func (d *dispatcher) next() (*call, *gate.Key) {
 				continue
 			}
 		}
-		retries := u.key.Retries(now, level)
-		c, blocked := s.next(now, u, d.gate.CallSize(), retries, d.mayStart)
+		c, blocked := s.next(now, u, d.gate.CallSize(), func(l *lane) bool { return d.mayStart(l) && (l.cause == "" || d.mayRetry(l, u.key, level)) })
 		for _, l := range blocked {
 			d.keeper.keep(l, terms{hung: s.busy[l.group]}, d.cfg.RetryDelay)
 		}
 		if c != nil {
 			return c, u.key
 		}
-		d.wakeFor(retries.At)
 	}
 	return nil, nil
+}
+
+func (d *dispatcher) mayRetry(l *lane, key *gate.Key, level int) bool {
+	may, at := key.MayRetry(d.clock.now, level, l.crowded)
+	d.wakeFor(at)
+	return may
 }
 
 func (d *dispatcher) wakeFor(at time.Time) {

@@ -54,9 +54,6 @@ func (l *lane) head() *message { return l.messages[l.next] }
 // follows reports whether a message was received behind another of its group.
 func (l *lane) follows(m *message) bool { return l.followed || m != l.messages[l.front] }
 
-// repeats reports whether the lane's next call would be just as one that has failed in this run.
-func (l *lane) repeats() bool { return l.party != nil && len(l.party.messages) == 1 }
-
 // moveOn is done with the lane's first message.
 func (l *lane) moveOn() { l.next, l.attempt = l.next+1, attempt{} }
 

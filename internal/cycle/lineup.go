@@ -65,15 +65,11 @@ func (u *lineup) endRests(now time.Time) (next time.Time) {
 }
 
 // inTurn returns the lists in the order in which the next call looks at them.
-func (u *lineup) inTurn(retries gate.Retries) (first, second *[]*lane) {
-	first, second = &u.retries, &u.ready
-	if retries.Held {
-		first = new([]*lane)
+func (u *lineup) inTurn() (first, second *[]*lane) {
+	if u.retriedLast {
+		return &u.ready, &u.retries
 	}
-	if u.retriedLast || retries.Yield && len(u.retries) > 0 && u.retries[0].repeats() {
-		return second, first
-	}
-	return first, second
+	return &u.retries, &u.ready
 }
 
 func (u *lineup) started(l *lane) { u.retriedLast = l.cause != "" }

@@ -164,12 +164,11 @@ func (s *scheduler) removeIf(match func(*lane) bool) (removed []*lane) {
 // next gives a slot to a call of up to full messages of a lineup; with none to take, the
 // call is nil. It also takes out the lanes that it finds blocked by an abandoned call, as
 // there is no telling when that returns.
-func (s *scheduler) next(now time.Time, u *lineup, full int, retries gate.Retries, may func(*lane) bool) (c *call, blocked []*lane) {
-	waits := func(l *lane) bool { return l.crowded && retries.Crowded || !may(l) }
-	first, second := u.inTurn(retries)
-	messages, blocked := s.take(first, full, waits, nil)
+func (s *scheduler) next(now time.Time, u *lineup, full int, may func(*lane) bool) (c *call, blocked []*lane) {
+	first, second := u.inTurn()
+	messages, blocked := s.take(first, full, may, nil)
 	if len(messages) == 0 {
-		messages, blocked = s.take(second, full, waits, blocked)
+		messages, blocked = s.take(second, full, may, blocked)
 	}
 	if len(messages) == 0 {
 		return nil, blocked
@@ -187,7 +186,7 @@ func (s *scheduler) next(now time.Time, u *lineup, full int, retries gate.Retrie
 }
 
 // take removes one call's lanes from a queue.
-func (s *scheduler) take(lanes *[]*lane, size int, waits func(*lane) bool, blocked []*lane) ([]*message, []*lane) {
+func (s *scheduler) take(lanes *[]*lane, size int, may func(*lane) bool, blocked []*lane) ([]*message, []*lane) {
 	var (
 		messages []*message
 		bytes    int
@@ -196,7 +195,7 @@ func (s *scheduler) take(lanes *[]*lane, size int, waits func(*lane) bool, block
 	for i := 0; i < len(*lanes) && len(messages) < size && s.freeSlots() > 0; {
 		l := (*lanes)[i]
 		holder := s.busy[l.group]
-		if waits(l) || holder != nil && !holder.abandoned || len(messages) > 0 && !s.mayJoin(l, messages) || ids[l.head().id] {
+		if !may(l) || holder != nil && !holder.abandoned || len(messages) > 0 && !s.mayJoin(l, messages) || ids[l.head().id] {
 			i++
 			continue
 		}

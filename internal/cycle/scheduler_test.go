@@ -21,7 +21,7 @@ func (s *scheduler) nextCall(full int) (*call, []*lane) {
 	if len(s.lineups) == 0 {
 		return nil, nil
 	}
-	return s.next(t0, s.lineups[0], full, gate.Retries{}, func(*lane) bool { return true })
+	return s.next(t0, s.lineups[0], full, func(*lane) bool { return true })
 }
 
 func (s *scheduler) addAll(c *cycle) *scheduler {

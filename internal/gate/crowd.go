@@ -8,37 +8,29 @@ const (
 	crowdRetest, crowdRisen = 50, 4
 )
 
-// A crowd finds a bound on the calls that a target takes at once. No rate can
-// stand in for that when calls differ in length.
+// A crowd learns how many calls a target takes at once. No rate can stand in for that when calls differ in length.
 type crowd struct {
-	bound        int // 0 is none
+	most, bound  int // of the route, and of the target; a bound of 0 is none
 	clean, above int // passes since a refusal above the bound, and those above it
-
-	// The sample: the cuts that its refusals led to, their lowest level, and the passes at each level.
-	cuts, lowest int
-	passes       map[int]int
+	proven       int // the highest level at which a call has passed
+	// ramp is cut by each stall and raised by each pass, so that the end of a stall does not start every slot at once.
+	ramp int
+	// The sample: its cuts, the lowest level of their refusals, its passes, and their two highest levels.
+	cuts, lowest, passes, top, second int
 }
 
-// slots is how many of all the slots may be used.
-func (c *crowd) slots(all int) int {
-	switch {
-	case c.bound == 0:
-		return all
-	case c.clean >= crowdRetest:
-		return min(all, c.bound+1)
-	}
-	return min(all, c.bound)
-}
+func (c *crowd) widen() { c.ramp = min(c.ramp+1, 4*c.most) }
 
-func (c *crowd) passed(level, slots int) {
-	if c.passes != nil {
-		c.passes[level]++
-	}
+// passed takes a call's level, and that at its end. A call that ended just as it started was not beside it.
+func (c *crowd) passed(level, atEnd int) {
+	c.widen()
+	c.proven, c.passes = max(c.proven, min(level, atEnd)), c.passes+1
+	c.top, c.second = max(c.top, level), max(c.second, min(c.top, level))
 	if c.clean++; c.bound == 0 || level <= c.bound {
 		return
 	}
 	if c.above++; c.above == crowdRisen {
-		c.bound, c.above = (c.bound+1)%slots, 0 // with every slot, there is none
+		c.bound, c.above = (c.bound+1)%c.most, 0 // with every slot, there is none
 	}
 }
 
@@ -51,26 +43,16 @@ func (c *crowd) explains(level int) bool {
 	return true
 }
 
-// cleared takes a refusal that has cleared, and whether the pace was cut for it. It
-// reports whether that has just shown a bound.
-func (c *crowd) cleared(level int, cut bool) (found bool) {
-	c.lowest = min(c.lowest, level)
-	below, contrary := 0, 0
-	for level, n := range c.passes {
-		if level < c.lowest {
-			below += n
-		} else {
-			contrary += n
-		}
+// cleared takes a refusal that has cut the pace, and reports whether it has just shown a bound.
+func (c *crowd) cleared(level int) (found bool) {
+	if c.lowest = min(c.lowest, level); c.second >= c.lowest { // one may have passed just as another call ended
+		c.cuts, c.lowest, c.passes, c.top, c.second = 0, level, 0, 0, 0
 	}
-	if c.passes == nil || contrary > 1 { // one may have come just as another call ended
-		c.cuts, c.lowest, c.passes, below = 0, level, map[int]int{}, 0
-	}
-	if cut && below >= crowdPasses*c.cuts {
+	if c.passes >= crowdPasses*c.cuts {
 		c.cuts++
 	}
 	if found = c.cuts == crowdCuts; found {
-		*c = crowd{bound: c.lowest - 1}
+		*c = crowd{most: c.most, bound: c.lowest - 1, proven: c.proven, ramp: c.ramp}
 	}
 	return found
 }

@@ -25,7 +25,7 @@ type Key struct {
 func (k *Key) Running() int { return k.running }
 
 // LastStart is when its last call started.
-func (k *Key) LastStart() time.Time { return k.caution.lastStart }
+func (k *Key) LastStart() time.Time { return k.lastStart }
 
 // CallTime is how long a call of it usually takes, or 0 if none has ended.
 func (k *Key) CallTime() time.Duration { return k.callTime }
@@ -67,4 +67,13 @@ func newRation(turn time.Duration, slots int) Ration {
 	r := Ration{Turn: turn, Low: int(fetchTime / turn), Batch: min(max(int(batchTime/turn), 1), 10)}
 	r.Most = min(max(int(holdTime/turn), r.Low+r.Batch+slots), 1000+slots)
 	return r
+}
+
+// respace takes a rate that may have changed, and when the last call started.
+func (l *limit) respace(spacing time.Duration, lastStart time.Time) {
+	if spacing != l.cfg.Spacing {
+		l.cfg.Spacing, l.gap = spacing, 0
+		l.Share(1)
+		l.next = lastStart.Add(l.gap)
+	}
 }

@@ -14,6 +14,10 @@ const (
 	// So it climbs slowly near the limit, and then fast. A deep cut is likely to be too
 	// deep, so it climbs up to maxHaste times as fast.
 	climbTime, maxHaste = 38 * time.Second, 3
+	// So many cuts in a row that do not end the refusals show that the pace is not their cause.
+	futileCuts = 8
+	// noiseHalfLife makes the route check again.
+	noiseHalfLife = 5 * time.Minute
 )
 
 // A pace is the rate of calls that a target has shown it takes.
@@ -30,7 +34,7 @@ type pace struct {
 
 // A spell is the calls from one cut to the next.
 type spell struct {
-	calls, refused, cleared float64
+	calls, refused float64
 	// paced adds up one gap for each call, and stuck any further wait after a refusal.
 	// Neither counts time in which there was nothing to do.
 	paced, stuck time.Duration
@@ -79,27 +83,70 @@ func (p *pace) passed(now time.Time, unpaced float64) {
 	}
 }
 
-// cleared takes a message that has passed after refusals in the given spell. Refusals
-// from before the last cut cause another only if calls have gone as badly since.
-func (p *pace) cleared(in *spell, rate float64) (cut bool) {
+// cut takes a message that has passed after a refusal in this spell, and ends the spell.
+func (p *pace) cut(rate float64) {
 	s, early := p.spell, p.progress < 1.0/3
 	// Refusals that bad messages are unlikely to explain will clear too.
-	lost := max(s.cleared, s.refused-2*p.bad*(s.calls-s.refused))
-	if in != s && lost < max(3, s.calls/2) {
-		return false
-	}
-	to := s.cut(rate, lost)
-	partial := in != s && to < rate/4
-	if in != s { // all that went badly since may have been bad messages
-		to = max(to, rate/2)
-	}
+	to := s.cut(rate, max(1, s.refused-2*p.bad*(s.calls-s.refused)))
 	if !early { // cuts in quick succession are one deep cut
-		p.haste, p.bad = 0, min((s.refused-s.cleared)/max(s.calls-s.refused, 1), 1)
+		p.haste, p.bad = 0, min((s.refused-1)/max(s.calls-s.refused, 1), 1)
 	}
 	if p.haste = min(max(p.haste, 0.5)*rate/to, maxHaste); to == floorRate {
 		p.haste = maxHaste
 	}
-	p.rate = p.noise.cut(to, early, partial)
+	p.rate = p.noise.cut(to, early)
 	p.spell, p.base, p.progress = &spell{}, p.rate, 0
+}
+
+// A noise is refusals that come at any pace, as from a target that drops calls at random.
+// Slowing down does not help, so they are excused.
+type noise struct {
+	// Each call that passes adds each to excused, and each refusal spends one of those.
+	each, excused float64
+
+	// cuts counts the early cuts in a row. top is the rate after the second of them, and
+	// passes and refusals count the calls since.
+	cuts             int
+	top              float64
+	passes, refusals int
+	// fallback is the rate to return to, should full speed meet a limit.
+	fallback float64
+}
+
+func (n *noise) passed(since time.Duration) {
+	if n.passes++; n.each > 0 {
+		n.each *= math.Exp2(-float64(since) / float64(noiseHalfLife))
+		n.excused = min(n.excused+n.each, 30)
+	}
+}
+
+// refused takes any refusal, and reports whether it is excused.
+func (n *noise) refused() bool {
+	if n.refusals++; n.excused < 1 {
+		return false
+	}
+	n.excused--
 	return true
+}
+
+// cut takes a cut, and returns the rate to go on with, 0 for any. early says that
+// the last cut should still have been holding refusals off.
+func (n *noise) cut(to float64, early bool) float64 {
+	if fallback := n.fallback; fallback > 0 {
+		if *n = (noise{}); early {
+			return fallback
+		}
+	}
+	if !early {
+		n.cuts = 0
+	}
+	if n.cuts++; n.cuts <= futileCuts/4 { // a real limit is found by then
+		n.top, n.passes, n.refusals = to, 0, 0
+	}
+	if n.cuts < futileCuts || 3*to > n.top && to > floorRate {
+		return to
+	}
+	n.cuts, n.each, n.excused = 0, 2*float64(n.refusals)/float64(n.passes), 2*futileCuts
+	n.fallback = to
+	return 0
 }

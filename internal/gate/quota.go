@@ -52,3 +52,17 @@ func (q *quota) ended(now, started time.Time, a Announcement) (spent bool) {
 	}
 	return false
 }
+
+func (g *Gate) quotaAt() time.Time { return g.quota.startAt(g.running, g.lastStart) }
+
+// Ended takes a call that has returned, before its outcomes. It reports whether the
+// answer said that the quota is spent, which explains a refusal.
+func (g *Gate) Ended(now time.Time, c *Call, a Announcement) (spent bool) {
+	if g.running--; g.member != nil {
+		spent = g.member.ended(now, c, a)
+	} else {
+		spent = g.quota.ended(now, c.started, a)
+	}
+	c.excused = spent
+	return spent
+}

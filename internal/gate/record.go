@@ -26,10 +26,9 @@ type record struct {
 	// A suspect has failed again after another message passed. amid is for how long it has done so.
 	suspect bool
 	amid    time.Duration
-	// retried says that its last try was an extra one, and kept that it has been put aside
-	// or backed off. asides counts how often it was put aside as a suspect.
-	retried, kept bool
-	asides        int
+	// kept says that it has been put aside or backed off. asides counts how often it was put aside as a suspect.
+	kept   bool
+	asides int
 	// backedOff says that SQS will deliver it again, so that its retry costs no credit and earns none.
 	backedOff bool
 
@@ -38,11 +37,9 @@ type record struct {
 	// shared says that the fault may be another's, and apart that the target has once answered for it alone.
 	shared, apart bool
 
-	// What its refusals say of the pace, should it pass: their last spell, their
-	// number in it, and the last one's level.
-	spell    *spell
-	refusals float64
-	level    int
+	// Should it pass, its last refusal cuts the pace of that spell, and points to that level.
+	spell *spell
+	level int
 }
 
 // fail takes a failure, and reports whether another message has passed since the last.
@@ -63,32 +60,19 @@ func (r *record) refuse(now time.Time, passes, size int, whole bool) {
 		r.failures = 0 // those of another kind may have been an outage's
 	}
 	r.apart = r.apart || !whole
-	whole = !r.apart
 	wasSuspect, wasShared := r.suspect, r.shared
 	othersPassed := r.fail(now, passes)
-	if r.shared = whole && size > 1; r.shared || wasShared {
+	if r.shared = !r.apart && size > 1; r.shared || wasShared {
 		r.suspect = wasSuspect // the fault may be another's
 	}
-	if r.most = size; whole && (size == r.size || r.failures > 1 && (!othersPassed || r.kept)) {
+	if r.most = size; !r.apart && (size == r.size || r.failures > 1 && (!othersPassed || r.kept)) {
 		r.most = (size + 1) / 2
 	}
 	r.size = size
 }
 
-func (r *record) note(in *spell, level int) {
-	r.level = level
-	if r.refusals++; r.spell != in {
-		r.spell, r.refusals = in, 1
-	}
-}
-
-// rest comes before a retry in place. It is long enough for another call to go first, which
-// shows whether others pass. But if the pace is likely over the limit, the first retry
-// comes at once: the refused call has left room for it.
-func (r *record) rest(call string, gap time.Duration, likelyOver bool) time.Duration {
-	if r.failures == 1 && likelyOver {
-		return minRest
-	}
+// rest comes before a retry in place. It lets another call go first, which shows whether others pass.
+func (r *record) rest(call string, gap time.Duration) time.Duration {
 	return max(gap*time.Duration(min(r.failures, 2)), retry.Backoff(minRest, min(r.failures, 5), call))
 }
 
@@ -106,11 +90,8 @@ type records map[string]*record
 
 func (rs records) open(id string) *record {
 	if rs[id] == nil {
-		for other := range rs { // in no set order
-			if len(rs) < remembered {
-				break
-			}
-			delete(rs, other)
+		if len(rs) >= remembered { // most have then left the queue by another way
+			clear(rs)
 		}
 		rs[id] = &record{}
 	}

@@ -13,6 +13,8 @@ const (
 	firstAnswer = 500 * time.Millisecond
 	// roundTime is from one round to the next, in a run that outlasts an outage.
 	roundTime = 40 * time.Second
+	// fullCredit is the most retries that can be saved up, or owed.
+	fullCredit = 20
 )
 
 // A round bounds the messages that are taken while nothing passes. It lasts for one run,
@@ -45,13 +47,7 @@ type Room struct {
 
 var unbounded = Room{Messages: math.MaxInt32, Retries: math.MaxInt32}
 
-// atMost is the room while nothing passes. Refusals in earlier rounds bound it only
-// until this one shows that the target fails calls in another way.
-func (r *round) atMost(refusedBefore bool) Room {
-	messages := 10 * roundMessages
-	if refusedBefore && (r.refused || !r.answered) {
-		messages = roundMessages
-	}
+func (r *round) atMost(messages int) Room {
 	left := max(messages-r.taken, 0)
 	return Room{Messages: left, Retries: min(max(roundRetries-r.retried, 0), left)}
 }
@@ -68,4 +64,35 @@ func (r *round) untilAnswered(now time.Time, atOnce int) Room {
 		return Room{Messages: left, Retries: left, Grows: grows}
 	}
 	return unbounded
+}
+
+// turns keep retries from crowding out new messages. The two alternate, and while new
+// ones wait, each retry but a message's first costs a credit. Twenty messages that pass
+// earn one, and a retry that passes earns three, so retries that work pay for themselves.
+type turns struct {
+	credit           float64
+	newNext, newWait bool
+}
+
+func (t *turns) add(n float64) { t.credit = min(max(t.credit+n, -fullCredit), fullCredit) }
+
+func (t *turns) passed(costCredit bool) {
+	if t.add(1.0 / fullCredit); costCredit {
+		t.add(3)
+	}
+}
+
+func (t *turns) took(retries int, newWait bool) {
+	if t.newNext, t.newWait = retries > 0, newWait; newWait {
+		t.add(-float64(retries))
+	}
+}
+
+// retry reports whether there is credit to spare for one in place, and pays for it.
+func (t *turns) retry() bool {
+	may := !t.newWait || t.credit > fullCredit/2
+	if may && t.newWait {
+		t.add(-1)
+	}
+	return may
 }

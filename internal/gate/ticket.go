@@ -67,7 +67,7 @@ func (ks *Keys) Failed(now time.Time, t *Ticket, failures []Failure) []Verdict {
 		g.Failed(now, &t.route, failures)
 	}
 	if k.Down(now) && !k.record.suspect {
-		g.goDown()
+		g.streak.down, g.round.troubled = true, true
 	}
 	if g.outage(now) && verdicts[0].Step != Aside {
 		verdicts[0].Step, verdicts[0].Rest = Aside, max(ks.records.open(f.ID).putAside(true), f.RetryAfter)

@@ -60,9 +60,9 @@ var bugs = []bug{{
 	right: "if i < 0 {\n",
 	wrong: "if i < 0 || !queue.Retryable(errs[i]) {\n",
 }, {
-	name: "bad messages keep new ones out", breaks: "progress", file: "internal/gate/round.go",
-	right: "messages = roundMessages\n",
-	wrong: "messages = stallAfter\n",
+	name: "bad messages keep new ones out", breaks: "progress", file: "internal/gate/trouble.go",
+	right: "t.round.atMost(roundMessages)",
+	wrong: "t.round.atMost(stallAfter)",
 }, {
 	name: "a refused batch is not halved", breaks: "progress", file: "internal/gate/record.go",
 	right: "r.most = (size + 1) / 2",

@@ -1,0 +1,80 @@
+package gate
+
+import (
+	"testing"
+	"time"
+)
+
+func (r *route) waits(level int, crowded bool) bool {
+	may, _ := r.MayRetry(r.now, level, crowded)
+	return !may
+}
+
+func TestRetriesAreSpacedOutOnlyWhileNothingPasses(t *testing.T) {
+	r := newRoute()
+	r.Passed(r.now, r.call(1, 2, 5*ms), r.fresh())
+	r.refuse("bad")
+	r.passNew(1)
+	for range roundRetries {
+		equal(t, "held at first", r.waits(1, false), false)
+		r.refuse("bad")
+	}
+	equal(t, "held after a call", r.waits(1, false), true)
+	r.wait(time.Second)
+	equal(t, "held at the proven level", r.waits(2, false), false)
+	equal(t, "held above it", r.waits(3, false), true)
+	r.passNew(1)
+	equal(t, "held once a call has passed", r.waits(3, false), false)
+}
+
+func TestPlainFailuresAloneHoldNoRetry(t *testing.T) {
+	r := newRoute()
+	for range 10 {
+		r.wait(time.Second)
+		r.fail(Failure{ID: r.fresh()})
+	}
+	equal(t, "held", r.waits(10, false), false)
+}
+
+func TestMessageIsNotPutAsideForRefusalsInACrowd(t *testing.T) {
+	r := newRoute()
+	r.refuse("a")
+	for range 2 * triesInPlace {
+		r.passNew(1)
+		v := r.Failed(r.now, r.call(1, 2, ms), []Failure{{ID: "a", Messages: 1, Refused: true}})[0]
+		equal(t, "step", v.Step, Again)
+		equal(t, "crowded", v.Crowded, true)
+	}
+	equal(t, "may start beside another", !r.waits(2, true), false)
+	equal(t, "may start alone", !r.waits(1, true), true)
+}
+
+func TestProvenLevelIsDoubtedWhileNothingPasses(t *testing.T) {
+	r := newRoute()
+	r.call(1, 1, 0)
+	r.Passed(r.now, r.call(1, 2, ms), r.fresh())
+	r.refuse("bad")
+	r.passNew(1)
+	for range 30 {
+		r.wait(maxPause)
+		equal(t, "a second call is a crowd", r.waits(2, true), false)
+		r.refuse("bad")
+	}
+	r.wait(maxPause)
+	equal(t, "it is in the end", r.waits(2, true), true)
+}
+
+func TestSuspectsThatKeepBeingRefusedAreSpacedOutAtOnce(t *testing.T) {
+	r := newRoute()
+	ids := make([]string, roundRetries)
+	for i := range ids {
+		ids[i] = r.fresh()
+		r.refuse(ids[i])
+		r.passNew(1)
+	}
+	for _, id := range ids {
+		equal(t, "held", r.waits(1, false), false)
+		r.refuse(id)
+	}
+	equal(t, "held", r.waits(1, false), true)
+}

@@ -1,0 +1,159 @@
+package gate
+
+import (
+	"cmp"
+	"time"
+)
+
+const (
+	// It takes stallAfter different messages to hold up others: one or two may be bad.
+	stallAfter = 3
+	// maxPause bounds the gap between calls that are refused. Longer would be slow
+	// to notice a recovery; shorter would hammer the target.
+	maxPause = time.Second
+	// downAfter outlasts a rate limit that counts in windows of ten seconds.
+	downAfter = 12 * time.Second
+	// Patience is the longest that a run waits for a target that takes nothing.
+	Patience = 15 * time.Second
+)
+
+// trouble says whether the target holds messages up, and how many are then worth taking.
+type trouble struct {
+	// stallAt is how many different messages, or keys, must be refused to hold up others.
+	// outageAt is how many must fail in other ways to be an outage; 0 for never.
+	stallAt, outageAt int
+	streak            streak
+	round             round
+	recoveredAt       time.Time
+}
+
+// A streak is all that has gone wrong since a call last passed.
+type streak struct {
+	since, last, failedAt time.Time     // its first and last refusal, and its first other failure
+	lasted                time.Duration // from refusal to refusal, but not between runs
+	// Of the calls that were refused, suspects are those of suspects, and calls the others and all in a stall.
+	calls, suspects int
+	// These leave suspects out. held includes the messages behind those that failed.
+	refused, failed, held ids
+	// pause is the gap between calls, and resumeAt the next start.
+	pause    time.Duration
+	resumeAt time.Time
+	down     bool
+}
+
+// ids is a set of messages that stops growing at a bound.
+type ids map[string]bool
+
+func (s *ids) add(most int, more ...string) {
+	if *s == nil {
+		*s = ids{}
+	}
+	for i := 0; i < len(more) && len(*s) < most; i++ {
+		(*s)[more[i]] = true
+	}
+}
+
+// paused reports whether the target has asked for more than the usual pause.
+func (s *streak) paused(now time.Time) bool { return s.resumeAt.Sub(now) > maxPause }
+
+// pauseFor uses the wall clock, which runs on while Lambda freezes the process.
+func (s *streak) pauseFor(now time.Time, pause time.Duration) {
+	if pause > 0 {
+		s.resumeAt = later(s.resumeAt, now.Add(pause).Round(0))
+	}
+}
+
+func (t *trouble) begin(now time.Time) { t.streak.pause, t.round = 0, round{began: now} }
+
+// refused takes a call in which nothing passed. Its messages are in the streak already.
+func (t *trouble) refused(now time.Time, retryAfter time.Duration) {
+	s := &t.streak
+	s.since, s.lasted = cmp.Or(s.since, now), s.lasted+now.Sub(later(cmp.Or(s.last, now), t.round.began))
+	s.calls, s.last, t.round.troubled = s.calls+1, now, true
+	var pause time.Duration
+	if t.Stalled() {
+		s.pause = min(max(now.Sub(later(s.since, t.round.began))/2, minRest), maxPause/2)
+		// A long Retry-After needs more evidence, since a few in a row may be one tenant's.
+		if pause = s.pause; retryAfter <= Patience || len(s.refused) == roundRetries || t.round.taken >= roundMessages && !t.round.passed {
+			pause = max(pause, retryAfter)
+		}
+		s.pauseFor(now, pause)
+	}
+	s.down = s.down || s.lasted >= downAfter || pause > maxPause && s.lasted+pause > Patience
+}
+
+// failed takes a message that failed in another way.
+func (t *trouble) failed(now time.Time, f Failure) {
+	t.streak.failedAt, t.round.troubled = cmp.Or(t.streak.failedAt, now), true
+	t.streak.failed.add(t.outageAt, f.ID)
+	t.streak.held.add(t.outageAt, append(f.Behind, f.ID)...)
+}
+
+// failing reports whether so many messages have failed that the target is down. A queue
+// with few FIFO groups has few heads to fail, so the messages behind them count too. They
+// count only for a while, or heads that are merely bad would never be dead-lettered.
+func (t *trouble) failing(now time.Time) bool {
+	s := &t.streak
+	return t.outageAt > 0 && (len(s.failed) == t.outageAt || len(s.held) == t.outageAt && now.Sub(s.failedAt) < ownAfter/2)
+}
+
+func (t *trouble) wide() bool { return len(t.streak.refused) >= t.stallAt }
+
+// Refusing reports whether a call has been refused since one last passed.
+func (t *trouble) Refusing() bool { return t.streak.calls > 0 }
+
+// Stalled reports whether several messages in a row have been refused.
+func (t *trouble) Stalled() bool { return t.wide() && t.streak.calls >= stallAfter }
+
+// Down reports whether there is an outage.
+func (t *trouble) Down(now time.Time) bool { return t.streak.down || t.failing(now) }
+
+// outage is Down, but not if only one or two messages were refused: they may be bad.
+func (t *trouble) outage(now time.Time) bool { return t.streak.down && t.wide() || t.failing(now) }
+
+// RecoveredAt is when an outage last ended, or a message that was put aside passed.
+func (t *trouble) RecoveredAt() time.Time { return t.recoveredAt }
+
+// Unavailable reports whether the round has shown the target to take nothing.
+func (t *trouble) Unavailable(now time.Time) bool {
+	return t.round.troubled && (t.Down(now) || t.Refusing() && !t.round.passed)
+}
+
+// GiveUpAt is when a run has waited long enough for a target that holds every message up; zero if it does not.
+func (t *trouble) GiveUpAt(now time.Time) time.Time {
+	if !t.outage(now) {
+		return time.Time{}
+	}
+	s := &t.streak
+	at := later(cmp.Or(s.since, s.failedAt), t.round.began).Add(Patience)
+	if s.resumeAt.After(at) || t.round.troubled && s.paused(now) {
+		return now
+	}
+	return at
+}
+
+// NextRound gives an endless run fresh room when it is time, and returns when to ask again (zero for never).
+func (t *trouble) NextRound(now time.Time) time.Time {
+	if !t.Refusing() && !t.Down(now) {
+		return time.Time{}
+	}
+	if now.Sub(t.round.began) >= roundTime {
+		t.round = round{began: now, troubled: true}
+	}
+	return t.round.began.Add(roundTime)
+}
+
+// Room is how many more messages may be taken. atOnce is how many the route can start together.
+func (t *trouble) Room(now time.Time, atOnce int) Room {
+	// SQS may hand out one message again and again. With keys, that is its key's trouble.
+	refusing := t.wide() || t.streak.calls >= roundMessages && t.stallAt == stallAfter
+	switch {
+	case t.streak.paused(now):
+		return Room{Grows: t.streak.resumeAt}
+	case refusing && (t.round.refused || !t.round.answered):
+		return t.round.atMost(roundMessages)
+	case refusing, t.failing(now):
+		return t.round.atMost(10 * roundMessages)
+	}
+	return t.round.untilAnswered(now, atOnce)
+}
