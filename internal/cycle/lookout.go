@@ -26,6 +26,7 @@ type lookout struct {
 	shelf     *shelf
 	usher     *usher
 	deletes   *deleter.Buffer[*message]
+	rejecter  *rejecter
 
 	byteLimit int
 	view      snapshot // reused, to spare an allocation in each turn
@@ -38,7 +39,7 @@ func (v *lookout) snapshot() *snapshot {
 		queue: v.info.attrs, queueKnown: v.info.known(), fifo: v.ledger.fifo, depth: v.info.depth,
 		slots: max(v.gate.Slots(v.scheduler.slots()), len(v.scheduler.calls)), calls: v.scheduler.calls, ready: v.scheduler.startable(), untried: v.scheduler.untried(),
 		waiting: v.ledger.counts[waiting], unresolved: v.ledger.unresolved(), openCycles: v.ledger.openCycles,
-		heldGroups: len(v.ledger.groups), heldBytes: v.ledger.bytes, retryingDeletes: v.deletes.Retrying(),
+		heldGroups: len(v.ledger.groups), heldBytes: v.ledger.bytes, unsettled: v.deletes.Retrying() + len(v.rejecter.waiting),
 		callTime: *v.callTime, trip: *v.trip, probing: v.gate.Stalled(), retrying: v.scheduler.retrying(),
 		callSize: v.gate.CallSize(), receiveSize: v.gate.ReceiveSize(), gap: v.gate.Gap(), nextStart: v.gate.NextToPlanFor(v.clock.now),
 		handlerTimeout: v.cfg.HandlerTimeout,

@@ -13,8 +13,8 @@ import (
 const (
 	// Rate and burst add up to the 300 calls a second of an ordinary FIFO queue.
 	fifoCallRate, fifoCallBurst = 292, 8
-	// maxRetryingDeletes stops receiving while deletes fail: more work would only be done twice.
-	maxRetryingDeletes = 50
+	// maxUnsettled stops receiving while deletes fail or copies queue up: more work would only be done twice.
+	maxUnsettled = 50
 	// maxPacedHold is how far ahead of its start a message may be received.
 	// Holding one costs less than waiting to find that there is none.
 	maxPacedHold = time.Hour
@@ -205,7 +205,7 @@ func (p *planner) hasRoom(s *snapshot) bool {
 	switch {
 	case !s.queueKnown, s.slots == 0, p.unclaimed() <= 0,
 		p.cfg.ParallelCycles > 0 && len(p.polls)+s.openCycles >= p.cfg.ParallelCycles,
-		s.retryingDeletes >= maxRetryingDeletes:
+		s.unsettled >= maxUnsettled:
 		return false
 	case s.heldBytes >= s.byteLimit && s.heldBytes > s.keptBytes: // a route may always have one cycle
 		p.pressed = true

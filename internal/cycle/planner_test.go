@@ -72,7 +72,7 @@ func TestPlannerGivesAPollOrATimeToWake(t *testing.T) {
 		"a large batch is filling":  {func(p planning) { p.s.gathers, p.s.slots, p.s.callSize, p.s.waiting = true, 1, 1000, 500 }, 10, never, false},
 		"a poll is open":            {func(p planning) { p.poll() }, 0, never, false},
 		"the queue is unknown":      {func(p planning) { p.s.queueKnown = false }, 0, never, false},
-		"deletes are failing":       {func(p planning) { p.s.retryingDeletes = maxRetryingDeletes }, 0, never, false},
+		"deletes are failing":       {func(p planning) { p.s.unsettled = maxUnsettled }, 0, never, false},
 		"the cycles are bounded":    {func(p planning) { p.cfg.ParallelCycles, p.s.openCycles = 1, 1 }, 0, never, false},
 		"the bytes are spent":       {func(p planning) { p.s.heldBytes = 1 << 20 }, 0, never, false},
 		"but only on the shelf":     {func(p planning) { p.s.heldBytes, p.s.keptBytes = 1<<20, 1<<20 }, 10, never, false},

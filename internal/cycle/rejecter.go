@@ -3,6 +3,7 @@ package cycle
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/poller/poller/internal/queue"
@@ -14,6 +15,8 @@ type rejecter struct {
 	settler *settler
 	waiting []rejection
 	sending int
+	// overlap is how many calls may run beside the first. It grows only as they succeed, since each retries by itself.
+	overlap int
 }
 
 type rejection struct {
@@ -46,7 +49,10 @@ func (r *rejecter) send() {
 // mayOverlap reports whether waiting would gain nothing. FIFO copies must arrive in order.
 func (r *rejecter) mayOverlap() bool {
 	s := r.settler
-	return !s.ledger.fifo && (len(r.waiting) >= queue.MaxBatch || s.window.phase == cancelled)
+	if s.window.phase == cancelled { // there is no time to wait out one that hangs
+		return !s.ledger.fifo && r.sending <= r.overlap+1
+	}
+	return !s.ledger.fifo && r.sending <= r.overlap && len(r.waiting) >= queue.MaxBatch
 }
 
 func (r *rejecter) sendBatch() {
@@ -67,6 +73,9 @@ func (r *rejecter) sendBatch() {
 	s.requests.ask(func(ctx context.Context) func() {
 		ids, errs := s.cfg.Queue.Reject(ctx, deadLetter, copies)
 		return func() {
+			if r.overlap = 0; slices.Contains(errs, nil) {
+				r.overlap = r.sending
+			}
 			r.sending--
 			for i, j := range batch {
 				r.copied(j, ids[i], errs[i])

@@ -71,7 +71,7 @@ func newRun(ctx context.Context, rt *Route, limits Limits) *run {
 	}
 	r.lookout = &lookout{
 		cfg: cfg, clock: clock, window: window, requests: requests, info: info, callTime: &rt.callTime, trip: &rt.trip,
-		gate: rt.gate, ledger: ledger, scheduler: rt.scheduler, shelf: rt.shelf, usher: r.usher, deletes: &r.settler.deletes,
+		gate: rt.gate, ledger: ledger, scheduler: rt.scheduler, shelf: rt.shelf, usher: r.usher, deletes: &r.settler.deletes, rejecter: r.rejecter,
 	}
 
 	intake := &intake{

@@ -29,7 +29,8 @@ type snapshot struct {
 	heldGroups          int
 	// heldBytes includes keptBytes, and byteLimit is what the budget now allows the route.
 	heldBytes, keptBytes, byteLimit int
-	retryingDeletes                 int
+	// unsettled counts the messages whose delete is being retried, or whose copy waits for a call.
+	unsettled int
 
 	callTime callTimer
 	trip     tripTimer

@@ -223,6 +223,18 @@ func TestRejectedMessageStaysIfItsCopyFails(t *testing.T) {
 	})
 }
 
+func TestThrottledDeadLetterQueueHoldsReceivesBack(t *testing.T) {
+	inBubble(t, redriveAfter(5, standard), func(f *fixture) {
+		f.send(numbered("A", 2000)...)
+		f.failFirst(1_000_000, "SendMessageBatch", pollertest.Fault{Code: "RequestThrottled"})
+		reject := func(context.Context, poller.Message) error { return poller.Permanent(errBoom) }
+		r, _ := f.try(f.poller(poller.Route{Handler: reject}), 8*time.Second, "{}")
+		between(f, "received", r.Received, 50, 250)
+		between(f, "copy calls", f.server.Count("SendMessageBatch"), 1, 150)
+		equal(f, "left", len(f.queue.Messages()), 2000)
+	})
+}
+
 func TestBatchHandlerSaysWhichFailed(t *testing.T) {
 	all := []string{"A1", "A2", "A3"}
 	for name, tc := range map[string]struct {

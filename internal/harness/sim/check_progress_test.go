@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -36,14 +37,14 @@ func checkProgress(h *history) {
 	if h.Schedule.Every == 0 {
 		return
 	}
-	q, worked := h.queues[0], h.workedBy()
+	q, worked, delivered, crowdedOut := h.queues[0], h.workedBy(), h.deliveredBy(), h.crowdedOut()
 	fresh, slow := 0, 0
 	for _, m := range filter(q.messages, (*message).healthy) {
-		if v := h.setback(m); v != (violation{}) && !h.crowdedOut(m) {
+		if v := h.setback(m, worked, delivered); v != (violation{}) && !crowdedOut(m) {
 			h.violations = append(h.violations, v)
 		}
 		if m.firstHandedOut >= q.Target.Down.end() && !m.behindOutage() {
-			if fresh++; h.Schedule.Lives == 0 && m.deleted.at > worked && !h.crowdedOut(m) {
+			if fresh++; h.Schedule.Lives == 0 && m.deleted.at > worked && !crowdedOut(m) {
 				slow++
 			}
 		}
@@ -54,14 +55,14 @@ func checkProgress(h *history) {
 }
 
 // setback says how a healthy message missed its bounds, if it did.
-func (h *history) setback(m *message) violation {
+func (h *history) setback(m *message, worked, delivered time.Duration) violation {
 	switch {
 	case m.deadLettered():
 		return violation{"healthy not dead-lettered", fmt.Sprintf("%v was dead-lettered at %v", m, m.gone())}
-	case m.deleted.at > h.deliveredBy():
-		return violation{"progress", fmt.Sprintf("%v was not delivered by %v", m, h.deliveredBy())}
-	case m.firstHandedOut > h.workedBy()+h.stranded(m.previous) && !m.behindOutage():
-		return violation{"progress", fmt.Sprintf("%v was not received by %v", m, h.workedBy())}
+	case m.deleted.at > delivered:
+		return violation{"progress", fmt.Sprintf("%v was not delivered by %v", m, delivered)}
+	case m.firstHandedOut > worked+h.stranded(m.previous) && !m.behindOutage():
+		return violation{"progress", fmt.Sprintf("%v was not received by %v", m, worked)}
 	}
 	return violation{}
 }
@@ -81,12 +82,13 @@ func (h *history) stranded(m *message) (hidden time.Duration) {
 
 func (m *message) deadLettered() bool { return m.redriven != never || m.copied != never }
 
-// crowdedOut says that the message met one of the promise's limits while the target was up.
+// crowdedOut returns the test of whether a message met one of the promise's limits while the target was up.
 //   - A process let go of it, or of one ahead of it, in trouble or as it stopped, and was replaced.
 //   - Or it let go of one that was refused, where rivals used up the limit.
 //   - Or no process keeps the bad messages, and as many came back in a row as a tick must get past.
-func (h *history) crowdedOut(m *message) bool {
-	return h.Schedule.Lives > 0 && slices.ContainsFunc(h.runs, h.metBadRowAgain) || h.leftBehind(m)
+func (h *history) crowdedOut() func(*message) bool {
+	all := sync.OnceValue(func() bool { return h.Schedule.Lives > 0 && slices.ContainsFunc(h.runs, h.metBadRowAgain) })
+	return func(m *message) bool { return all() || h.leftBehind(m) }
 }
 
 // metBadRowAgain says that a run made so many calls in a row, which each held a bad message that another process had tried.

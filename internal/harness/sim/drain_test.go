@@ -109,31 +109,34 @@ func (r *route) hadFalseEmpty() bool {
 // tickWhileKept ticks on time for as long as the process may be keeping a message.
 // However long it hid them for, some must go within 20 minutes, and so on.
 func (w *world) tickWhileKept(p *process, way *headway) {
-	for since := time.Now(); len(w.left()) > 0 && w.keeps(p); {
+	for since, kept := time.Now(), w.kept(p); len(w.left()) > 0 && len(kept) > 0; {
 		time.Sleep(45 * sec)
 		if way.made(w.run(p, p.drainingRun())) {
-			since = time.Now()
-		} else if time.Since(since) > longestReturn+idleRuns*time.Minute {
+			since, kept = time.Now(), w.kept(p)
+			continue
+		}
+		still := w.kept(p)
+		kept = filter(kept, func(d *delivery) bool { return slices.Contains(still, d) })
+		if len(kept) > 0 && time.Since(since) > longestReturn+idleRuns*time.Minute {
 			w.locked(func() { w.violate("drains", "messages are still kept, after %v without a fault", time.Since(since)) })
 			return
 		}
 	}
 }
 
-// keeps says that the process has let go of a message for long, which is still hidden,
-// and either soon due or sure to be kept.
-func (w *world) keeps(p *process) bool {
+// kept is what the process has let go of for long, is still hidden, and is either soon due or sure to be kept.
+func (w *world) kept(p *process) (kept []*delivery) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	now := time.Since(w.epoch)
 	for _, d := range w.byHandle {
 		if d.cycle.route.process == p && d.parked() && d.gone() == forever && !d.heldUpForGood() && !d.mayWaitBehindBad() {
 			if left := d.expiry(forever) - now; left > 0 && (left < longestBackoff || d.putAside()) {
-				return true
+				kept = append(kept, d)
 			}
 		}
 	}
-	return false
+	return kept
 }
 
 // mayWaitBehindBad says that bad messages may fill the room for kept bodies. If only

@@ -300,6 +300,12 @@ func TestSeedsThatOnceBrokeARule(t *testing.T) {
 	}
 }
 
+func TestWholeScenariosThatOnceBrokeARule(t *testing.T) {
+	for _, seed := range []int{8640952, 8698830, 8749875, 8760369} {
+		mustHold(t, scenarios.Example(seed))
+	}
+}
+
 func TestMixesThatOnceBrokeARule(t *testing.T) {
 	for _, seed := range []int{988, 1428, 2270, 4592, 5829} {
 		mustHold(t, rapid.Custom(drawMix).Example(seed))

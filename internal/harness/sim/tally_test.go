@@ -43,7 +43,10 @@ func (e *excuses) add(h *history) {
 	if h.Schedule.Every == 0 || h.Queues[0].keyed() {
 		return
 	}
-	missed := filter(h.queues[0].messages, func(m *message) bool { return m.healthy() && h.setback(m) != violation{} && h.crowdedOut(m) })
+	worked, delivered, crowdedOut := h.workedBy(), h.deliveredBy(), h.crowdedOut()
+	missed := filter(h.queues[0].messages, func(m *message) bool {
+		return m.healthy() && h.setback(m, worked, delivered) != violation{} && crowdedOut(m)
+	})
 	if len(missed) > 0 {
 		e.mixes++
 	}
