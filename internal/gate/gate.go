@@ -75,7 +75,9 @@ func (g *Gate) Slots(all int) int {
 }
 
 // Gap is the time from a full call's start to the next; zero is no limit.
-func (g *Gate) Gap() time.Duration { return max(g.limit.gap, g.pace.gap(), g.outlook().gap) }
+func (g *Gate) Gap() time.Duration {
+	return max(g.limit.gap, g.pace.gap(), g.streak.gap(), g.outlook().gap)
+}
 
 // StartAt is the earliest that a call of so many messages may start. It may be in the past.
 func (g *Gate) StartAt(messages int) time.Time {

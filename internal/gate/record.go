@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/poller/poller/internal/retry"
@@ -56,8 +57,8 @@ func (r *record) fail(now time.Time, passes int) (othersPassed bool) {
 // to see whether the pace was the cause. That is skipped for a half while nothing passes,
 // or once it has been put aside, since each try then takes a whole turn.
 func (r *record) refuse(now time.Time, passes, size int, whole bool) {
-	if r.size == 0 && !r.suspect {
-		r.failures = 0 // those of another kind may have been an outage's
+	if !r.suspect && (r.size == 0 || r.kept && passes != r.passes) {
+		r.failures, r.kept = 0, false // they may have been an outage's, and would make it a suspect
 	}
 	r.apart = r.apart || !whole
 	wasSuspect, wasShared := r.suspect, r.shared
@@ -76,13 +77,13 @@ func (r *record) rest(call string, gap time.Duration) time.Duration {
 	return max(gap*time.Duration(min(r.failures, 2)), retry.Backoff(minRest, min(r.failures, 5), call))
 }
 
-// putAside returns its rest. That stays short for one that has met nothing but
-// an outage, so that it comes back as soon as the outage ends.
+// putAside returns its rest. That stays short for one that has met nothing but an outage.
+// A suspect's varies, or it would come back behind the same messages each time, and meet the limit.
 func (r *record) putAside(down bool) time.Duration {
 	if r.kept = true; r.suspect && !down || r.asides > 0 {
 		r.asides++
 	}
-	return retry.Backoff(OutageRest, r.asides, "")
+	return retry.Backoff(OutageRest, r.asides, strconv.Itoa(r.asides*r.last.Nanosecond()))
 }
 
 // records are by message id. To forget one only delays its message.
