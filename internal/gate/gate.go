@@ -17,7 +17,6 @@ package gate
 
 import (
 	"cmp"
-	"math"
 	"time"
 )
 
@@ -76,7 +75,11 @@ func (g *Gate) Slots(all int) int {
 
 // Gap is the time from a full call's start to the next; zero is no limit.
 func (g *Gate) Gap() time.Duration {
-	return max(g.limit.gap, g.pace.gap(), g.streak.gap(), g.outlook().gap)
+	gap := max(g.limit.gap, g.pace.gap(), g.outlook().gap)
+	if g.streak.down { // the pause soon grows to this
+		return max(gap, maxPause/2)
+	}
+	return gap
 }
 
 // StartAt is the earliest that a call of so many messages may start. It may be in the past.
@@ -98,15 +101,17 @@ func (g *Gate) Slowed(now time.Time) bool {
 // to ask again if no call ends. crowded is its [Verdict]'s. Bad messages use up a target's limit
 // too, so a healthy one that was always retried beside them might never get through.
 func (g *Gate) MayRetry(now time.Time, level int, crowded bool) (may bool, at time.Time) {
-	if g.streak.suspects >= roundRetries {
+	if g.streak.suspects >= roundRetries || g.streak.down {
 		crowded, at = true, g.lastStart.Add(maxPause/2)
 	}
 	return !at.After(now) && (!crowded || !g.crowded(level)), at
 }
 
 // crowded reports whether a level is above the highest that has passed. The other calls
-// may have been refusals then, so that is lowered by one for each 30 suspects in a row.
-func (g *Gate) crowded(level int) bool { return level > max(g.crowd.proven-g.streak.suspects/30, 1) }
+// may have been refusals then, so that is lowered by one for each 30 refusals in a row.
+func (g *Gate) crowded(level int) bool {
+	return level > max(g.crowd.proven-max(g.streak.suspects, g.streak.calls)/30, 1)
+}
 
 // RetriesTurn reports whether messages that were put aside may go ahead of new ones that wait.
 func (g *Gate) RetriesTurn(now time.Time) bool {
@@ -150,4 +155,4 @@ func (g *Gate) unpaced() float64 {
 	return 1 / max(g.takes.Seconds()/float64(cmp.Or(g.crowd.bound, g.cfg.Slots)), g.limit.gap.Seconds())
 }
 
-func (g *Gate) rate() float64 { return min(cmp.Or(g.pace.rate, math.Inf(1)), g.unpaced()) }
+func (g *Gate) rate() float64 { return min(g.pace.most(), g.unpaced()) }

@@ -38,13 +38,10 @@ func (g *Gate) Passed(now time.Time, c *Call, id string) {
 	g.admitted(now, c, r)
 }
 
-// admitted takes a message that the target had room for, and cuts the pace if it was refused in this spell.
+// admitted takes a message that the target had room for, and cuts the pace if it was refused before.
 // One that passes in a smaller call may just have left a bad message behind.
 func (g *Gate) admitted(now time.Time, c *Call, r *record) {
-	if r.spell != g.pace.spell || r.size != c.messages {
-		return
-	}
-	if g.pace.cut(g.rate()); g.crowd.cleared(r.level) {
+	if r.size == c.messages && g.pace.cleared(r.spell, g.rate()) && g.crowd.cleared(r.level) {
 		// The bound explains the cuts, so undo them. Calls stay spaced for now, in case it is wrong.
 		g.pace = pace{rate: g.unpaced(), base: g.unpaced(), haste: maxHaste, spell: &spell{}, lastStart: now}
 	}
@@ -178,7 +175,7 @@ func (g *Gate) step(now time.Time, f Failure, r *record, crowded bool, call stri
 		return Aside, r.putAside(true)
 	case !f.Refused:
 		return Own, 0
-	case f.RetryAfter <= Patience && (unclear || r.failures < triesInPlace && (f.Overdue || g.turns.retry())):
+	case f.RetryAfter <= Patience && (unclear || r.failures < triesInPlace && (f.Overdue || g.turns.retry(r.failures > 2))):
 		return Again, r.rest(call, g.Gap())
 	case r.suspect && !r.shared && (r.amid >= ownAfter || f.Overdue && !doubtful):
 		return Own, 0

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"math"
 	"testing"
 	"time"
 )
@@ -125,7 +126,7 @@ func TestStallBecomesAnOutageAndBoundsTheRun(t *testing.T) {
 	r.refuse(r.fresh())
 	equal(t, "room after another refusal", r.Room(r.now, 10).Messages, 40)
 	r.passNew(1)
-	equal(t, "after a pass", [2]int{r.Room(r.now, 10).Messages, r.Slots(10)}, [2]int{unbounded.Messages, 10})
+	equal(t, "after a pass", [2]int{r.Room(r.now, 10).Messages, r.Slots(10)}, [2]int{math.MaxInt32, 10})
 }
 
 func TestRetriesTakeTurnsWithNewMessagesAcrossRuns(t *testing.T) {

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"math"
 	"time"
 )
@@ -49,14 +50,10 @@ func (s *spell) cut(rate, lost float64) float64 {
 	return max(margin*taken, min(rate*math.Pow(maxCut, s.refused), 2*taken), floorRate)
 }
 
-func (p *pace) gap() time.Duration {
-	if p.rate == 0 {
-		return 0
-	}
-	return time.Duration(float64(time.Second) / p.rate)
-}
-
-func (p *pace) next() time.Time { return p.lastSlot.Add(p.gap()) }
+// most is the rate, which is infinite if there is no limit.
+func (p *pace) most() float64      { return cmp.Or(p.rate, math.Inf(1)) }
+func (p *pace) gap() time.Duration { return time.Duration(float64(time.Second) / p.most()) }
+func (p *pace) next() time.Time    { return p.lastSlot.Add(p.gap()) }
 
 // started takes a call. stuck says that the last to end was refused.
 func (p *pace) started(now time.Time, stuck bool) {
@@ -83,9 +80,12 @@ func (p *pace) passed(now time.Time, unpaced float64) {
 	}
 }
 
-// cut takes a message that has passed after a refusal in this spell, and ends the spell.
-func (p *pace) cut(rate float64) {
-	s, early := p.spell, p.progress < 1.0/3
+// cleared takes a message that has passed after a refusal in a spell, and reports whether that cuts the pace.
+func (p *pace) cleared(in *spell, rate float64) bool {
+	s, early := p.spell, p.progress < 1.0/3 // the last cut should still have been holding refusals off
+	if in != s && (in == nil || s.paced > maxPause/2 || s.refused < max(stallAfter, s.calls/2)) {
+		return false // an earlier spell's counts only if the last cut has failed at once
+	}
 	// Refusals that bad messages are unlikely to explain will clear too.
 	to := s.cut(rate, max(1, s.refused-2*p.bad*(s.calls-s.refused)))
 	if !early { // cuts in quick succession are one deep cut
@@ -96,6 +96,7 @@ func (p *pace) cut(rate float64) {
 	}
 	p.rate = p.noise.cut(to, early)
 	p.spell, p.base, p.progress = &spell{}, p.rate, 0
+	return true
 }
 
 // A noise is refusals that come at any pace, as from a target that drops calls at random.
@@ -129,8 +130,7 @@ func (n *noise) refused() bool {
 	return true
 }
 
-// cut takes a cut, and returns the rate to go on with, 0 for any. early says that
-// the last cut should still have been holding refusals off.
+// cut takes a cut, and returns the rate to go on with, 0 for any.
 func (n *noise) cut(to float64, early bool) float64 {
 	if fallback := n.fallback; fallback > 0 {
 		if *n = (noise{}); early {

@@ -25,13 +25,13 @@ type round struct {
 	answered, passed, refused, troubled bool
 	// These count since a call last passed.
 	taken, retried int
-	filledAt       time.Time
+	waitUntil      time.Time // for an answer, once it has taken roundMessages
 }
 
 func (r *round) take(now time.Time, messages, retried int) {
 	r.taken, r.retried = r.taken+messages, r.retried+retried
-	if r.filledAt.IsZero() && r.taken >= roundMessages {
-		r.filledAt = now
+	if r.waitUntil.IsZero() && r.taken >= roundMessages {
+		r.waitUntil = now.Add(firstAnswer)
 	}
 }
 
@@ -45,8 +45,6 @@ type Room struct {
 	Grows time.Time
 }
 
-var unbounded = Room{Messages: math.MaxInt32, Retries: math.MaxInt32}
-
 func (r *round) atMost(messages int) Room {
 	left := max(messages-r.taken, 0)
 	return Room{Messages: left, Retries: min(max(roundRetries-r.retried, 0), left)}
@@ -55,15 +53,11 @@ func (r *round) atMost(messages int) Room {
 // untilAnswered keeps a run from taking much more than it can start at once, before
 // it knows whether the target is up.
 func (r *round) untilAnswered(now time.Time, atOnce int) Room {
-	left := max(max(roundMessages, atOnce)-r.taken, 0)
-	switch grows := r.filledAt.Add(firstAnswer); {
-	case r.answered:
-	case r.filledAt.IsZero():
-		return Room{Messages: left, Retries: left}
-	case now.Before(grows):
-		return Room{Messages: left, Retries: left, Grows: grows}
+	if r.answered || !r.waitUntil.IsZero() && !now.Before(r.waitUntil) {
+		return Room{Messages: math.MaxInt32, Retries: math.MaxInt32}
 	}
-	return unbounded
+	left := max(max(roundMessages, atOnce)-r.taken, 0)
+	return Room{Messages: left, Retries: left, Grows: r.waitUntil}
 }
 
 // turns keep retries from crowding out new messages. The two alternate, and while new
@@ -88,11 +82,11 @@ func (t *turns) took(retries int, newWait bool) {
 	}
 }
 
-// retry reports whether there is credit to spare for one in place, and pays for it.
-func (t *turns) retry() bool {
-	may := !t.newWait || t.credit > fullCredit/2
-	if may && t.newWait {
+// retry reports whether one may be made in place, and pays for it. A further one needs credit to spare.
+func (t *turns) retry(further bool) bool {
+	pays := t.newWait && t.credit > 0 && (!further || t.credit > fullCredit/2)
+	if pays {
 		t.add(-1)
 	}
-	return may
+	return pays || !t.newWait
 }

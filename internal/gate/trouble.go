@@ -53,14 +53,6 @@ func (s *ids) add(most int, more ...string) {
 	}
 }
 
-// gap is what the pause grows to in an outage. Hides that are planned by it share their requests.
-func (s *streak) gap() time.Duration {
-	if s.down {
-		return maxPause / 2
-	}
-	return 0
-}
-
 // paused reports whether the target has asked for more than the usual pause.
 func (s *streak) paused(now time.Time) bool { return s.resumeAt.Sub(now) > maxPause }
 

@@ -100,6 +100,8 @@ func (d *delivery) allowedDelay() (low, high time.Duration) {
 		return 0, longestTimeout // untried, whatever the batch handler said
 	case d.queue.FIFO && d.queue.MaxReceives > 0 && d.receiveCount >= d.queue.MaxReceives:
 		return 0, longestTimeout // it may be released, for SQS to redrive
+	case d.laneExpired():
+		return 0, longestTimeout // what is left of its lane is released
 	case d.queue.FIFO && d.overdueAt(a.call.end.at+sec) && d.isFollower():
 		return 0, longestTimeout // its time went in waiting, so it gets a few quick tries
 	case a.heard() && a.outcome == unavailable && a.retryAfter > 0: // it may have rested under its lease
@@ -118,6 +120,11 @@ func (d *delivery) allowedDelay() (low, high time.Duration) {
 		return usual, min(usual+usual/5+sec, longestBackoff)
 	}
 	return sec, longestBackoff
+}
+
+// laneExpired says that a message of its lane passed its retention during the run.
+func (d *delivery) laneExpired() bool {
+	return slices.ContainsFunc(d.laneMates(), func(mate *delivery) bool { return mate.expired.before(d.cycle.route.end) })
 }
 
 // usualBackoff doubles with each receive. Up to a fifth of jitter comes on top.

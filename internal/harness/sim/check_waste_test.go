@@ -88,8 +88,7 @@ func checkFollowersSpared(h *history, r *route) {
 	}
 	for _, d := range r.deliveries {
 		followers := d.followers()
-		expired := slices.ContainsFunc(d.laneMates(), func(mate *delivery) bool { return mate.expired.before(r.end) })
-		if len(d.attempts) == 0 || len(followers) == 0 || expired {
+		if len(d.attempts) == 0 || len(followers) == 0 || d.laneExpired() {
 			continue
 		}
 		a := d.attempts[len(d.attempts)-1]

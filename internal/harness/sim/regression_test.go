@@ -293,6 +293,26 @@ func TestLowLimitAfterAnOutageIsNotTakenForRandomRefusals(t *testing.T) {
 	}
 }
 
+func TestLimitIsLearntAfterALongOutage(t *testing.T) {
+	const down = 600 * sec
+	for _, process := range []processSpec{{Serves: true}, {Ticks: true}} {
+		h := mustHold(t, scenario{
+			Schedule: schedule{Every: 60 * sec}, Processes: []processSpec{process},
+			Queues: []queueSpec{{
+				MaxReceives: 3, Bursts: []burst{{Count: 400, Groups: 40, Takes: 5 * ms}},
+				Target: targetSpec{Trouble: tokenBucket, Limit: 2, Per: sec, Takes: 10 * ms, RetryAfter: sec, Down: downtime{For: down}},
+			}},
+		})
+		refusals := 0
+		for _, m := range h.queues[0].messages {
+			refusals += len(filter(m.attempts, func(a *attempt) bool { return a.outcome == unavailable && a.end.at > down }))
+		}
+		if refusals > 100 {
+			t.Errorf("%d refusals for 400 messages after the outage, with %+v", refusals, process)
+		}
+	}
+}
+
 // These faults take scenarios that are too long to write out.
 func TestSeedsThatOnceBrokeARule(t *testing.T) {
 	for _, seed := range []int{50479, 55202, 55314, 65522, 66517, 74997, 92279} {
@@ -301,7 +321,7 @@ func TestSeedsThatOnceBrokeARule(t *testing.T) {
 }
 
 func TestWholeScenariosThatOnceBrokeARule(t *testing.T) {
-	for _, seed := range []int{8640952, 8698830, 8749875, 8760369} {
+	for _, seed := range []int{8640952, 8698830, 8749875, 8760369, 8808515, 8861434} {
 		mustHold(t, scenarios.Example(seed))
 	}
 }
