@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
@@ -43,6 +44,20 @@ func (o *order) join(server *pollertest.Server, route *poller.Route) orderedSQS 
 		}
 	}
 	return orderedSQS{server, o, name}
+}
+
+// drainInOrder is drain, for a test whose counts depend on the order of events in one instant.
+func (f *fixture) drainInOrder(route poller.Route) poller.RouteReport {
+	f.Helper()
+	o := newOrder()
+	defer o.turns.Stop()
+	f.fault = func(c pollertest.Call, _ int) pollertest.Fault {
+		o.arrive(c)
+		return pollertest.Fault{}
+	}
+	cfg := f.config(route)
+	cfg.SQS = o.join(f.server, &cfg.Routes[0])
+	return f.tick(f.build(cfg), time.Minute)
 }
 
 type turnKey struct{}

@@ -129,7 +129,7 @@ func TestTrickleIsGatheredIntoBatches(t *testing.T) {
 				time.AfterFunc(time.Duration(i)*80*time.Millisecond, func() { f.queue.SendGroup(fmt.Sprint(i%20), "work") })
 			}
 			var longest atomic.Int64
-			r := f.drain(poller.Route{IdleTimeout: time.Second, Concurrency: 1, Handler: func(_ context.Context, m poller.Message) error {
+			r := f.drainInOrder(poller.Route{IdleTimeout: time.Second, Concurrency: 1, Handler: func(_ context.Context, m poller.Message) error {
 				longest.Store(max(longest.Load(), int64(time.Since(m.SentAt))))
 				return nil
 			}})
