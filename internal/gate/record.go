@@ -57,7 +57,7 @@ func (r *record) fail(now time.Time, passes int) (othersPassed bool) {
 // to see whether the pace was the cause. That is skipped for a half while nothing passes,
 // or once it has been put aside, since each try then takes a whole turn.
 func (r *record) refuse(now time.Time, passes, size int, whole bool) {
-	if !r.suspect && (r.size == 0 || r.kept && passes != r.passes) {
+	if !r.suspect && (r.size == 0 || r.kept && !r.shared && passes != r.passes) {
 		r.failures, r.kept = 0, false // they may have been an outage's, and would make it a suspect
 	}
 	r.apart = r.apart || !whole

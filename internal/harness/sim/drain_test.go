@@ -20,7 +20,7 @@ func (w *world) drain(p *process) {
 		first := slices.MinFunc(left, func(a, b pollertest.Message) int { return w.canRunAt(a).Compare(w.canRunAt(b)) })
 		time.Sleep(max(time.Until(w.canRunAt(first)), time.Minute))
 		r := w.run(p, p.drainingRun())
-		if way.made(r) || w.nextTickGetsOn(r, way) {
+		if way.made(r) || w.nextTicksGetOn(r, way) {
 			stuck = 0
 		} else if !w.askedToWait(r) && !slices.ContainsFunc(r.routes, (*route).hadFalseEmpty) { // a shallow queue never heals
 			stuck++
@@ -34,13 +34,19 @@ func (w *world) drain(p *process) {
 	}
 }
 
-// nextTickGetsOn makes the tick for which a run has kept messages untried, if it has.
-func (w *world) nextTickGetsOn(r *run, way *headway) bool {
-	if !slices.ContainsFunc(r.routes, func(r *route) bool { return r.report.Kept > 0 && r.report.Released > 0 }) {
-		return false
+// nextTicksGetOn makes the tick for which a run has kept messages untried, and so on
+// for as many as it takes to get past the bad ones.
+func (w *world) nextTicksGetOn(r *run, way *headway) bool {
+	for range 1 + (w.queued()-len(w.left()))/leastPastRefused {
+		if !slices.ContainsFunc(r.routes, func(r *route) bool { return r.report.Kept > 0 && r.report.Released > 0 }) {
+			break
+		}
+		time.Sleep(45 * sec)
+		if r = w.run(r.process, r.process.drainingRun()); way.made(r) {
+			return true
+		}
 	}
-	time.Sleep(45 * sec)
-	return way.made(w.run(r.process, r.process.drainingRun()))
+	return false
 }
 
 // askedToWait says that a target's Retry-After lasts into the run.
