@@ -63,6 +63,7 @@ func (d *delivery) spent() bool {
 
 // beyondPromise states the promise's limits. It leaves out a receive if
 //   - a run that held it met a fault of SQS, was killed, or held it when told to stop,
+//   - SQS voided its handle, by delivering it to another,
 //   - its process made no run in time to keep it hidden, as after a cold start,
 //   - the byte budget leaves no room to keep it,
 //   - it has been refused for an hour while others passed,
@@ -70,7 +71,7 @@ func (d *delivery) spent() bool {
 //   - or a call of it, or of one ahead of it, failed in a way that may be the message's.
 func (h *history) beyondPromise(receive *delivery) bool {
 	p := receive.cycle.route.process
-	if p.MaxHeldBytes > 0 && p.MaxHeldBytes < 1<<20 {
+	if p.MaxHeldBytes > 0 && p.MaxHeldBytes < 1<<20 || receive.superseded(forever) {
 		return true
 	}
 	for d := receive; d != nil; d = d.resumption {

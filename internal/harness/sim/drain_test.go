@@ -37,7 +37,8 @@ func (w *world) drain(p *process) {
 // nextTicksGetOn makes the tick for which a run has kept messages untried, and so on
 // for as many as it takes to get past the bad ones.
 func (w *world) nextTicksGetOn(r *run, way *headway) bool {
-	for range 1 + (w.queued()-len(w.left()))/leastPastRefused {
+	past := min(leastPastRefused, max(int(r.process.drainingRun().Deadline/max(r.process.gap(), ms)), 1))
+	for range 1 + (w.queued()-len(w.left()))/past {
 		if !slices.ContainsFunc(r.routes, func(r *route) bool { return r.report.Kept > 0 && r.report.Released > 0 }) {
 			break
 		}
