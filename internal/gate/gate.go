@@ -35,7 +35,7 @@ type Config struct {
 type Gate struct {
 	cfg Config
 
-	limit // what the user set
+	limit limit
 	quota quota
 	pace  pace
 	crowd crowd
@@ -60,10 +60,19 @@ func New(cfg Config) *Gate {
 
 // Begin starts a run.
 func (g *Gate) Begin(now time.Time, run Run) Terms {
-	g.trouble.begin(now)
+	g.beginRound(now)
 	g.pace.lastStart = now
 	return g.limit.begin(now, run)
 }
+
+// Share divides the rate that the user set among so many invocations.
+func (g *Gate) Share(sharers int) { g.limit.share(sharers) }
+
+// CallSize is the most messages in one call.
+func (g *Gate) CallSize() int { return g.limit.callSize }
+
+// ReceiveSize is the most messages worth asking for in one receive.
+func (g *Gate) ReceiveSize() int { return g.limit.receiveSize }
 
 // Slots is how many of all the slots the target lets the route use.
 func (g *Gate) Slots(all int) int {

@@ -73,7 +73,7 @@ func newRation(turn time.Duration, slots int) Ration {
 func (l *limit) respace(spacing time.Duration, lastStart time.Time) {
 	if spacing != l.cfg.Spacing {
 		l.cfg.Spacing, l.gap = spacing, 0
-		l.Share(1)
+		l.share(1)
 		l.next = lastStart.Add(l.gap)
 	}
 }

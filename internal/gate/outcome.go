@@ -146,7 +146,7 @@ func (g *Gate) countRefusal(now time.Time, c *Call, failures []Failure, size int
 		}
 	}
 	if streaks {
-		g.trouble.refused(now, retryAfter)
+		g.addRefusal(now, retryAfter)
 	}
 	if !c.passed && g.records.open(failures[0].ID).suspect {
 		g.streak.suspects++
@@ -161,7 +161,7 @@ func (g *Gate) countFailure(now time.Time, c *Call, f Failure) {
 	r.fail(now, g.passes)
 	r.spell, r.shared, r.kept = nil, false, true
 	if g.round.answered = true; !c.passed && !r.suspect {
-		g.trouble.failed(now, f)
+		g.addFailure(now, f)
 	}
 }
 

@@ -63,10 +63,10 @@ func (s *streak) pauseFor(now time.Time, pause time.Duration) {
 	}
 }
 
-func (t *trouble) begin(now time.Time) { t.streak.pause, t.round = 0, round{began: now} }
+func (t *trouble) beginRound(now time.Time) { t.streak.pause, t.round = 0, round{began: now} }
 
-// refused takes a call in which nothing passed. Its messages are in the streak already.
-func (t *trouble) refused(now time.Time, retryAfter time.Duration) {
+// addRefusal takes a call in which nothing passed. Its messages are in the streak already.
+func (t *trouble) addRefusal(now time.Time, retryAfter time.Duration) {
 	s := &t.streak
 	s.since, s.lasted = cmp.Or(s.since, now), s.lasted+now.Sub(later(cmp.Or(s.last, now), t.round.began))
 	s.calls, s.last, t.round.troubled = s.calls+1, now, true
@@ -82,8 +82,8 @@ func (t *trouble) refused(now time.Time, retryAfter time.Duration) {
 	s.down = s.down || s.lasted >= downAfter || pause > maxPause && s.lasted+pause > Patience
 }
 
-// failed takes a message that failed in another way.
-func (t *trouble) failed(now time.Time, f Failure) {
+// addFailure takes a message that failed in another way.
+func (t *trouble) addFailure(now time.Time, f Failure) {
 	t.streak.failedAt, t.round.troubled = cmp.Or(t.streak.failedAt, now), true
 	t.streak.failed.add(t.outageAt, f.ID)
 	t.streak.held.add(t.outageAt, append(f.Behind, f.ID)...)
