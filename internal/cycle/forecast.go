@@ -43,9 +43,11 @@ type forecast struct {
 	each      time.Duration   // of one call
 	// paceNext and gap are the rate limit's next start and its step.
 	paceNext, gap time.Duration
-	arrival       time.Duration // of the new messages
-	lastStart     time.Duration
-	laneLength    int // how many of the new calls may have to run one after another
+	// grid is the step of the wall clock that starts keep to, if any, and phase how far now is past one.
+	grid, phase time.Duration
+	arrival     time.Duration // of the new messages
+	lastStart   time.Duration
+	laneLength  int // how many of the new calls may have to run one after another
 }
 
 // newCalls plays the forecast through, and returns how many new calls start in
@@ -66,9 +68,17 @@ func (f forecast) newCalls(limit int) int {
 		if start > f.lastStart {
 			return max(n-f.queued, 0)
 		}
-		*slot, f.paceNext = start+f.each, start+f.gap
+		*slot, f.paceNext = start+f.each, f.startAfter(start)
 	}
 	return limit
+}
+
+func (f forecast) startAfter(start time.Duration) time.Duration {
+	if f.grid == 0 || f.gap > f.grid {
+		return start + f.gap
+	}
+	onGrid := (f.phase + start + 2*f.grid - f.grid/10 - 1).Truncate(f.grid) - f.phase // a tenth late is on time
+	return max(onGrid, start+f.gap-f.grid/10)
 }
 
 // maxOpenPolls bounds the polls that are open at once. Each may find the queue empty

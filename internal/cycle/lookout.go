@@ -1,6 +1,8 @@
 package cycle
 
 import (
+	"time"
+
 	"github.com/poller/poller/internal/deleter"
 	"github.com/poller/poller/internal/gate"
 	"github.com/poller/poller/internal/memory"
@@ -29,8 +31,11 @@ type lookout struct {
 	rejecter  *rejecter
 
 	byteLimit int
+	grid      time.Duration
 	view      snapshot // reused, to spare an allocation in each turn
 }
+
+func (v *lookout) keepTo(grid time.Duration) { v.grid = grid }
 
 // snapshot is good until it is next called.
 func (v *lookout) snapshot() *snapshot {
@@ -42,7 +47,7 @@ func (v *lookout) snapshot() *snapshot {
 		heldGroups: len(v.ledger.groups), heldBytes: v.ledger.bytes, unsettled: v.deletes.Retrying() + len(v.rejecter.waiting),
 		callTime: *v.callTime, trip: *v.trip, probing: v.gate.Stalled(), retrying: v.scheduler.retrying(),
 		callSize: v.gate.CallSize(), receiveSize: v.gate.ReceiveSize(), gap: v.gate.Gap(), nextStart: v.gate.NextToPlanFor(v.clock.now),
-		handlerTimeout: v.cfg.HandlerTimeout,
+		grid: v.grid, handlerTimeout: v.cfg.HandlerTimeout,
 	}
 	s := &v.view
 	s.keptBytes, s.byteLimit, s.gathers = v.shelf.bytes, v.byteLimit, v.scheduler.gathers

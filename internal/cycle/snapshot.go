@@ -47,6 +47,7 @@ type snapshot struct {
 	gathers               bool
 	callSize, receiveSize int
 	gap                   time.Duration // between calls; zero for no limit
+	grid                  time.Duration // see [gate.Terms]
 	nextStart             time.Time
 	handlerTimeout        time.Duration
 }
@@ -73,7 +74,7 @@ func (s *snapshot) forecast(queued int, arrival time.Duration, laneLength int) f
 	}
 	f := forecast{
 		queued: queued, each: each, arrival: arrival, laneLength: laneLength,
-		paceNext: max(s.nextStart.Sub(s.now), 0), gap: s.gap,
+		paceNext: max(s.nextStart.Sub(s.now), 0), gap: s.gap, grid: s.grid, phase: s.now.Sub(s.now.Truncate(s.grid)),
 		lastStart: s.startWindow(last),
 	}
 	f.slotsFree = make([]time.Duration, s.slots)

@@ -67,13 +67,16 @@ func (ks *Keys) Failed(now time.Time, t *Ticket, failures []Failure) []Verdict {
 		g.Failed(now, &t.route, failures)
 	}
 	if k.Down(now) && !k.record.suspect {
-		g.streak.down, g.round.troubled = true, true
+		g.goDown()
 	}
 	if g.outage(now) && verdicts[0].Step != Aside {
 		verdicts[0].Step, verdicts[0].Rest = Aside, max(ks.records.open(f.ID).putAside(true), f.RetryAfter)
 	}
 	return verdicts
 }
+
+// goDown takes the outage of a key, when no other has passed meanwhile.
+func (t *trouble) goDown() { t.streak.down, t.round.troubled = true, true }
 
 // A refusal is the last of a key.
 type refusal struct {

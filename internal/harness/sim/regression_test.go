@@ -321,7 +321,7 @@ func TestSeedsThatOnceBrokeARule(t *testing.T) {
 }
 
 func TestWholeScenariosThatOnceBrokeARule(t *testing.T) {
-	for _, seed := range []int{8640952, 8698830, 8749875, 8760369, 8808515, 8861434, 8955329, 8962949, 9001549, 9169300} {
+	for _, seed := range []int{8640952, 8698830, 8749875, 8760369, 8808515, 8861434, 8955329, 8962949, 9001549, 9169300, 9204749} {
 		mustHold(t, scenarios.Example(seed))
 	}
 }
