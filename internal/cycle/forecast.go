@@ -77,8 +77,7 @@ func (f forecast) startAfter(start time.Duration) time.Duration {
 	if f.grid == 0 || f.gap > f.grid {
 		return start + f.gap
 	}
-	onGrid := (f.phase + start + 2*f.grid - f.grid/10 - 1).Truncate(f.grid) - f.phase // a tenth late is on time
-	return max(onGrid, start+f.gap-f.grid/10)
+	return (f.phase + start + 2*f.grid - f.grid/10 - 1).Truncate(f.grid) - f.phase // a tenth late is on time
 }
 
 // maxOpenPolls bounds the polls that are open at once. Each may find the queue empty
