@@ -86,7 +86,7 @@ func (f failure) giveUp() (remedy, time.Duration) {
 }
 
 func (f failure) ownFault() (remedy, time.Duration) {
-	asked, overdue := f.outcome.delay(), f.policy.Overdue(f.message)
+	asked, overdue := max(f.outcome.delay(), f.verdict.Rest), f.policy.Overdue(f.message)
 	if f.outcome.Verdict == Unavailable && asked < f.usual() {
 		asked = 0 // a target's Retry-After is the least wait, and a short one would spend receives in seconds
 	}

@@ -8,9 +8,13 @@
 //   - Only a refusal that later clears says anything about the pace. See [pace].
 //   - New messages always get their turn. See [round] and [turns].
 //
-// Words that recur: a call passes if the target takes one of its messages, and its
-// level is how many calls were under way once it had started. A suspect is a message
-// that has failed again after another passed. A stall is several messages refused in a row.
+// Words that recur:
+//
+//   - A call passes if the target takes one of its messages.
+//   - A call's level is how many calls were under way, itself included.
+//   - A refusal clears when its message later passes, or at least is not refused.
+//   - A suspect is a message that has failed again after another passed.
+//   - A stall is several messages refused in a row.
 //
 // Gates nest: each key can have its own, and routes can share one. See [Keys] and [Shared].
 package gate
@@ -46,22 +50,22 @@ type Gate struct {
 
 	running, passes int // calls
 	lastStart       time.Time
+	lastLevel       int
 	takes           time.Duration // the usual time of a call that passes
-	clearedAt       time.Time     // when a message last passed after failing
+	recoveredAt     time.Time
 }
 
 // New returns a gate that awaits [Gate.Begin].
 func New(cfg Config) *Gate {
 	return &Gate{
-		cfg: cfg, limit: limit{cfg: cfg}, pace: pace{spell: &spell{}}, crowd: crowd{most: cfg.Slots, ramp: cfg.Slots},
-		trouble: trouble{stallAt: stallAfter, outageAt: cfg.OutageFailures}, turns: turns{credit: fullCredit}, records: records{},
+		cfg: cfg, limit: limit{cfg: cfg}, pace: pace{spell: &spell{}}, crowd: crowd{ramp: cfg.Slots},
+		trouble: trouble{outageAt: cfg.OutageFailures}, turns: turns{credit: fullCredit}, records: records{},
 	}
 }
 
 // Begin starts a run.
 func (g *Gate) Begin(now time.Time, run Run) Terms {
 	g.beginRound(now)
-	g.pace.lastStart = now
 	return g.limit.begin(now, run)
 }
 
@@ -75,28 +79,20 @@ func (g *Gate) CallSize() int { return g.limit.callSize }
 func (g *Gate) ReceiveSize() int { return g.limit.receiveSize }
 
 // Slots is how many of all the slots the target lets the route use.
-func (g *Gate) Slots(all int) int {
-	if g.crowd.bound > 0 {
-		all = min(all, g.crowd.bound+min(g.crowd.clean/crowdRetest, 1))
-	}
-	return min(all, max(g.crowd.ramp, 1))
-}
+func (g *Gate) Slots(all int) int { return g.crowd.slots(all) }
 
 // Gap is the time from a full call's start to the next; zero is no limit.
 func (g *Gate) Gap() time.Duration {
-	gap := max(g.limit.gap, g.pace.gap(), g.outlook().gap)
-	if g.streak.down { // the pause soon grows to this
-		return max(gap, maxPause/2)
-	}
-	return gap
+	return max(g.limit.gap, g.pace.gap(), g.streak.gap(), g.outlook().gap)
 }
 
 // StartAt is the earliest that a call of so many messages may start. It may be in the past.
-func (g *Gate) StartAt(messages int) time.Time {
-	return later(g.limit.startAt(messages), g.quotaAt(), g.pace.next(), g.streak.resumeAt)
-}
+func (g *Gate) StartAt(messages int) time.Time { return later(g.limit.startAt(messages), g.targetAt()) }
 
-// NextToPlanFor is when a forecast should expect the next start.
+// targetAt is the earliest start that the target allows.
+func (g *Gate) targetAt() time.Time { return later(g.quotaAt(), g.pace.next(), g.streak.resumeAt) }
+
+// NextToPlanFor is when a forecast should expect the next start. It leaves out a pause, which a pass would end.
 func (g *Gate) NextToPlanFor(now time.Time) time.Time {
 	return later(g.limit.planned(now), g.quotaAt(), g.pace.next(), g.outlook().resumeAt)
 }
@@ -106,20 +102,21 @@ func (g *Gate) Slowed(now time.Time) bool {
 	return g.Refusing() || g.Down(now) || g.Learned() > 0 || g.quota.size > 0 || g.member != nil
 }
 
-// MayRetry reports whether a message that has failed may start a call at the given level, and when
-// to ask again if no call ends. crowded is its [Verdict]'s. Bad messages use up a target's limit
-// too, so a healthy one that was always retried beside them might never get through.
+// MayRetry reports whether a failed message may start a call at a level, and when to ask again.
+// Bad messages use up a target's limit too, and a healthy one beside them might never pass.
+// So while only retries are refused, they start well apart, and at no more than a safe level.
+// That level also holds for a message whose [Verdict] was crowded.
 func (g *Gate) MayRetry(now time.Time, level int, crowded bool) (may bool, at time.Time) {
 	if g.streak.suspects >= roundRetries || g.streak.down {
-		crowded, at = true, g.lastStart.Add(maxPause/2)
+		crowded, at = true, g.lastStart.Add(probeGap)
 	}
-	return !at.After(now) && (!crowded || !g.crowded(level)), at
+	return !at.After(now) && (!crowded || level <= g.safeLevel()), at
 }
 
-// crowded reports whether a level is above the highest that has passed. The other calls
-// may have been refusals then, so that is lowered by one for each 30 refusals in a row.
-func (g *Gate) crowded(level int) bool {
-	return level > max(g.crowd.proven-max(g.streak.suspects, g.streak.calls)/30, 1)
+// safeLevel is the proven level, less one for each 30 refusals in a row. The proof may
+// be too high, since it counts calls that the target was about to refuse.
+func (g *Gate) safeLevel() int {
+	return max(g.crowd.proven-max(g.streak.suspects, g.streak.calls)/30, 1)
 }
 
 // RetriesTurn reports whether messages that were put aside may go ahead of new ones that wait.
@@ -134,26 +131,22 @@ func (g *Gate) Took(now time.Time, messages, retries int, newWait bool) {
 	g.turns.took(retries, newWait)
 }
 
-// RetrySize bounds the next call of a message that has failed before; 0 is no bound.
-// It goes into a full batch again if an outage that has ended may explain its
-// refusals, or if it failed plainly and was not kept.
-func (g *Gate) RetrySize(id string, kept bool) int {
-	if r := g.records[id]; r != nil && (r.amid > 0 && kept || r.most > 0 && (r.amid > 0 || r.passes == g.passes)) {
-		return max(r.most, 1)
-	}
-	return 0
-}
+// RetrySize is the most messages for the next call of one that is received again, or was kept; 0 is no bound.
+func (g *Gate) RetrySize(id string, kept bool) int { return g.records[id].retrySize(g.passes, kept) }
 
-// Excuses reports whether an outage explains a message's failure. If only one or two
-// messages show the outage, it explains only their own.
+// Excuses reports whether an outage explains a message's failure. An outage that only
+// one or two messages have shown explains no other message's.
 func (g *Gate) Excuses(now time.Time, id string) bool {
 	r := g.records[id]
 	return g.outage(now) || g.streak.down && r != nil && r.most > 0 && !r.suspect
 }
 
+// RecoveredAt is when an outage last ended, or a message passed that had failed before.
+func (g *Gate) RecoveredAt() time.Time { return g.recoveredAt }
+
 // Learned is the calls a second that the target takes, or 0 if it has shown no limit.
 func (g *Gate) Learned() float64 {
-	if g.crowd.bound == 0 {
+	if !g.crowd.bounded {
 		return cmp.Or(g.pace.rate, g.outlook().learned)
 	}
 	return g.rate()
@@ -161,7 +154,11 @@ func (g *Gate) Learned() float64 {
 
 // unpaced is the calls a second that the route would make with no learned rate.
 func (g *Gate) unpaced() float64 {
-	return 1 / max(g.takes.Seconds()/float64(cmp.Or(g.crowd.bound, g.cfg.Slots)), g.limit.gap.Seconds())
+	slots := g.cfg.Slots
+	if g.crowd.bounded {
+		slots = g.crowd.proven
+	}
+	return 1 / max(g.takes.Seconds()/float64(slots), g.limit.gap.Seconds())
 }
 
 func (g *Gate) rate() float64 { return min(g.pace.most(), g.unpaced()) }

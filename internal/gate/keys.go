@@ -51,7 +51,7 @@ func NewKeys(route *Gate, cfg *KeyConfig) *Keys {
 	if cfg == nil {
 		return &Keys{route: route, sole: &Key{Gate: route}}
 	}
-	route.stallAt = manyKeys
+	route.keyed = true
 	return &Keys{route: route, cfg: cfg, byName: map[string]*Key{}, forgetAt: idleKeys, records: records{}}
 }
 

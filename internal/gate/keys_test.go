@@ -88,7 +88,7 @@ func TestFewKeysThatAreDownDoNotHoldUpTheRoute(t *testing.T) {
 		}
 		equal(t, "stalled", ts.route.Stalled(), stalls)
 		equal(t, "room is bounded", ts.route.Room(ts.now.Add(time.Second), 10).Messages <= roundMessages, stalls)
-		between(t, "the route's pause", max(ts.route.StartAt(1).Sub(ts.now), 0), 0, maxPause)
+		between(t, "the route's pause", max(ts.route.StartAt(1).Sub(ts.now), 0), 0, time.Second)
 		equal(t, "down, as no key passes", ts.route.Down(ts.now), true)
 	}
 }

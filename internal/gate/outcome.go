@@ -14,10 +14,14 @@ type Call struct {
 
 // Started takes a call that starts now. Its level is how many are then under way.
 func (g *Gate) Started(now time.Time, messages, level int) Call {
-	g.running, g.lastStart = g.running+1, now
+	var waited time.Duration
+	if g.Refusing() {
+		waited = now.Sub(later(g.lastStart, g.round.began))
+	}
+	g.running, g.lastStart, g.lastLevel = g.running+1, now, level
 	g.limit.started(now, messages)
 	g.streak.pauseFor(now, g.streak.pause)
-	g.pace.started(now, g.Refusing())
+	g.pace.started(now, waited)
 	return Call{started: now, messages: messages, level: level, spell: g.pace.spell, shared: g.member.started(now, messages)}
 }
 
@@ -32,18 +36,20 @@ func (g *Gate) Passed(now time.Time, c *Call, id string) {
 		return
 	}
 	delete(g.records, id)
-	if g.clearedAt = now; r.kept {
-		g.recoveredAt = now
-	}
-	g.admitted(now, c, r)
+	g.recoveredAt = now
+	g.cleared(now, c, r)
 }
 
-// admitted takes a message that the target had room for, and cuts the pace if it was refused before.
-// One that passes in a smaller call may just have left a bad message behind.
-func (g *Gate) admitted(now time.Time, c *Call, r *record) {
-	if r.size == c.messages && g.pace.cleared(r.spell, g.rate()) && g.crowd.cleared(r.level) {
-		// The bound explains the cuts, so undo them. Calls stay spaced for now, in case it is wrong.
-		g.pace = pace{rate: g.unpaced(), base: g.unpaced(), haste: maxHaste, spell: &spell{}, lastStart: now}
+// cleared takes a message that the target had room for. If it was refused before, that
+// bounds the calls at once, or else cuts the pace.
+func (g *Gate) cleared(now time.Time, c *Call, r *record) {
+	switch rate := g.rate(); {
+	case r.size != c.messages: // a smaller call may just have left a bad message behind
+	case !g.pace.heeds(r.spell), g.pace.noise.excuses(now, g.pace.spell):
+	case g.crowd.cleared(r.level):
+		g.pace.newSpell()
+	default:
+		g.pace.cut(now, rate)
 	}
 }
 
@@ -51,27 +57,33 @@ func (g *Gate) callPassed(now time.Time, c *Call) {
 	if g.round.pass(); !c.started.After(g.streak.since) && g.streak.paused(now) {
 		return // it began before the target asked for this pause
 	}
-	g.crowd.passed(c.level, g.running+1)
-	if g.Down(now) {
-		g.recoveredAt, g.pace.spell, g.pace.lastStart = now, &spell{}, now // an outage says nothing of the pace
-	} else if g.Stalled() && g.turns.credit > 0 { // spent credit points to a row of bad messages
-		g.crowd.ramp /= 4
-	}
-	g.passes, g.streak = g.passes+1, streak{}
+	g.passes++
 	g.takes += (max(now.Sub(c.started), time.Millisecond) - g.takes) / time.Duration(min(g.passes, 16))
+	g.hadRoom(now, c)
+	if g.Down(now) { // an outage says nothing of the pace
+		g.recoveredAt = now
+		g.pace.newSpell()
+	} else if g.Stalled() && g.turns.credit > 0 { // with no credit, the stall was likely a row of bad messages
+		g.crowd.stalled()
+	}
+	g.endStreak()
+}
+
+// hadRoom takes a call that was not refused. Its level is the lower of those at its start and its end.
+func (g *Gate) hadRoom(now time.Time, c *Call) {
+	g.crowd.hadRoom(min(c.level, g.running+1), g.cfg.Slots)
 	g.pace.passed(now, g.unpaced())
 }
 
 // A Failure is the first message of its FIFO group to fail in a call, other than permanently.
 type Failure struct {
-	ID       string
-	Behind   []string // the messages that must wait for it
-	Messages int      // of its group, in the call
-	// Refused says that the target turned it away, or was too slow for a whole run.
-	// Cut says that it was the latter, which shows the run's length and not the target's pace.
-	Refused, Cut bool
-	RetryAfter   time.Duration
-	Overdue      bool // the time for retrying it has passed
+	ID         string
+	Behind     []string // the messages that must wait for it
+	Messages   int      // of its group, in the call
+	Refused    bool     // the target turned it away, or the call was cut
+	Cut        bool     // a whole run was too short for the call, which says nothing of the pace
+	RetryAfter time.Duration
+	Overdue    bool // the time for retrying it has passed
 }
 
 // A Step is what comes next for a message that failed.
@@ -92,8 +104,8 @@ type Verdict struct {
 	Failures, CallSize int
 	// Crowded says that it was refused beside more calls than the target is known to take.
 	Crowded bool
-	// Ahead puts its retry before others. A first one soon shows whether the pace was the
-	// cause, and a batch that is being halved soon finds a part that passes.
+	// Ahead puts its retry before others. A first retry soon shows whether the pace was
+	// the cause, and half of a batch soon shows where the bad message is.
 	Ahead bool
 }
 
@@ -110,16 +122,19 @@ func (g *Gate) Failed(now time.Time, c *Call, failures []Failure) []Verdict {
 	}
 	if refused > 0 {
 		g.countRefusal(now, c, failures, refused)
-	} else if !c.passed && !g.Down(now) { // the target had room for it
-		g.crowd.widen()
-		g.pace.passed(now, g.unpaced())
+	} else if !c.passed && !g.Down(now) {
+		g.hadRoom(now, c)
 	}
 	verdicts := make([]Verdict, len(failures))
 	for i, f := range failures {
 		r := g.records.open(f.ID)
-		v := Verdict{Failures: r.failures, CallSize: r.most, Crowded: r.suspect && g.crowded(c.level), Ahead: r.failures == 1 || r.shared && r.most > 1}
+		v := Verdict{Failures: r.failures, CallSize: r.most, Crowded: r.suspect && c.level > g.safeLevel(), Ahead: r.failures == 1 || r.shared && r.most > 1}
 		v.Step, v.Rest = g.step(now, f, r, v.Crowded, failures[0].ID)
-		v.Rest, r.backedOff = max(v.Rest, f.RetryAfter), v.Step == Own
+		if r.backedOff = v.Step == Own; r.backedOff && r.failures > 1 {
+			callTook := max(now.Sub(c.started)/time.Duration(g.Slots(g.cfg.Slots)), g.Gap())
+			v.Rest = g.turns.bookReturn(now, callTook/time.Duration(c.messages))
+		}
+		v.Rest = max(v.Rest, f.RetryAfter)
 		verdicts[i] = v
 	}
 	return verdicts
@@ -127,47 +142,39 @@ func (g *Gate) Failed(now time.Time, c *Call, failures []Failure) []Verdict {
 
 // countRefusal takes a call in which so many messages were refused. It is one refusal.
 func (g *Gate) countRefusal(now time.Time, c *Call, failures []Failure, size int) {
-	explained := c.excused || failures[0].Cut || g.crowd.explains(c.level) || g.pace.noise.refused()
-	if g.round.refused = true; !explained {
+	level := max(c.level, g.lastLevel) // a call that started after it may have reached the target first
+	explained := c.excused || failures[0].Cut || g.crowd.explains(level)
+	if !explained {
 		c.spell.refused++
 	}
-	streaks, retryAfter := false, time.Duration(0)
+	var doubts []Failure // those that cast doubt on the target
 	for _, f := range failures {
 		if !f.Refused {
 			continue
 		}
 		r := g.records.open(f.ID)
 		if r.refuse(now, g.passes, size, size == c.messages); g.passes > 0 && !explained && !g.Down(now) {
-			r.spell, r.level = c.spell, c.level
+			r.spell, r.level = c.spell, level
 		}
 		if !c.passed && (!r.suspect || g.Stalled()) {
-			streaks, retryAfter = true, max(retryAfter, f.RetryAfter)
-			g.streak.refused.add(roundRetries, f.ID)
+			doubts = append(doubts, f)
 		}
 	}
-	if streaks {
-		g.addRefusal(now, retryAfter)
-	}
-	if !c.passed && g.records.open(failures[0].ID).suspect {
-		g.streak.suspects++
-	}
+	g.addRefusal(now, doubts, !c.passed && g.records.open(failures[0].ID).suspect)
 }
 
 func (g *Gate) countFailure(now time.Time, c *Call, f Failure) {
 	r := g.records.open(f.ID)
 	if !g.Down(now) {
-		g.admitted(now, c, r)
+		g.cleared(now, c, r)
 	}
-	r.fail(now, g.passes)
-	r.spell, r.shared, r.kept = nil, false, true
-	if g.round.answered = true; !c.passed && !r.suspect {
-		g.addFailure(now, f)
-	}
+	r.failPlainly(now, g.passes)
+	g.addFailure(now, f, !c.passed && !r.suspect)
 }
 
 func (g *Gate) step(now time.Time, f Failure, r *record, crowded bool, call string) (Step, time.Duration) {
 	// Under a rate limit a healthy message can be unlucky for minutes, even past its period.
-	doubtful := now.Sub(g.clearedAt) < ownAfter && r.amid < ownAfter/12
+	doubtful := now.Sub(g.recoveredAt) < ownAfter && r.amid < ownAfter/12
 	// Its refusal may be the doing of the target, or of other messages.
 	unclear := !r.suspect || crowded || r.shared || g.Stalled() && !r.kept
 	switch {

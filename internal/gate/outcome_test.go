@@ -111,10 +111,10 @@ func TestStallBecomesAnOutageAndBoundsTheRun(t *testing.T) {
 	}
 	equal(t, "room", r.Room(r.now, 10), Room{Messages: 40, Retries: 10})
 	for !r.Down(r.now) {
-		between(t, "pause", r.StartAt(1).Sub(r.now), minRest, maxPause)
+		between(t, "pause", r.StartAt(1).Sub(r.now), minRest, time.Second)
 		r.refuse(r.fresh())
 	}
-	between(t, "time until it is down", r.now.Sub(t0), downAfter, downAfter+maxPause)
+	between(t, "time until it is down", r.now.Sub(t0), downAfter, downAfter+time.Second)
 	between(t, "time until the run ends", r.GiveUpAt(r.now).Sub(t0), Patience, Patience+10*ms)
 	r.Took(r.now, 40, 0, true)
 	equal(t, "room left", r.Room(r.now, 10).Messages, 0)

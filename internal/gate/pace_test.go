@@ -95,35 +95,24 @@ func TestSlowingDownIsGivenUpIfItDoesNotHelp(t *testing.T) {
 	between(t, "calls a second", passed/180, 10, 200)
 }
 
-// crowdOut has calls pass at each level up to three, and then one refused above them.
-func (r *route) crowdOut(id string) {
-	for i := range 3 * crowdPasses {
-		r.Passed(r.now, r.call(1, 1+i%3, 5*ms), r.fresh())
-	}
-	r.Failed(r.now, r.call(1, 4, ms), []Failure{{ID: id, Messages: 1, Refused: true}})
+func TestExcuseForRandomRefusalsEndsAtARealLimit(t *testing.T) {
+	r, random, limit := newRoute(), rand.New(rand.NewPCG(1, 2)), bucket(5)
+	r.play(time.Minute, func(time.Time) bool { return random.IntN(5) > 0 })
+	equal(t, "learned from random refusals", r.Learned(), 0)
+	r.play(3*time.Minute, limit)
+	passed, refused := r.play(time.Minute, limit)
+	between(t, "share refused", refused/(passed+refused), 0, 0.05)
 }
 
-func TestRefusalsThatNeverClearSetNoBound(t *testing.T) {
-	r := newRoute()
-	for range 5 * crowdCuts {
-		r.crowdOut(r.fresh())
+func TestPaceClimbsSlowlyWhileNearlyAllIsRefused(t *testing.T) {
+	progress := func(callsAPass int) float64 {
+		p := pace{spell: &spell{}, lastPass: t0}
+		for range callsAPass {
+			p.started(t0, 0)
+		}
+		p.passed(t0.Add(300*ms), 100)
+		return p.progress
 	}
-	equal(t, "slots", r.Slots(10), 10)
-}
-
-func TestBoundOnCallsAtOnceIsFoundAndRetested(t *testing.T) {
-	r := newRoute()
-	for range crowdCuts {
-		r.refuse(r.fresh()) // a bad message, alone
-		id := r.fresh()
-		r.crowdOut(id)
-		r.pass(id)
-	}
-	equal(t, "slots", r.Slots(10), 3)
-	r.passNew(crowdRetest)
-	equal(t, "slots to test with", r.Slots(10), 4)
-	for range crowdRisen {
-		r.Passed(r.now, r.call(1, 4, 5*ms), r.fresh())
-	}
-	equal(t, "slots once those have passed", r.Slots(10), 5)
+	equal(t, "with four in five refused", progress(5), progress(1))
+	between(t, "with 59 in 60", progress(60)/progress(1), 0.09, 0.11)
 }

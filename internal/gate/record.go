@@ -33,12 +33,12 @@ type record struct {
 	// backedOff says that SQS will deliver it again, so that its retry costs no credit and earns none.
 	backedOff bool
 
-	// size is the messages that were last refused with it, and most how many its next call may hold.
-	size, most int
-	// shared says that the fault may be another's, and apart that the target has once answered for it alone.
-	shared, apart bool
+	size   int  // how many messages were refused together, the last time
+	most   int  // how many its next call may hold
+	shared bool // that refusal may have been another message's fault
+	apart  bool // the target has once refused it and not its whole call
 
-	// Should it pass, its last refusal cuts the pace of that spell, and points to that level.
+	// The spell and the level of its last refusal, for when that clears.
 	spell *spell
 	level int
 }
@@ -52,13 +52,15 @@ func (r *record) fail(now time.Time, passes int) (othersPassed bool) {
 	return othersPassed
 }
 
-// refuse takes a refusal of size messages together. If they were a whole call, one bad
-// message may have spoilt it, so they are halved. First the call is repeated as it was,
-// to see whether the pace was the cause. That is skipped for a half while nothing passes,
-// or once it has been put aside, since each try then takes a whole turn.
+func (r *record) failPlainly(now time.Time, passes int) {
+	r.fail(now, passes)
+	r.spell, r.shared, r.kept = nil, false, true
+}
+
+// refuse takes a refusal of size messages together. whole says that they were all of their call.
 func (r *record) refuse(now time.Time, passes, size int, whole bool) {
 	if !r.suspect && (r.size == 0 || r.kept && !r.shared && passes != r.passes) {
-		r.failures, r.kept = 0, false // they may have been an outage's, and would make it a suspect
+		r.failures, r.kept = 0, false // earlier failures may have been an outage's, and must not make it a suspect
 	}
 	r.apart = r.apart || !whole
 	wasSuspect, wasShared := r.suspect, r.shared
@@ -66,10 +68,21 @@ func (r *record) refuse(now time.Time, passes, size int, whole bool) {
 	if r.shared = !r.apart && size > 1; r.shared || wasShared {
 		r.suspect = wasSuspect // the fault may be another's
 	}
+	// One bad message may spoil a whole call, so halve it. But first repeat it, in case the pace was the
+	// cause. A repeat is not worth it while nothing passes, nor once each try waits for a turn.
 	if r.most = size; !r.apart && (size == r.size || r.failures > 1 && (!othersPassed || r.kept)) {
 		r.most = (size + 1) / 2
 	}
 	r.size = size
+}
+
+// retrySize is 0, for a full batch, if an outage that has ended may explain the message's
+// refusals. So it is if the message failed plainly and was not kept.
+func (r *record) retrySize(passes int, kept bool) int {
+	if r != nil && (r.amid > 0 && kept || r.most > 0 && (r.amid > 0 || r.passes == passes)) {
+		return max(r.most, 1)
+	}
+	return 0
 }
 
 // rest comes before a retry in place. It lets another call go first, which shows whether others pass.
@@ -77,13 +90,14 @@ func (r *record) rest(call string, gap time.Duration) time.Duration {
 	return max(gap*time.Duration(min(r.failures, 2)), retry.Backoff(minRest, min(r.failures, 5), call))
 }
 
-// putAside returns its rest. That stays short for one that has met nothing but an outage.
+// putAside returns its rest, which stays short if it has met nothing but an outage.
 // A suspect's varies, or it would come back behind the same messages each time, and meet the limit.
 func (r *record) putAside(down bool) time.Duration {
-	if r.kept = true; r.suspect && !down || r.asides > 0 {
-		r.asides++
+	if r.kept = true; r.asides == 0 && (down || !r.suspect) {
+		return OutageRest
 	}
-	return retry.Backoff(OutageRest, r.asides, strconv.Itoa(r.asides*r.last.Nanosecond()))
+	r.asides++
+	return retry.Backoff(OutageRest, r.asides, strconv.FormatInt(r.last.UnixNano(), 10))
 }
 
 // records are by message id. To forget one only delays its message.

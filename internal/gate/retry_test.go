@@ -12,7 +12,7 @@ func (r *route) waits(level int, crowded bool) bool {
 
 func TestRetriesAreSpacedOutOnlyWhileNothingPasses(t *testing.T) {
 	r := newRoute()
-	r.Passed(r.now, r.call(1, 2, 5*ms), r.fresh())
+	r.passAt(2)
 	r.refuse("bad")
 	r.passNew(1)
 	for range roundRetries {
@@ -51,16 +51,15 @@ func TestMessageIsNotPutAsideForRefusalsInACrowd(t *testing.T) {
 
 func TestProvenLevelIsDoubtedWhileNothingPasses(t *testing.T) {
 	r := newRoute()
-	r.call(1, 1, 0)
-	r.Passed(r.now, r.call(1, 2, ms), r.fresh())
+	r.passAt(2)
 	r.refuse("bad")
 	r.passNew(1)
 	for range 30 {
-		r.wait(maxPause)
+		r.wait(time.Second)
 		equal(t, "a second call is a crowd", r.waits(2, true), false)
 		r.refuse("bad")
 	}
-	r.wait(maxPause)
+	r.wait(time.Second)
 	equal(t, "it is in the end", r.waits(2, true), true)
 }
 

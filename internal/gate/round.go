@@ -9,23 +9,22 @@ const (
 	// While calls are refused, a round takes roundMessages, and roundRetries of them may
 	// have been put aside. While they fail in other ways, it takes ten times as many.
 	roundMessages, roundRetries = 40, 10
-	// firstAnswer is how long a run that has taken that many waits to hear of one.
+	// firstAnswer is how long a run that has taken roundMessages waits for a call to end.
 	firstAnswer = 500 * time.Millisecond
 	// roundTime is from one round to the next, in a run that outlasts an outage.
 	roundTime = 40 * time.Second
-	// fullCredit is the most retries that can be saved up, or owed.
-	fullCredit = 20
 )
 
 // A round bounds the messages that are taken while nothing passes. It lasts for one run,
 // or for roundTime of an endless one.
 type round struct {
-	began time.Time
-	// answered is set by anything but a refusal, and troubled by a failure that may be the target's.
-	answered, passed, refused, troubled bool
-	// These count since a call last passed.
-	taken, retried int
-	waitUntil      time.Time // for an answer, once it has taken roundMessages
+	began           time.Time
+	passed, refused bool // at least one call
+	answered        bool // a call has ended other than by a refusal
+	troubled        bool // a failure may have been the target's
+	taken, retried  int  // messages, since a call last passed
+	// waitUntil is when it stops waiting for an answer, and takes more messages.
+	waitUntil time.Time
 }
 
 func (r *round) take(now time.Time, messages, retried int) {
@@ -58,35 +57,4 @@ func (r *round) untilAnswered(now time.Time, atOnce int) Room {
 	}
 	left := max(max(roundMessages, atOnce)-r.taken, 0)
 	return Room{Messages: left, Retries: left, Grows: r.waitUntil}
-}
-
-// turns keep retries from crowding out new messages. The two alternate, and while new
-// ones wait, each retry but a message's first costs a credit. Twenty messages that pass
-// earn one, and a retry that passes earns three, so retries that work pay for themselves.
-type turns struct {
-	credit           float64
-	newNext, newWait bool
-}
-
-func (t *turns) add(n float64) { t.credit = min(max(t.credit+n, -fullCredit), fullCredit) }
-
-func (t *turns) passed(costCredit bool) {
-	if t.add(1.0 / fullCredit); costCredit {
-		t.add(3)
-	}
-}
-
-func (t *turns) took(retries int, newWait bool) {
-	if t.newNext, t.newWait = retries > 0, newWait; newWait {
-		t.add(-float64(retries))
-	}
-}
-
-// retry reports whether one may be made in place, and pays for it. A further one needs credit to spare.
-func (t *turns) retry(further bool) bool {
-	pays := t.newWait && t.credit > 0 && (!further || t.credit > fullCredit/2)
-	if pays {
-		t.add(-1)
-	}
-	return pays || !t.newWait
 }

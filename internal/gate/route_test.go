@@ -32,6 +32,7 @@ func (r *route) call(messages, level int, takes time.Duration) *Call {
 	r.now = later(r.now, r.StartAt(messages))
 	c := r.Started(r.now, messages, level)
 	r.wait(takes)
+	r.Ended(r.now, &c, Announcement{})
 	return &c
 }
 

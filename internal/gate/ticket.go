@@ -75,9 +75,6 @@ func (ks *Keys) Failed(now time.Time, t *Ticket, failures []Failure) []Verdict {
 	return verdicts
 }
 
-// goDown takes the outage of a key, when no other has passed meanwhile.
-func (t *trouble) goDown() { t.streak.down, t.round.troubled = true, true }
-
 // A refusal is the last of a key.
 type refusal struct {
 	key *Key

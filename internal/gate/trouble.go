@@ -8,9 +8,9 @@ import (
 const (
 	// It takes stallAfter different messages to hold up others: one or two may be bad.
 	stallAfter = 3
-	// maxPause bounds the gap between calls that are refused. Longer would be slow
+	// probeGap is the longest gap between calls that are refused. Longer would be slow
 	// to notice a recovery; shorter would hammer the target.
-	maxPause = time.Second
+	probeGap = time.Second / 2
 	// downAfter outlasts a rate limit that counts in windows of ten seconds.
 	downAfter = 12 * time.Second
 	// Patience is the longest that a run waits for a target that takes nothing.
@@ -19,21 +19,20 @@ const (
 
 // trouble says whether the target holds messages up, and how many are then worth taking.
 type trouble struct {
-	// stallAt is how many different messages, or keys, must be refused to hold up others.
-	// outageAt is how many must fail in other ways to be an outage; 0 for never.
-	stallAt, outageAt int
-	streak            streak
-	round             round
-	recoveredAt       time.Time
+	outageAt int  // see [Config.OutageFailures]
+	keyed    bool // it hears of keys that are refused, and not of messages
+	streak   streak
+	round    round
 }
 
 // A streak is all that has gone wrong since a call last passed.
 type streak struct {
 	since, last, failedAt time.Time     // its first and last refusal, and its first other failure
-	lasted                time.Duration // from refusal to refusal, but not between runs
-	// Of the calls that were refused, suspects are those of suspects, and calls the others and all in a stall.
-	calls, suspects int
-	// These leave suspects out. held includes the messages behind those that failed.
+	lasted                time.Duration // from its first refusal to its last, less the time between runs
+	// calls counts refusals. A suspect's says little of the target, so it counts only during a stall.
+	calls    int
+	suspects int // counts all refusals of suspects
+	// The messages that were refused, that failed in another way, and that failed or wait behind one that did.
 	refused, failed, held ids
 	// pause is the gap between calls, and resumeAt the next start.
 	pause    time.Duration
@@ -54,7 +53,15 @@ func (s *ids) add(most int, more ...string) {
 }
 
 // paused reports whether the target has asked for more than the usual pause.
-func (s *streak) paused(now time.Time) bool { return s.resumeAt.Sub(now) > maxPause }
+func (s *streak) paused(now time.Time) bool { return s.resumeAt.Sub(now) > time.Second }
+
+// gap is what the pause soon grows to in an outage.
+func (s *streak) gap() time.Duration {
+	if s.down {
+		return probeGap
+	}
+	return 0
+}
 
 // pauseFor uses the wall clock, which runs on while Lambda freezes the process.
 func (s *streak) pauseFor(now time.Time, pause time.Duration) {
@@ -64,26 +71,43 @@ func (s *streak) pauseFor(now time.Time, pause time.Duration) {
 }
 
 func (t *trouble) beginRound(now time.Time) { t.streak.pause, t.round = 0, round{began: now} }
+func (t *trouble) endStreak()               { t.streak = streak{} }
 
-// addRefusal takes a call in which nothing passed. Its messages are in the streak already.
-func (t *trouble) addRefusal(now time.Time, retryAfter time.Duration) {
-	s := &t.streak
+// goDown takes the outage of a key, when no other has passed meanwhile.
+func (t *trouble) goDown() { t.streak.down, t.round.troubled = true, true }
+
+// addRefusal takes a refused call, and those of its messages that cast doubt on the target.
+func (t *trouble) addRefusal(now time.Time, doubts []Failure, ofSuspect bool) {
+	s, retryAfter := &t.streak, time.Duration(0)
+	if t.round.refused = true; ofSuspect {
+		s.suspects++
+	}
+	if len(doubts) == 0 {
+		return
+	}
+	for _, f := range doubts {
+		retryAfter = max(retryAfter, f.RetryAfter)
+		s.refused.add(roundRetries, f.ID)
+	}
 	s.since, s.lasted = cmp.Or(s.since, now), s.lasted+now.Sub(later(cmp.Or(s.last, now), t.round.began))
 	s.calls, s.last, t.round.troubled = s.calls+1, now, true
 	var pause time.Duration
 	if t.Stalled() {
-		s.pause = min(max(now.Sub(later(s.since, t.round.began))/2, minRest), maxPause/2)
+		s.pause = min(max(now.Sub(later(s.since, t.round.began))/2, minRest), probeGap)
 		// A long Retry-After needs more evidence, since a few in a row may be one tenant's.
 		if pause = s.pause; retryAfter <= Patience || len(s.refused) == roundRetries || t.round.taken >= roundMessages && !t.round.passed {
 			pause = max(pause, retryAfter)
 		}
 		s.pauseFor(now, pause)
 	}
-	s.down = s.down || s.lasted >= downAfter || pause > maxPause && s.lasted+pause > Patience
+	s.down = s.down || s.lasted >= downAfter || pause > time.Second && s.lasted+pause > Patience
 }
 
 // addFailure takes a message that failed in another way.
-func (t *trouble) addFailure(now time.Time, f Failure) {
+func (t *trouble) addFailure(now time.Time, f Failure, castsDoubt bool) {
+	if t.round.answered = true; !castsDoubt {
+		return
+	}
 	t.streak.failedAt, t.round.troubled = cmp.Or(t.streak.failedAt, now), true
 	t.streak.failed.add(t.outageAt, f.ID)
 	t.streak.held.add(t.outageAt, append(f.Behind, f.ID)...)
@@ -97,7 +121,10 @@ func (t *trouble) failing(now time.Time) bool {
 	return t.outageAt > 0 && (len(s.failed) == t.outageAt || len(s.held) == t.outageAt && now.Sub(s.failedAt) < ownAfter/2)
 }
 
-func (t *trouble) wide() bool { return len(t.streak.refused) >= t.stallAt }
+// wide reports whether enough different messages, or keys, were refused to hold up others.
+func (t *trouble) wide() bool {
+	return len(t.streak.refused) >= stallAfter && (!t.keyed || len(t.streak.refused) >= manyKeys)
+}
 
 // Refusing reports whether a call has been refused since one last passed.
 func (t *trouble) Refusing() bool { return t.streak.calls > 0 }
@@ -110,9 +137,6 @@ func (t *trouble) Down(now time.Time) bool { return t.streak.down || t.failing(n
 
 // outage is Down, but not if only one or two messages were refused: they may be bad.
 func (t *trouble) outage(now time.Time) bool { return t.streak.down && t.wide() || t.failing(now) }
-
-// RecoveredAt is when an outage last ended, or a message that was put aside passed.
-func (t *trouble) RecoveredAt() time.Time { return t.recoveredAt }
 
 // Unavailable reports whether the round has shown the target to take nothing.
 func (t *trouble) Unavailable(now time.Time) bool {
@@ -146,7 +170,7 @@ func (t *trouble) NextRound(now time.Time) time.Time {
 // Room is how many more messages may be taken. atOnce is how many the route can start together.
 func (t *trouble) Room(now time.Time, atOnce int) Room {
 	// SQS may hand out one message again and again. With keys, that is its key's trouble.
-	refusing := t.wide() || t.streak.calls >= roundMessages && t.stallAt == stallAfter
+	refusing := t.wide() || t.streak.calls >= roundMessages && !t.keyed
 	switch {
 	case t.streak.paused(now):
 		return Room{Grows: t.streak.resumeAt}

@@ -33,7 +33,12 @@ func checkHandedBack(h *history, r *route) {
 		if r.sawTrouble(last.start) || d.queue.RetryFor > 0 {
 			high = max(high, h.longestSpread(d, last.start.at))
 		}
-		low = min(low, d.holdLeft(last.start.at))
+		if last.hide > high && len(d.calls) > 0 {
+			high = max(high, r.longestBooked(last.start))
+		}
+		if low = min(low, d.holdLeft(last.start.at)); d.laneExpired() {
+			low = 0 // what is left of its lane is released
+		}
 		if got := last.result().Visibility; got < low || got > high || last.start.at < d.resolved() {
 			h.violate("handed back", "%v last gave %v a timeout of %v at %v; want %v to %v", r, d.message, got, last.start.at, low, high)
 		}
@@ -55,6 +60,20 @@ func checkRenewals(h *history, r *route) {
 			}
 		}
 	}
+}
+
+// longestBooked is the backoff that leaves new messages half of the time, if that is over
+// the longest usual one. It is at most twice the time that repeated failures have taken.
+func (r *route) longestBooked(by moment) (booked time.Duration) {
+	for _, c := range r.callsBy(by) {
+		if slices.ContainsFunc(c.attempts, func(a *attempt) bool { return a.outcome != succeeds && a != a.delivery.message.attempts[0] }) {
+			booked += 2 * max(c.end.at-c.start.at, slowestLearnedTurn, r.process.gap())
+		}
+	}
+	if booked <= longestBackoff {
+		return 0
+	}
+	return booked + sec
 }
 
 // ageFactor times its age is the longest that a message is hidden for a target's trouble.
@@ -100,8 +119,6 @@ func (d *delivery) allowedDelay() (low, high time.Duration) {
 		return 0, longestTimeout // untried, whatever the batch handler said
 	case d.queue.FIFO && d.queue.MaxReceives > 0 && d.receiveCount >= d.queue.MaxReceives:
 		return 0, longestTimeout // it may be released, for SQS to redrive
-	case d.laneExpired():
-		return 0, longestTimeout // what is left of its lane is released
 	case d.queue.FIFO && d.overdueAt(a.call.end.at+sec) && d.isFollower():
 		return 0, longestTimeout // its time went in waiting, so it gets a few quick tries
 	case a.heard() && a.outcome == unavailable && a.retryAfter > 0: // it may have rested under its lease

@@ -1,0 +1,28 @@
+package gate
+
+import (
+	"testing"
+	"time"
+
+	"github.com/poller/poller/internal/retry"
+)
+
+func TestBackoffGrowsOnlyIfFailuresWouldTakeOverHalfTheTime(t *testing.T) {
+	const callTime = 5 * time.Second
+	for _, bad := range []int{1, 80, 400, 2000} {
+		turns, now := turns{newWait: true}, t0
+		back, backoff := make([]time.Time, bad), time.Duration(0)
+		for n := range 10 * bad {
+			now = later(now, back[n%bad]).Add(callTime)
+			backoff = max(turns.bookReturn(now, callTime), retry.MaxBackoff)
+			back[n%bad] = now.Add(backoff)
+		}
+		want := max(2*time.Duration(bad)*callTime, retry.MaxBackoff)
+		between(t, "backoff", backoff, want*99/100, want)
+	}
+}
+
+func TestBackoffDoesNotGrowWhileNothingWaits(t *testing.T) {
+	var turns turns
+	equal(t, "backoff", turns.bookReturn(t0, time.Hour), 0)
+}
