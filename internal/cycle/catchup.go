@@ -187,15 +187,13 @@ func (c *catchUp) resumed(lanes []*lane) {
 	for _, l := range lanes {
 		c.behind[l] = true
 	}
-	if c.ended {
-		c.ended, c.awaitsGroup = false, true
-	}
 }
 
+// groupUnlocked lets polls look for what was locked behind a lane, even if the sweep had seemed over.
 func (c *catchUp) groupUnlocked(now time.Time, l *lane) {
 	if c.behind[l] {
 		delete(c.behind, l)
-		if c.behindEnded = now; c.awaitsGroup {
+		if c.behindEnded, c.ended = now, false; c.awaitsGroup {
 			c.awaitsGroup, c.pauseUntil = false, time.Time{}
 		}
 	}

@@ -27,6 +27,7 @@ type keeper struct {
 	info     *queueInfo
 	gate     *gate.Gate
 	keys     *gate.Keys
+	ledger   *ledger
 	shelf    *shelf
 	recorder *recorder
 	settler  *settler
@@ -156,7 +157,7 @@ func (k *keeper) tend() {
 // With no body left to try, nothing would ever show that, so one batch goes first.
 func (k *keeper) release() {
 	now := k.clock.now
-	blind := k.shelf.bodies == 0 && !k.resuming && !k.window.hasWork() && now.Sub(k.releasedAt) >= gate.OutageRest
+	blind := k.shelf.bodies == 0 && !k.resuming && k.ledger.openCycles == 0 && now.Sub(k.releasedAt) >= gate.OutageRest
 	lanes := k.shelf.take(now, &k.shelf.handles, queue.MaxBatch, func(l *keptLane) bool {
 		return !l.dueAt.After(now) && (blind || l.stage == called || k.gate.RecoveredAt().After(l.keptAt) && !k.gate.Down(now))
 	})

@@ -62,7 +62,7 @@ func newRun(ctx context.Context, rt *Route, limits Limits) *run {
 	r.rejecter = &rejecter{settler: r.settler}
 	r.keeper = &keeper{
 		cfg: cfg, clock: clock, window: window, requests: requests, info: info, gate: rt.gate, keys: rt.keys,
-		shelf: rt.shelf, recorder: rt.recorder, settler: r.settler, endless: limits.Endless, duty: limits.duty(clock.now),
+		ledger: ledger, shelf: rt.shelf, recorder: rt.recorder, settler: r.settler, endless: limits.Endless, duty: limits.duty(clock.now),
 		onRelease: func() { r.planner.lookAgain(clock.now) },
 	}
 	r.usher = &usher{

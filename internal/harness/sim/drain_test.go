@@ -79,6 +79,7 @@ func (w *world) canRunAt(m pollertest.Message) time.Time {
 
 // A headway tells the runs that get somewhere. A run does if a message leaves, and also
 // if it gets past a bad one, tries one in a call of another size, or first repeats that.
+// Under a bound on messages, a bad one may fill each run until its backoff outlasts a tick.
 type headway struct {
 	world  *world
 	queued int
@@ -101,7 +102,7 @@ func (h *headway) made(r *run) (made bool) {
 				for _, d := range c.deliveries {
 					key := try{d.message, len(c.deliveries)}
 					h.tried[key]++
-					made = made || h.tried[key] <= 2
+					made = made || h.tried[key] <= 2 || r.process.MaxMessages > 0 && !d.resumed() && d.usualBackoff() < 2*time.Minute
 				}
 			}
 		}

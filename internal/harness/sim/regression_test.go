@@ -321,7 +321,7 @@ func TestSeedsThatOnceBrokeARule(t *testing.T) {
 }
 
 func TestWholeScenariosThatOnceBrokeARule(t *testing.T) {
-	for _, seed := range []int{8640952, 8698830, 8749875, 8760369, 8808515, 8861434, 8955329, 8962949, 9001549, 9169300, 9204749} {
+	for _, seed := range []int{8640952, 8698830, 8749875, 8760369, 8808515, 8861434, 8955329, 8962949, 9001549, 9169300, 9204749, 8954812, 9464329, 9530080, 9561454, 9571167, 9594936} {
 		mustHold(t, scenarios.Example(seed))
 	}
 }
