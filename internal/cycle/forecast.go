@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/poller/poller/internal/gate"
 )
 
 // A load is how a route's slots are being used. A job is what keeps one slot
@@ -38,16 +40,16 @@ func (l load) jobsWanted() float64 {
 
 // A forecast is a run's remaining work, as durations from now.
 type forecast struct {
+	now       time.Time
 	slotsFree []time.Duration // when each slot is free
 	queued    int             // calls that come before the new ones
 	each      time.Duration   // of one call
 	// paceNext and gap are the rate limit's next start and its step.
 	paceNext, gap time.Duration
-	// grid is the step of the wall clock that starts keep to, if any, and phase how far now is past one.
-	grid, phase time.Duration
-	arrival     time.Duration // of the new messages
-	lastStart   time.Duration
-	laneLength  int // how many of the new calls may have to run one after another
+	grid          time.Duration // see [gate.Terms]
+	arrival       time.Duration // of the new messages
+	lastStart     time.Duration
+	laneLength    int // how many of the new calls may have to run one after another
 }
 
 // newCalls plays the forecast through, and returns how many new calls start in
@@ -77,15 +79,7 @@ func (f forecast) startAfter(start time.Duration) time.Duration {
 	if f.grid == 0 || f.gap > f.grid {
 		return start + f.gap
 	}
-	return (f.phase + start + 2*f.grid - f.grid/10 - 1).Truncate(f.grid) - f.phase // a tenth late is on time
-}
-
-// maxOpenPolls bounds the polls that are open at once. Each may find the queue empty
-// in the end, so beyond those that fill the slots they are earned: one for every
-// sixteen batches that the queue has given or is known to hold.
-func maxOpenPolls(concurrency, batchSize, batches int) int {
-	const maxEarned = 32
-	return ceilDiv(concurrency, batchSize) + min(batches/16, maxEarned)
+	return gate.NextOnGrid(f.now.Add(start), f.grid).Sub(f.now)
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -23,18 +23,7 @@ const (
 	endlessPacedHold = 5 * time.Second
 	// With enoughKeys that wait for it, the route is full, and looks no further for others.
 	enoughKeys = 10
-	// lookAgainAfter is for a run that has caught up, and that a key's backlog keeps going.
-	lookAgainAfter = 5 * time.Second
 )
-
-// A pollResult is how a poll that brought messages went.
-type pollResult struct {
-	full   bool
-	ample  bool // over half full: a deep queue does not always fill a batch
-	waited bool // the queue had nothing at first
-	// hiddenAt is the earliest that SQS may have handed the messages out.
-	hiddenAt time.Time
-}
 
 // A planner decides, from a snapshot, when to poll and for how many messages.
 type planner struct {
@@ -43,22 +32,14 @@ type planner struct {
 	pacedHold time.Duration
 	stays     bool // on an idle queue
 
-	polls openPolls
-	// width is how many polls may be open. It grows with each ample, prompt answer.
-	width int
-	// inARow counts such answers since the queue last seemed drained.
-	inARow int
-	// replacements counts the polls that brought messages in this turn. Each may be
-	// followed by a new one, even while others hang.
-	replacements int
-	notBefore    time.Time
-	callLimit    *rate.Limiter
-	shallow      bool // the next poll may well have to wait
+	polls     openPolls
+	notBefore time.Time
+	callLimit *rate.Limiter
 	// pressed says that the byte budget held the last poll back.
 	pressed bool
-	// closedAt is when the run caught up, if a key's backlog has kept it going since.
-	closedAt time.Time
 
+	flow     flow
+	revisit  revisit
 	quota    quota
 	claim    claim
 	idleness idleness
@@ -70,7 +51,7 @@ type planner struct {
 
 func newPlanner(cfg *Config, now time.Time, limits Limits, t *traffic) *planner {
 	p := &planner{
-		cfg: cfg, waitTime: cfg.WaitTime, pacedHold: maxPacedHold, width: 1,
+		cfg: cfg, waitTime: cfg.WaitTime, pacedHold: maxPacedHold, flow: flow{width: 1},
 		quota:     quota{most: limits.MaxMessages, reason: StopMaxMessages},
 		idleness:  idleness{timeout: cfg.IdleTimeout, lastActive: now},
 		lanes:     newLaneSizes(cfg.Queue.FIFO()),
@@ -106,12 +87,8 @@ func (p *planner) holdsBack() bool {
 
 // stayOpen makes a run that goes on anyway look for new messages now and then. It returns when to ask again.
 func (p *planner) stayOpen(now time.Time) time.Time {
-	if !p.holdsBack() {
-		p.closedAt = time.Time{}
-		return time.Time{}
-	}
-	if p.closedAt = earlier(p.closedAt, now); now.Sub(p.closedAt) < lookAgainAfter {
-		return p.closedAt.Add(lookAgainAfter)
+	if at := p.revisit.at(now, p.holdsBack()); at.IsZero() || at.After(now) {
+		return at
 	}
 	p.lookAgain(now)
 	return time.Time{}
@@ -122,7 +99,7 @@ func (p *planner) lookAgain(now time.Time) {
 	if p.noteActivity(now); p.catchUp != nil {
 		p.catchUp.reopen(now)
 	}
-	p.closedAt = time.Time{}
+	p.revisit.reset()
 }
 
 // next returns a poll to start now, or else when to ask again (zero if only an
@@ -157,7 +134,7 @@ func (p *planner) resumable(s *snapshot) int {
 // expectsMessages reports whether new messages are likely to be waiting, and would be polled for now.
 func (p *planner) expectsMessages(s *snapshot) bool {
 	pausing := p.catchUp != nil && p.catchUp.pauseUntil.After(s.now) || p.trickle.pauseUntil.After(s.now)
-	return !p.holdsBack() && !pausing && !p.shallow && p.polls.prompt(s) == len(p.polls)
+	return !p.holdsBack() && !pausing && !p.flow.shallow && p.polls.prompt(s) == len(p.polls)
 }
 
 // resumed takes a cycle that came off the shelf.
@@ -181,7 +158,7 @@ func (p *planner) starved(s *snapshot) bool {
 
 // endTurn returns when a poll that hangs may call for another, or zero.
 func (p *planner) endTurn(s *snapshot) (wake time.Time) {
-	p.replacements = 0
+	p.flow.endTurn()
 	if p.recheck.planned() && len(p.polls) > 0 || p.doubtsPoll(s) {
 		// By then the newest poll, too, has shown whether it sleeps.
 		if at := later(p.recheck.at, p.polls[len(p.polls)-1].started.Add(s.trip.slowPollThreshold())); at.After(s.now) {
@@ -221,9 +198,9 @@ func (p *planner) hasRoom(s *snapshot) bool {
 // wantsMessages reports whether handlers would wait without another poll.
 func (p *planner) wantsMessages(s *snapshot) bool {
 	if s.probing { // on a queue that seems empty, only a run that stays looks again between retries
-		return !s.untried && (!p.shallow || s.ready == 0 || p.stays)
+		return !s.untried && (!p.flow.shallow || s.ready == 0 || p.stays)
 	}
-	if s.keyed && s.demand.keys < enoughKeys && p.polls.prompt(s) <= p.inARow/8 {
+	if s.keyed && s.demand.keys < enoughKeys && p.polls.prompt(s) <= p.flow.inARow/8 {
 		return true // another key's messages may be behind these
 	}
 	if s.retrying && !s.untried && !s.gathers && p.polls.prompt(s) == 0 {
@@ -237,7 +214,7 @@ func (p *planner) wantsMessages(s *snapshot) bool {
 	switch {
 	case s.gathers:
 		l.callsPerJob, ready = 1, float64(s.waiting)/float64(s.callSize)
-		l.roundTrip *= time.Duration(ceilDiv(s.callSize, s.receiveSize*p.width))
+		l.roundTrip *= time.Duration(ceilDiv(s.callSize, s.receiveSize*p.flow.width))
 	case p.cfg.Batched:
 		l.callsPerJob, ready = 1, float64(ceilDiv(s.waiting, s.callSize))
 	}
@@ -250,8 +227,8 @@ func (p *planner) mayOverlap(s *snapshot) bool {
 	if len(p.polls) == 0 || p.recheck.due(s.now) {
 		return true
 	}
-	flowing := p.polls.prompt(s) == len(p.polls) && len(p.polls) < p.width || p.doubtsPoll(s) && p.polls.prompt(s) == 0
-	if s.probing || s.callTime.needsTrial() || !flowing && p.replacements <= 0 {
+	flowing := p.polls.prompt(s) == len(p.polls) && len(p.polls) < p.flow.width || p.doubtsPoll(s) && p.polls.prompt(s) == 0
+	if s.probing || s.callTime.needsTrial() || !flowing && p.flow.replacements <= 0 {
 		return false
 	}
 	// Sizes are unknown until messages come, so each is taken to be the largest allowed.
@@ -317,7 +294,7 @@ func (p *planner) size(s *snapshot) queue.Poll {
 	}
 	fits := func() int {
 		arrival := s.trip.slowPollThreshold()
-		if p.shallow {
+		if p.flow.shallow {
 			arrival += plan.Wait
 		}
 		return s.fitting(plan.Max, requested, arrival, p.lanes.longest)
@@ -333,7 +310,7 @@ func (p *planner) size(s *snapshot) queue.Poll {
 func (p *planner) started(s *snapshot, plan queue.Poll) *poll {
 	open := &poll{Poll: plan, started: s.now, activity: p.idleness.activity, noRetry: make(chan struct{})}
 	p.polls = append(p.polls, open)
-	p.replacements--
+	p.flow.pollStarted()
 	p.recheck.pollStarted(s.now)
 	if s.queue.CallLimited {
 		p.callLimit.ReserveN(s.now, 1)
@@ -357,7 +334,7 @@ func (p *planner) endRun() {
 // foundNothing takes an empty answer. A poll can be falsely empty, so it counts
 // only if the queue's depth does not say otherwise.
 func (p *planner) foundNothing(s *snapshot, open *poll) {
-	p.width, p.shallow, p.inARow = max(min(p.width-1, len(p.polls)), 1), true, 0
+	p.flow.foundNothing(len(p.polls))
 	if !p.idleness.quietDuring(open) {
 		return
 	}
@@ -409,19 +386,9 @@ func (p *planner) found(s *snapshot, open *poll, c *cycle, result pollResult) (p
 	if p.catchUp == nil || p.catchUp.delay > gatherTime { // a tick leaves a trickle to the next one
 		p.trickle.observe(s.now, result)
 	}
-	p.shallow = result.waited && !result.full
-	if p.inARow++; !result.ample || result.waited || p.catchUp != nil && (p.catchUp.holdsBack() || p.catchUp.pausing(s.now)) {
-		p.inARow = 0
-	}
-	if p.trickle.flowing() && !result.full {
-		p.width = 1
-		return false
-	}
-	p.replacements++
-	if prompt = result.ample && !result.waited; prompt {
-		p.width = min(p.width+1, maxOpenPolls(p.cfg.Concurrency, s.receiveSize, max(p.quota.taken, s.depth)/s.receiveSize))
-	}
-	return prompt
+	caughtUp := p.catchUp != nil && (p.catchUp.holdsBack() || p.catchUp.pausing(s.now))
+	widest := maxOpenPolls(p.cfg.Concurrency, s.receiveSize, max(p.quota.taken, s.depth)/s.receiveSize)
+	return p.flow.found(result, caughtUp, p.trickle.flowing(), widest)
 }
 
 // unlocked takes a FIFO group that the run no longer holds.

@@ -73,8 +73,8 @@ func (s *snapshot) forecast(queued int, arrival time.Duration, laneLength int) f
 		last = s.callTime.likely() // no run has room for the margin
 	}
 	f := forecast{
-		queued: queued, each: each, arrival: arrival, laneLength: laneLength,
-		paceNext: max(s.nextStart.Sub(s.now), 0), gap: s.gap, grid: s.grid, phase: s.now.Sub(s.now.Truncate(s.grid)),
+		now: s.now, queued: queued, each: each, arrival: arrival, laneLength: laneLength,
+		paceNext: max(s.nextStart.Sub(s.now), 0), gap: s.gap, grid: s.grid,
 		lastStart: s.startWindow(last),
 	}
 	f.slotsFree = make([]time.Duration, s.slots)

@@ -63,7 +63,7 @@ func (w *watcher) holds() gate.Hold {
 	return hold
 }
 
-func (w *watcher) behind() bool { return w.heldBack != "" || w.planner.inARow > 1 }
+func (w *watcher) behind() bool { return w.heldBack != "" || w.planner.flow.inARow > 1 }
 
 // end leaves the status that a run's report gives.
 func (w *watcher) end(reason StopReason) {
