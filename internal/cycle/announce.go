@@ -26,7 +26,7 @@ func (as *announcements) read() gate.Announcement {
 	return as.strictest
 }
 
-// Announce takes a quota for the call whose context this is, if it is one's.
+// Announce records the target's quota for the handler call that ctx belongs to. Outside one, it does nothing.
 func Announce(ctx context.Context, left int, reset time.Duration) {
 	if as, ok := ctx.Value(announcementsKey{}).(*announcements); ok {
 		as.mu.Lock()

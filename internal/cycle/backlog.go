@@ -6,7 +6,7 @@ import (
 	"time"
 )
 
-// A stage is how far a kept lane with a key has come toward its turn.
+// A stage is how near a kept lane is to its turn, on a route with keys.
 type stage int
 
 const (
@@ -22,9 +22,9 @@ type backlog struct {
 	untried, retries, handles line
 	messages, bodies          int
 	called                    int // lanes
-	// releasedUntil is how long lanes that were released are waited for.
+	// releasedUntil holds back the next release, so that a poll can first find the lanes of the last one.
 	releasedUntil time.Time
-	// turn counts up, so that keys are looked at in the order in which they were last served.
+	// turn orders the keys: the one served longest ago has the lowest, and goes first.
 	turn int
 }
 
@@ -38,7 +38,7 @@ func (b *backlog) lineFor(k *keptLane) *line {
 	return &b.untried
 }
 
-// count takes a lane that comes on the shelf, with a sign of 1, or leaves it, with -1.
+// count adds a lane to the totals if sign is 1, and subtracts it if sign is -1.
 func (b *backlog) count(k *keptLane, sign int) {
 	b.messages, b.bodies = b.messages+sign*len(k.handles), b.bodies+sign*len(k.raws)
 	if k.stage == called {

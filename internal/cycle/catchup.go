@@ -7,16 +7,16 @@ import (
 )
 
 const (
-	// lastSweepMargin is what a run's last sweep should leave of its time.
+	// lastSweepMargin is how long before the cutoff a run's last sweep should end.
 	lastSweepMargin = 1500 * time.Millisecond
-	// A run that sweeps often reads the depth only once in depthInterval. For wary after
-	// a sweep has ended too soon, it does so each time.
+	// A run that sweeps often reads the depth only once in depthInterval. If a sweep turns out to have
+	// left messages behind, every sweep reads it until wary has passed.
 	depthInterval, wary = time.Minute, 10 * time.Minute
 )
 
 // traffic is what a route has learnt from its sweeps. It lasts from one run to the next.
 type traffic struct {
-	lastRun  int // its messages
+	lastRun  int // messages that the last run received
 	misledAt time.Time
 }
 
@@ -29,8 +29,8 @@ type answer struct {
 // A catchUp lets arriving messages gather into full batches. A sweep drains what
 // was waiting when it began. Then the run ends, or pauses until the next sweep.
 //
-// A short answer with a new message in it suggests that a sweep is over, and so does an
-// empty one. Neither proves it, so the queue's depth must agree.
+// A short answer (fewer messages than asked for) with a new one in it suggests that a sweep is over,
+// and so does an empty answer. Neither proves it, so the queue's depth must agree.
 type catchUp struct {
 	traffic *traffic
 	claim   *claim
@@ -47,13 +47,13 @@ type catchUp struct {
 	readAt           time.Time // when the run last read the depth
 	received, unread int       // messages in the run, and those that the last depth did not count
 
-	// Polls wait until pauseUntil, or for the depth, or for one of those groups, or for good.
+	// Polls wait for a time (pauseUntil), the depth (question), a lane in behind (awaitsGroup), or for good (ended).
 	pauseUntil         time.Time
 	question           *question
 	awaitsGroup, ended bool
 }
 
-// A question is a read of the depth, about an answer at the given time.
+// A question is a read of the depth, to check a short or empty answer that came at the given time.
 type question struct {
 	at           time.Time
 	empty, asked bool
@@ -97,7 +97,7 @@ func (c *catchUp) found(a answer, opened *cycle) {
 }
 
 // trustsShorts reports whether a short answer alone may end a sweep. It may in a run that
-// sweeps again, where a mistake costs one pause, unless it has lately been misled.
+// sweeps again, where a mistake costs one pause, unless a sweep has lately left messages behind.
 func (c *catchUp) trustsShorts(now time.Time) bool {
 	return c.delay > 0 && now.Sub(c.traffic.misledAt) >= wary
 }
@@ -126,7 +126,7 @@ func (c *catchUp) sortOut(a answer, opened *cycle) (firsts, fresh, justSent int)
 		if first && !c.lastBegan.IsZero() && waited-time.Millisecond > a.now.Sub(c.lastBegan) {
 			c.traffic.misledAt = a.now
 		}
-		// SQS takes all that it can of one group before the next.
+		// SQS takes all that it can of one group before the next, so only a full answer's last lane may have more.
 		whole := c.trustsShorts(a.now) && (a.short || m.lane != opened.lanes[len(opened.lanes)-1])
 		if isFresh || whole {
 			delete(c.behind, m.lane)
@@ -155,7 +155,7 @@ func (c *catchUp) wantsDepth() bool {
 	return wants
 }
 
-// depthRead follows a new claim. It returns the time of an empty answer that this confirms, or zero.
+// depthRead is called once the claim has the new depth. If that confirms an empty answer, it returns its time.
 func (c *catchUp) depthRead(now time.Time) (emptyAt time.Time) {
 	q := c.question
 	c.question, c.unread, c.readAt = nil, 0, now

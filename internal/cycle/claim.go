@@ -2,22 +2,22 @@ package cycle
 
 import "github.com/poller/poller/internal/queue"
 
-// A claim is overruled by barrenAnswers in a row that hold no old message. An empty
-// answer counts as emptyWeight of them.
+// A claim is dropped after barrenAnswers answers in a row with nothing from before the sweep.
+// An empty answer counts as emptyWeight of them.
 const barrenAnswers, emptyWeight = 9, 3
 
 // A claim is the messages that a queue's depth says are still to come. The depth does not
 // depend on the order of delivery, but it lags, and other consumers may take their share.
 type claim struct{ owed, barren int }
 
-// pay takes an answer's messages. old says that some were waiting before the sweep began.
+// pay subtracts an answer's messages. old says that some were waiting before the sweep began.
 func (c *claim) pay(messages int, old bool) {
 	if c.owed -= messages; old {
 		c.barren = 0
 	}
 }
 
-// stands is false below a batch: so few may have arrived while the depth was read.
+// stands reports whether a batch or more is still to come. Fewer may just have arrived during the read.
 func (c *claim) stands() bool { return c.owed >= queue.MaxBatch }
 
 // outlasts takes evidence against the claim, and reports whether it still stands.

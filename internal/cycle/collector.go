@@ -70,7 +70,7 @@ func (o *collector) time(c *call) {
 		return // a slow key's time would mislead the plans for the other keys
 	}
 	if c.refused && !c.accepted && !o.callTime.known() {
-		o.callTime.endDoubt() // a refusal comes sooner than work is done, but it is an answer in time
+		o.callTime.endDoubt() // a refusal is too quick to be a sample, but shows that a call fits in a run
 		return
 	}
 	o.callTime.observe(o.clock.now.Sub(c.started), c.failed, c.failed && o.window.handlers.Err() != nil)
@@ -126,7 +126,8 @@ func (o *collector) abandonOverdue() {
 	}
 }
 
-// noteHealth logs a change, after a call of the key if it is not nil. In an outage, what has been refused waits on the shelf.
+// noteHealth logs a change in the target's health. If the target or key (which may be nil) is down,
+// it also moves the retries that the outage explains to the shelf.
 func (o *collector) noteHealth(key *gate.Key) {
 	now := o.clock.now
 	down := o.gate.Down(now)

@@ -79,7 +79,7 @@ func (d *dispatcher) mayStart(l *lane) bool {
 	return d.window.phase < halted || l.cause == "" && l.group == "" && d.info.lastReceive(l.head().receives)
 }
 
-// callLength is the time that must be left for a call to start. The usher knows each key's.
+// callLength is the time that must be left for a call to start. With keys, [usher.fits] allows for call times.
 func (d *dispatcher) callLength() time.Duration {
 	if d.keys.Keyed() {
 		return d.cfg.HandlerTimeout

@@ -36,7 +36,7 @@ func (e *estimate) safe() time.Duration { return e.mean + e.mean/20 + 2*e.deviat
 // A callTimer knows how long the handler takes.
 type callTimer struct {
 	estimate
-	// doubted is set once a run may be too short for a call, and matters until one is timed.
+	// doubted says that a call may not fit in a run. It is ignored once one has been timed.
 	doubted bool
 }
 
@@ -74,7 +74,7 @@ func (t *tripTimer) observe(took time.Duration) {
 // forget drops what has been timed.
 func (t *tripTimer) forget() { t.estimate = estimate{} }
 
-// guessFrom takes a lookup, which may have been two calls, a handshake and retries.
+// guessFrom takes a read of the attributes, and caps it: it may include a handshake, a lookup and retries.
 func (t *tripTimer) guessFrom(took time.Duration) {
 	const maxGuess = 50 * time.Millisecond
 	t.guess = min(took, maxGuess)

@@ -65,7 +65,7 @@ func (f failure) choose() (remedy, time.Duration) {
 		return f.giveUp()
 	case f.verdict.Step == gate.Own:
 		return f.ownFault()
-	case f.cut && f.verdict.Failures > 1: // whole runs have not been enough
+	case f.cut && f.verdict.Failures > 1: // it has failed before, and now a whole run was too short
 		return keep, max(rest, retry.Backoff(f.policy.Cover()/5, f.verdict.Failures, f.id))
 	case f.cut:
 		return keep, f.outcome.delay()
@@ -91,7 +91,7 @@ func (f failure) ownFault() (remedy, time.Duration) {
 		asked = 0 // a target's Retry-After is the least wait, and a short one would spend receives in seconds
 	}
 	last := f.policy.MaxReceives > 0 && f.message.Receives >= f.policy.MaxReceives
-	// A follower's receives and its time were spent while it waited behind another message.
+	// A follower spent receives and time while it waited behind another message, so it gets its tries in place.
 	untried := f.laneGoesOn && f.outcome.Verdict == Fail && f.follower && f.tries < min(f.policy.MaxReceives, maxTriesInPlace)
 	switch {
 	case f.policy.For > 0 && !overdue:

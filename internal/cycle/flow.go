@@ -43,7 +43,7 @@ func (f *flow) found(r pollResult, caughtUp, trickles bool, widest int) (brisk b
 	return r.brisk()
 }
 
-// foundNothing takes an empty answer, beside so many polls that are still open.
+// foundNothing takes an empty answer. open counts the other polls.
 func (f *flow) foundNothing(open int) {
 	f.width, f.shallow, f.inARow = max(min(f.width-1, open), 1), true, 0
 }

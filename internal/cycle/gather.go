@@ -6,10 +6,10 @@ import (
 	"github.com/poller/poller/internal/gate"
 )
 
-// maxCallBytes fills a call that gathers, and leaves room for encoding within Lambda's 6 MB.
+// maxCallBytes bounds a call under a BatchWindow. It leaves room for encoding within Lambda's 6 MB.
 const maxCallBytes = 5_000_000
 
-// A gathering is a call that may wait for more messages, as far as that bears on when it starts.
+// A gathering decides how long a call that is not full may wait for more messages.
 type gathering struct {
 	ready  []*lane
 	size   int

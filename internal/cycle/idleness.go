@@ -6,7 +6,7 @@ import "time"
 type idleness struct {
 	timeout time.Duration
 
-	// activity counts arrivals and unlocks. Only an empty poll that saw none proves anything.
+	// activity counts arrivals and FIFO unlocks. An empty answer counts only if there was none during its poll.
 	activity   int
 	lastActive time.Time
 	seenEmpty  bool // since then

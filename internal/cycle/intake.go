@@ -24,8 +24,8 @@ type intake struct {
 	lastArrival time.Time
 }
 
-// open takes a poll's messages, which SQS has hidden for timeout. It also returns the
-// lanes that held their groups, for [intake.lose].
+// open makes a cycle of a poll's messages, which SQS has hidden for timeout. displaced are older
+// lanes of the same FIFO groups: pass them to [intake.lose].
 func (in *intake) open(raws []types.Message, keys map[string]string, result pollResult, timeout time.Duration) (c *cycle, displaced []*lane) {
 	c, displaced = in.ledger.open(in.clock.now, raws)
 	c.full, c.waited = result.full, result.waited
@@ -50,7 +50,7 @@ func (in *intake) arrival(m *message) time.Time {
 
 func (in *intake) lose(displaced []*lane) { in.settler.lose(displaced...) }
 
-// reopen takes kept lanes that SQS has confirmed.
+// reopen makes a cycle of kept lanes, once SQS has confirmed that their handles are still good.
 func (in *intake) reopen(lanes []*keptLane, hiddenAt time.Time) *cycle {
 	var raws []types.Message
 	kept := map[string]*keptLane{}
@@ -78,7 +78,7 @@ func (in *intake) readmit(c *cycle) {
 	}
 }
 
-// admit passes on a cycle's lanes for the handler, but for the messages that the filter turned away.
+// admit passes a cycle's lanes to the usher, without the messages that the filter turned away.
 func (in *intake) admit(c *cycle, unmatched map[string]bool) {
 	for _, l := range c.lanes {
 		if len(unmatched) == 0 || in.screen.turnAway(l, unmatched) {

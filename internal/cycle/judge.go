@@ -129,7 +129,7 @@ func (j *judge) describe(c *call, failed failedMessage) failure {
 
 const abandonedCause = "abandoned: the handler ignored the end of its context"
 
-// An abandonedLane has so many messages in a call that goes on after its context has ended.
+// An abandonedLane is a lane's part of a call that goes on after its context has ended.
 type abandonedLane struct {
 	lane     *lane
 	messages int

@@ -32,7 +32,7 @@ type keeper struct {
 	recorder *recorder
 	settler  *settler
 	endless  bool
-	// duty is the share of the time in which there is a run.
+	// duty is the fraction of the time that the route is running.
 	duty float64
 	// onRelease hears that SQS will deliver a key's lanes again.
 	onRelease func()
@@ -44,7 +44,7 @@ type keeper struct {
 // canKeep is false once the caller has cancelled the run: the process is about to end.
 func (k *keeper) canKeep(l *lane) bool { return !l.lost && k.window.caller.Err() == nil }
 
-// keep puts what is left of a lane on the shelf, or else backs it off for at least otherwise.
+// keep puts what is left of a lane on the shelf. If it cannot, the lane backs off; otherwise is the least delay.
 func (k *keeper) keep(l *lane, t terms, otherwise time.Duration) {
 	now, policy, life := k.clock.now, k.info.policy(), k.info.lifeOf(l.head())
 	if !k.canKeep(l) || !t.troubled && t.hung == nil && !k.shelf.hasRoom() {
@@ -84,8 +84,8 @@ func (k *keeper) hideFor(l *keptLane) time.Duration {
 	return k.info.policy().Untried(m, rest)
 }
 
-// leftOver takes a lane that a halted run will not start. An untried one goes back
-// to SQS at once, unless it is the target that held it up or it has receives to lose.
+// leftOver disposes of a lane that will not start soon. As a rule it goes back to SQS at once. It is kept if it
+// has failed or has a key, if the target held it up, or if another receive would be wasted or risky.
 func (k *keeper) leftOver(l *lane) {
 	now, head := k.clock.now, l.head()
 	worn := k.info.attrs.MaxReceives > 0 && (head.receives > 1 || k.info.lastReceive(head.receives))
@@ -110,8 +110,7 @@ func (k *keeper) leftOver(l *lane) {
 	}
 }
 
-// resume takes lanes that are due off the shelf, up to so many messages, and so many
-// of them that have failed.
+// resume takes lanes that are due off the shelf. most bounds the messages, and retries the lanes that have failed.
 func (k *keeper) resume(most, retries int, then func(lanes []*keptLane, hiddenAt time.Time)) {
 	now := k.clock.now
 	k.confirm(k.shelf.take(now, &k.shelf.due, most, func(l *keptLane) bool {
@@ -153,8 +152,8 @@ func (k *keeper) tend() {
 	k.clock.wakeAt(k.shelf.nextEvent(k.clock.now))
 }
 
-// release lets SQS deliver again the lanes whose bodies had no room, once they are likely to pass.
-// With no body left to try, nothing would ever show that, so one batch goes first.
+// release lets SQS deliver again the lanes whose bodies were dropped, once the target has recovered or their
+// key calls them up. If no body is left to try the target with, it releases one batch to find out.
 func (k *keeper) release() {
 	now := k.clock.now
 	blind := k.shelf.bodies == 0 && !k.resuming && k.ledger.openCycles == 0 && now.Sub(k.releasedAt) >= gate.OutageRest
@@ -171,7 +170,7 @@ func (k *keeper) release() {
 	}
 }
 
-// renew keeps lanes hidden past the next tick. Those whose turn is next fill up the batch.
+// renew keeps lanes hidden past the next tick. Those that would soon need it fill up the batch.
 func (k *keeper) renew() {
 	now := k.clock.now
 	var lanes []*keptLane

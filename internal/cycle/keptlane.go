@@ -14,14 +14,14 @@ type terms struct {
 	dueAt time.Time
 	// turnAt is when its key is likely to have got to it.
 	turnAt time.Time
-	// troubled says that it failed, or that the target held it up; cause is its last error, if any.
+	// troubled says that it failed, or that the target or its key held it up; cause is its last error, if any.
 	troubled bool
 	cause    string
 	// wholeRun waits for a run that begins after dueAt, since the last one's end cut the call.
 	wholeRun bool
 	// hung is an abandoned call of the lane's group, which must return first.
 	hung *call
-	// spent lanes go back to SQS when that call returns: the fault was the message's.
+	// spent says that the fault was the message's, so the lane goes back to SQS when that call returns.
 	spent bool
 }
 
@@ -43,7 +43,7 @@ type keptLane struct {
 	handles  []string
 	raws     []*types.Message
 	bytes    int
-	// With handlesOnly, it can run again only by a new receive. mayRelease says that it has one to spare.
+	// handlesOnly says that its bodies were dropped, so it needs a new receive; mayRelease, that it can afford one.
 	handlesOnly, mayRelease bool
 	// expiring lanes are rejected, since they would pass their retention before their turn.
 	expiring bool
@@ -51,7 +51,7 @@ type keptLane struct {
 	stage stage
 
 	keptAt, arrived, received, hiddenUntil time.Time
-	// renewAt is lead before hiddenUntil, unless a renewal has failed or cannot gain time.
+	// renewAt is when to hide it again: as a rule, hiddenUntil minus lead.
 	renewAt time.Time
 	lead    time.Duration
 
@@ -73,7 +73,8 @@ func (k *keptLane) key() string { return k.keys[0] }
 
 func (k *keptLane) dropBodies() { k.handlesOnly, k.raws, k.bytes = true, nil, 0 }
 
-// hidden takes a new timeout that SQS has confirmed. At its limit of 12 hours that gains nothing.
+// hidden takes a new timeout that SQS has confirmed. The next renewal is at least half a lead away,
+// or they would come back to back near SQS's limit of 12 hours.
 func (k *keptLane) hidden(now, until time.Time) {
 	k.hiddenUntil, k.renewAt = until, later(until.Add(-k.lead), now.Add(k.lead/2))
 }

@@ -14,8 +14,8 @@ import (
 type lane struct {
 	cycle    *cycle
 	group    string    // empty on a standard queue
-	received time.Time // before its cycle opened, if it was kept
-	// arrived orders a key's lanes. It is their first receive, and no two share one.
+	received time.Time // from SQS; a lane resumed from the shelf keeps its old time
+	// arrived is when it was first received. It orders a key's lanes.
 	arrived  time.Time
 	messages []*message
 	next     int  // messages before it are done with
@@ -24,27 +24,27 @@ type lane struct {
 
 	unresolved, unsettled int
 
-	committed bool // something of it is in the delete buffer
+	committed bool // one of its messages has joined the delete buffer
 	lost      bool // another consumer may have it now
 	copying   int  // messages on their way to the dead-letter queue
-	// skipped are failed heads, held until their followers have run.
+	// skipped have failed their last receive. They are held until the messages behind them have run.
 	skipped []*message
 	attempt
 }
 
-// An attempt is the next try of a lane whose first message has failed. It is zero for any other lane.
+// An attempt is the next try of a lane's head. Its cause is empty unless the head has failed.
 type attempt struct {
 	cause string
-	// restUntil also holds its place among kept lanes, should the run end before its turn.
+	// restUntil is when it may be retried. If the run ends first, that is also its place on the shelf.
 	restUntil time.Time
-	// party is the call that it failed in. Its next call holds only lanes of that party,
-	// and no more messages than most.
+	// party is the call that it failed in. It is retried only with lanes that failed in the same call,
+	// and most, if set, bounds the messages in that retry.
 	party          *call
 	most           int
 	ahead, crowded bool // see [gate.Verdict]
 }
 
-// name is what SQS would deliver again, in place of the lane: its FIFO group, or its one message.
+// name identifies the lane across receives: its FIFO group, or its one message's id.
 func (l *lane) name() string { return cmp.Or(l.group, l.messages[0].id) }
 
 func (l *lane) rest() []*message { return l.messages[l.next:] }
@@ -54,7 +54,7 @@ func (l *lane) head() *message { return l.messages[l.next] }
 // follows reports whether a message was received behind another of its group.
 func (l *lane) follows(m *message) bool { return l.followed || m != l.messages[l.front] }
 
-// moveOn is done with the lane's first message.
+// moveOn steps past the lane's head.
 func (l *lane) moveOn() { l.next, l.attempt = l.next+1, attempt{} }
 
 // skipOver moves the messages with these ids to the front of a new lane, and the lane past them.
@@ -70,7 +70,7 @@ func (l *lane) skipOver(ids map[string]bool) []*message {
 	return l.messages[:l.next]
 }
 
-// label gives each message its key, by its id.
+// label sets each message's key. keys is by message id.
 func (l *lane) label(keys map[string]string) {
 	for _, m := range l.messages {
 		m.key = keys[m.id]
@@ -82,7 +82,7 @@ func (l *lane) add(m *message) {
 	l.messages, l.unresolved, l.unsettled = append(l.messages, m), l.unresolved+1, l.unsettled+1
 }
 
-// arrive takes a new lane that SQS has just hidden. most bounds its next call, if it has failed before.
+// arrive records when a new lane was received, this time and first. most bounds its next call's messages.
 func (l *lane) arrive(at, first time.Time, most int) { l.received, l.arrived, l.most = at, first, most }
 
 // inherit gives a new lane the past that it had when it was kept. most bounds its next call.
@@ -121,8 +121,8 @@ type message struct {
 	receives   int
 	size       int
 	lease      *lease.Lease[*message]
-	failures   int   // in this cycle, other than refusals
-	fate       fate  // if it is let go
+	failures   int   // in this cycle, that the gate judged to be its own fault
+	fate       fate  // how it counts, if it is let go
 	atRisk     bool  // it was let go untried on its last receive, and the log has yet to say so
 	lettingGo  bool  // it settles when its lease ends
 	awaitedBy  *call // with single deletes, the call that waits for this one

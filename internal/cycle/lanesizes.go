@@ -7,7 +7,7 @@ import "github.com/poller/poller/internal/queue"
 type laneSizes struct {
 	cycles int
 	mean   float64 // of about the last four cycles
-	// longest halves with each cycle that has no such lane.
+	// longest is the longest recent lane. It halves with each cycle, so that an outlier fades.
 	longest int
 }
 

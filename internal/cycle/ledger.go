@@ -22,12 +22,12 @@ const (
 	settled               // there is no more to tell SQS
 )
 
-// A cycle is one receive and the messages that it brought.
+// A cycle is the messages that one receive brought, or that were resumed from the shelf together.
 type cycle struct {
 	number   int
 	openedAt time.Time
 	full     bool // the receive got all that it asked for
-	waited   bool // and had to wait for it
+	waited   bool // the queue had nothing at first
 	messages []message
 	lanes    []*lane
 
@@ -84,7 +84,7 @@ func (g *ledger) laneFor(c *cycle, group string) (l, displaced *lane) {
 	if g.fifo {
 		l = &lane{cycle: c, group: group}
 		g.groups[group] = l
-	} else { // there a group id is only a label
+	} else { // on a standard queue, a group id implies no order
 		l = &lane{cycle: c}
 	}
 	c.lanes = append(c.lanes, l)
@@ -130,7 +130,7 @@ func (g *ledger) resolve(m *message) {
 	m.lane.cycle.unresolved--
 }
 
-// settle reports whether the run now holds nothing of the message's FIFO group.
+// settle is a message's last move. It reports whether the run now holds nothing of its FIFO group.
 func (g *ledger) settle(m *message) (unlocked bool) {
 	g.move(m, settled, resolved)
 	l := m.lane

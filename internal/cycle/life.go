@@ -10,7 +10,7 @@ import (
 	"github.com/poller/poller/internal/retry"
 )
 
-// A life is how far a message has come, on the local wall clock.
+// A life is a message's receive count and its dates, on the local wall clock.
 type life struct {
 	receives            int
 	sent, firstReceived time.Time

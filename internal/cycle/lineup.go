@@ -16,7 +16,7 @@ type lineup struct {
 	resting []*lane // are not yet due to retry it
 	// retriedLast gives the next call to a lane that is ready, so that retries get at most half.
 	retriedLast bool
-	// fullAt is when it first held all that is worth holding.
+	// fullAt is when its ready lanes first filled the key's [gate.Ration].
 	fullAt time.Time
 }
 
@@ -87,7 +87,7 @@ func (u *lineup) removeIf(match func(*lane) bool) (removed []*lane) {
 	return removed
 }
 
-// cutTo takes out the lanes that are ready, past the first so many.
+// cutTo shortens ready to the given length, and returns the rest.
 func (u *lineup) cutTo(lanes int) (removed []*lane) {
 	removed = slices.Clone(u.ready[lanes:])
 	u.ready = slices.Delete(u.ready, lanes, len(u.ready))

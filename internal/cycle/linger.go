@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// unlockLinger is how long a finished FIFO group stays locked while slots want for work.
+	// unlockLinger is how long a finished FIFO group stays locked while slots are short of work.
 	unlockLinger = 50 * time.Millisecond
-	// Within these, finished work waits about as long as a cycle takes. Past that it
+	// Finished work waits about as long as a cycle takes, within these bounds. Past that it
 	// is worth a request to keep a crash from repeating it.
 	minCrashLinger, maxCrashLinger = time.Second, 15 * time.Second
 )
@@ -36,7 +36,7 @@ type lockedGroup struct {
 	since time.Time
 }
 
-// until is the latest that a call to SQS which is due now should be made.
+// until is how long a backoff or a release may wait for others to share its request.
 func (g *linger) until(urgent bool) time.Time {
 	return g.untilAt(g.gate.Gap(), g.callTime.mean, urgent)
 }
@@ -82,7 +82,7 @@ func (g *linger) hurry(starved bool) (unlock []*lane) {
 		case starved:
 			unlock = append(unlock, l)
 			return true
-		default: // a poll that seems prompt may turn out to wait, which is no event
+		default: // look again: nothing wakes the loop when a poll turns out to be slow
 			g.clock.wakeAt(g.clock.now.Add(unlockLinger))
 		}
 		return false

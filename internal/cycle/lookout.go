@@ -8,12 +8,11 @@ import (
 	"github.com/poller/poller/internal/memory"
 )
 
-// firstLaneLength is the FIFO messages for each slot that a run may take before its first
-// call has ended. With more, no slot would wait for that call when one group fills a
-// batch. But more messages would spend a receive if the target turns out to be down.
+// firstLaneLength is how many FIFO messages a run may take for each slot before its first call has ended.
+// Too low leaves slots idle when groups are long; too high spends receives if the target is down.
 const firstLaneLength = 4
 
-// A lookout reads the parts of a run for those who plan by all of them. It changes none.
+// A lookout sums up the parts of a run, for the planner and the byte budget.
 type lookout struct {
 	cfg       *Config
 	clock     *clock

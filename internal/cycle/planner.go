@@ -13,15 +13,15 @@ import (
 const (
 	// Rate and burst add up to the 300 calls a second of an ordinary FIFO queue.
 	fifoCallRate, fifoCallBurst = 292, 8
-	// maxUnsettled stops receiving while deletes fail or copies queue up: more work would only be done twice.
+	// maxUnsettled stops receiving while deletes fail or rejects queue up: more work would only be done twice.
 	maxUnsettled = 50
-	// maxPacedHold is how far ahead of its start a message may be received.
-	// Holding one costs less than waiting to find that there is none.
+	// maxPacedHold is how early a message may be received when the rate delays its start. Holding it
+	// costs less than keeping a run waiting, only to find the queue empty.
 	maxPacedHold = time.Hour
 	// endlessPacedHold replaces it in a run that need not find out early whether the
-	// queue is empty. A message that is held costs extensions, and a receive at a stop.
+	// queue is empty. A held message costs extensions, and a receive if the service stops.
 	endlessPacedHold = 5 * time.Second
-	// With enoughKeys that wait for it, the route is full, and looks no further for others.
+	// Once enoughKeys keys have a lane that could start, the route stops polling just to find other keys.
 	enoughKeys = 10
 )
 
@@ -85,7 +85,7 @@ func (p *planner) holdsBack() bool {
 	return p.idleness.timedOut || p.catchUp != nil && p.catchUp.holdsBack()
 }
 
-// stayOpen makes a run that goes on anyway look for new messages now and then. It returns when to ask again.
+// stayOpen polls now and then in a run that a key's backlog keeps going. It returns when to ask again.
 func (p *planner) stayOpen(now time.Time) time.Time {
 	if at := p.revisit.at(now, p.holdsBack()); at.IsZero() || at.After(now) {
 		return at
@@ -236,7 +236,7 @@ func (p *planner) mayOverlap(s *snapshot) bool {
 	return !p.pressed
 }
 
-// doubtsPoll reports whether the one open poll is falsely empty, if it hangs. On a FIFO
+// doubtsPoll reports whether the depth says that the one open poll should find messages. On a FIFO
 // queue the depth cannot say, since it counts groups that are locked.
 func (p *planner) doubtsPoll(s *snapshot) bool {
 	return len(p.polls) == 1 && p.claim.stands() && !s.fifo
@@ -366,7 +366,7 @@ func (p *planner) depthRead(now time.Time, depth int) {
 	}
 }
 
-// found takes the cycle that a poll opened, and polls harder or softer. It
+// found takes the cycle that a poll opened, and adjusts how many polls may be open. It
 // reports whether the answer's time is a fair sample of a round trip.
 func (p *planner) found(s *snapshot, open *poll, c *cycle, result pollResult) (prompt bool) {
 	p.quota.take(len(c.messages))

@@ -13,7 +13,7 @@ import (
 // pollRetryPause follows a receive that has used up its retries, in an endless run.
 const pollRetryPause = 10 * time.Second
 
-// verifyPause is how often a run looks whether its limit's table has answered.
+// verifyPause is how often a run checks whether the DynamoDB table of its shared limit has answered.
 const verifyPause = 20 * time.Millisecond
 
 var errNoRoomForTimeout = errors.New("after a receive, less than the handler timeout (POLLER_HANDLER_TIMEOUT) would remain of the run")
@@ -59,7 +59,7 @@ func (r *receiver) begin(callTime *callTimer) {
 		case err != nil && r.window.reason != StopCanceled:
 			r.requests.stop(err)
 		}
-		if !r.cfg.Queue.FIFO() { // where the depth counts groups that are locked
+		if !r.cfg.Queue.FIFO() { // a FIFO queue's depth counts locked groups too
 			r.planner.depthRead(r.clock.now, r.info.depth)
 		}
 	})
@@ -221,7 +221,7 @@ func (r *receiver) open(p *poll, got haul) {
 		r.planner.displaced(now, l)
 	}
 	prompt := r.planner.found(r.lookout.snapshot(), p, c, result)
-	if prompt && (len(raws) > 1 || !r.trip.known()) { // one alone may have been waited for
+	if prompt && (len(raws) > 1 || !r.trip.known()) { // a lone message may have arrived during the poll
 		r.trip.observe(took)
 	}
 	r.intake.lose(displaced)

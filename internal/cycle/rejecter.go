@@ -46,7 +46,7 @@ func (r *rejecter) send() {
 	}
 }
 
-// mayOverlap reports whether waiting would gain nothing. FIFO copies must arrive in order.
+// mayOverlap reports whether another call may start beside those under way. FIFO copies must arrive in order.
 func (r *rejecter) mayOverlap() bool {
 	s := r.settler
 	if s.window.phase == cancelled { // there is no time to wait out one that hangs

@@ -30,7 +30,7 @@ type remedies struct {
 type doomedHead struct {
 	message *message
 	cause   string
-	backoff time.Duration // if it was not
+	backoff time.Duration // if it has a receive left after all
 }
 
 func (r *remedies) apply(c *call, m *message, f failure) {
@@ -73,8 +73,8 @@ func (r *remedies) apply(c *call, m *message, f failure) {
 	}
 }
 
-// skipDoomed would break order if the redrive policy had changed, so it reads that again.
-// Heads that fail during the read wait for the next one, or back off if the read fails.
+// skipDoomed lets the followers of doomed heads run. It first reads the redrive policy again, lest a change to it
+// break the order. Heads that fail during the read wait for the next one, or back off if the read fails.
 func (r *remedies) skipDoomed() {
 	if r.looking || len(r.doomed) == 0 {
 		return

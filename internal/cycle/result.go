@@ -68,7 +68,7 @@ type Result struct {
 	batchEntries, batchCalls int
 }
 
-// Add takes in the figures of a later stretch of time, but for the samples.
+// Add takes in the figures of a later stretch of time, except the samples.
 func (r *Result) Add(next *Result) {
 	for i, n := range next.counts() {
 		*r.counts()[i] += *n
@@ -119,7 +119,7 @@ func (s *Samples) merge(more Samples) {
 	}
 }
 
-// addMillis keeps whole milliseconds and three digits, so that memory stays
+// addMillis rounds to whole milliseconds and three significant digits, so that memory stays
 // bounded however long the run.
 func (s *Samples) addMillis(d time.Duration) {
 	ms, unit := float64(d)/float64(time.Millisecond), 1.0

@@ -19,14 +19,14 @@ type resumer struct {
 	rejecter *rejecter
 }
 
-// resume reports whether any are on their way.
+// resume starts taking due lanes off the shelf, and reports whether any are on their way.
 func (r *resumer) resume(s *snapshot) bool {
 	if r.keeper.resuming || r.shelf.messages == 0 {
 		return r.keeper.resuming
 	}
 	r.keeper.resumeExpiring(min(queue.MaxBatch, r.planner.unclaimed()), r.rejectExpiring)
 	if !r.keeper.resuming && r.shelf.hasDue(s.now) {
-		// A key gives its own turns, unless all compete for a bound on the run's messages.
+		// Retries take turns with new messages. With keys the usher sees to that, unless the run has a quota.
 		retries, newWait := s.room.Retries, (!s.keyed || r.planner.quota.most > 0) && r.planner.expectsMessages(s)
 		if newWait && !r.gate.RetriesTurn(s.now) {
 			retries = 0

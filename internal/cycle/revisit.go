@@ -2,7 +2,7 @@ package cycle
 
 import "time"
 
-// lookAgainAfter is for a run that has caught up, and that a key's backlog keeps going.
+// lookAgainAfter is the pause between polls in a run that has caught up, but that a key's backlog keeps going.
 const lookAgainAfter = 5 * time.Second
 
 // A revisit says when such a run should poll again, for other keys' new messages.
@@ -10,7 +10,7 @@ type revisit struct {
 	closedAt time.Time // when polls stopped; zero while they go on
 }
 
-// at takes whether polls have stopped. It returns when they should start again, or zero if they go on.
+// at returns when polls should start again, or zero if they go on. closed says that they have stopped.
 func (r *revisit) at(now time.Time, closed bool) time.Time {
 	if !closed {
 		r.reset()

@@ -13,7 +13,14 @@
 //
 // The stages do the I/O, and the parts hold the state: window, ledger, scheduler,
 // planner, shelf, queueInfo and recorder here, and packages gate, deleter and lease.
-// A part makes no call, is told the time, and alone writes its fields.
+// A part does no I/O, is told the time, and alone writes its fields.
+//
+// Words that recur:
+//
+//   - A cycle is the messages of one receive, and a lane those of them that must run in order.
+//   - A slot is room for one handler call. A tick is a run that a schedule started.
+//   - A held message is in this run's ledger. A kept one is on the shelf: hidden in SQS, with its handle saved.
+//   - A refusal is the verdict Unavailable: the target, which the handler calls, would not take the message.
 package cycle
 
 import (
@@ -52,10 +59,10 @@ type Outcome struct {
 // delay is what the handler asked for, as far as SQS can hide a message.
 func (o Outcome) delay() time.Duration { return min(o.Delay, queue.MaxVisibility) }
 
-// mayBeCut reports whether a call whose context ends can have this outcome.
+// mayBeCut reports whether the end of the call's context could have caused this outcome.
 func (o Outcome) mayBeCut() bool { return o.Verdict == Interrupted || o.Verdict == Unavailable }
 
-// targetDelay is the pause that the target asked for. Any other delay is one message's.
+// targetDelay is the pause that a refusal asks of all calls. Any other verdict's delay is for its message alone.
 func (o Outcome) targetDelay() time.Duration {
 	if o.Verdict != Unavailable {
 		return 0
@@ -70,8 +77,8 @@ type Handler func(ctx context.Context, queueARN, key string, messages []*types.M
 type Config struct {
 	Queue   *queue.Queue
 	Handler Handler
-	// Batched hands over several messages in one call: a cycle's, or with a
-	// BatchWindow, those of any cycles that come within it.
+	// Batched hands over several messages of one cycle in each call. With a BatchWindow,
+	// a call waits up to that long for messages of later cycles too.
 	Batched       bool
 	BatchWindow   time.Duration
 	SingleDeletes bool
@@ -83,13 +90,13 @@ type Config struct {
 	KeyOf      func(queueARN string, m *types.Message) string
 	KeySpacing func(key string) time.Duration
 	KeySlots   int
-	// RejectLastReceive copies a message that fails its last receive, where SQS would move it.
+	// RejectLastReceive rejects a message that fails its last receive, and does not leave SQS to move it.
 	RejectLastReceive bool
 
 	Concurrency, BatchSize int
 	ParallelCycles         int // 0 adapts
-	// Memory is the route's part of the byte budget, and MaxKeptBytes the shelf's. Messages
-	// with no receive to spare may take half as much again.
+	// Memory is the route's part of the byte budget, and MaxKeptBytes the shelf's. The shelf
+	// may go 50% over for messages that cannot afford another receive.
 	Memory       *memory.Account
 	MaxKeptBytes int
 	// Spacing is the time between starts of messages; zero is no rate limit.
@@ -132,17 +139,17 @@ type Limits struct {
 	Endless bool
 	// StopGrace is how long the calls under way may go on once the run is cancelled.
 	StopGrace time.Duration
-	// CallLimit cuts a call short, on a route with no HandlerTimeout. Unlike that, it
-	// does not keep calls from starting near the cutoff.
+	// CallLimit is a call's timeout on a route with no HandlerTimeout. Unlike a HandlerTimeout,
+	// it lets a call start when less than that is left before the cutoff.
 	CallLimit time.Duration
 
-	// Crew, if set, can start helpers. Sharers is set in a helper's own run, to
-	// the number of invocations that share the rate limit.
+	// Crew, if set, can start helpers: further invocations. Sharers is set in a helper's own run,
+	// to the number of invocations that share the rate limit.
 	Crew    Crew
 	Sharers int
 }
 
-// duty is the share of the time in which runs like this one are under way.
+// duty is the fraction of the time that the route is running: 0.5 for a 30 s run each minute.
 func (l Limits) duty(now time.Time) float64 {
 	if l.Tick.IsZero() || l.Cutoff.IsZero() {
 		return 1
@@ -164,10 +171,10 @@ type Route struct {
 	scheduler *scheduler
 	recorder  *recorder
 
-	// returns outlives a run, as an abandoned call does.
+	// returns brings back ended calls. It is the route's, since an abandoned call may end in a later run.
 	returns  chan *call
 	lastTurn atomic.Int64
-	// delayWarning says that MaxDelay cannot be kept.
+	// delayWarning logs only once that MaxDelay cannot be met.
 	delayWarning sync.Once
 }
 

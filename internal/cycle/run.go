@@ -178,7 +178,7 @@ func (r *run) watchClock() {
 	}
 }
 
-// stopReason blames the target for a run that ended in any ordinary way while it took nothing.
+// stopReason is why the run ended. An ordinary reason becomes StopUnavailable if the target is taking nothing.
 func (r *run) stopReason() StopReason {
 	target, now := r.route.gate, r.clock.now
 	waitsForIt := target.Down(now) && r.route.shelf.messages > 0
@@ -215,8 +215,8 @@ func (r *run) warnOfDelay() {
 	}
 }
 
-// beginPace fits the run to the rate limit. It refuses a run that could end
-// before its first start, as every run like it might.
+// beginPace fits the run to the rate limit. A run shorter than the gap between two calls
+// fails: runs of that length might never start one.
 func (r *run) beginPace() {
 	terms := r.route.gate.Begin(r.clock.now, gate.Run{Sharers: r.limits.Sharers, Tick: r.limits.Tick, Interval: r.limits.Interval})
 	r.route.keys.Begin(r.clock.now)

@@ -20,7 +20,7 @@ type call struct {
 	returned, abandoned       bool
 	accepted, failed, refused bool    // for at least one message
 	awaited                   int     // single deletes still to be answered
-	resume                    []*lane // go on when the slot is given up
+	resume                    []*lane // queued again when the call frees its slot
 }
 
 // lanes yields each of the call's lanes with its outcomes.
@@ -100,7 +100,7 @@ func (s *scheduler) lanes() (all []*lane) {
 	return all
 }
 
-// held counts a key's lanes.
+// held counts a key's lanes that wait for a call.
 func (s *scheduler) held(key string) int {
 	if u := s.byKey[key]; u != nil {
 		return u.len()
@@ -108,7 +108,7 @@ func (s *scheduler) held(key string) int {
 	return 0
 }
 
-// mayStart reports whether only the route keeps a key from starting a call.
+// mayStart reports whether a key's own rate and share of the slots let it start a call.
 func (s *scheduler) mayStart(now time.Time, k *gate.Key) bool {
 	return s.keys.HasSlot(now, k, s.freeSlots()) && !k.StartAt(1).After(now)
 }
@@ -161,8 +161,8 @@ func (s *scheduler) removeIf(match func(*lane) bool) (removed []*lane) {
 	return removed
 }
 
-// next gives a slot to a call of up to full messages of a lineup; with none to take, the
-// call is nil. It also takes out the lanes that it finds blocked by an abandoned call, as
+// next gives a slot to a lineup's next call, or returns nil if it has none. full is the most messages
+// in a call. It also takes out the lanes that it finds blocked by an abandoned call, as
 // there is no telling when that returns.
 func (s *scheduler) next(now time.Time, u *lineup, full int, may func(*lane) bool) (c *call, blocked []*lane) {
 	first, second := u.inTurn()
@@ -223,7 +223,7 @@ func (s *scheduler) mayJoin(l *lane, call []*message) bool {
 	return (s.gathers || l.cycle == first.cycle) && l.party == first.party && (l.most == 0 || l.most > len(call))
 }
 
-// without shifts the lanes before i, which are few, where those after may be thousands.
+// without removes lane i by shifting those before it, which are few. Those after it may be thousands.
 func without(lanes []*lane, i int) []*lane {
 	copy(lanes[1:], lanes[:i])
 	lanes[0] = nil

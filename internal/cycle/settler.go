@@ -107,14 +107,14 @@ func (s *settler) leaveSkipped(l *lane) {
 	}
 }
 
-// A parting is messages that are being hidden for someone who will keep their handles.
+// A parting is a lane on its way to the shelf, while SQS has yet to confirm that it is hidden.
 type parting struct {
 	messages []*message
 	until    time.Time // the soonest that one is visible again
 	then     func(until time.Time) (kept bool)
 }
 
-// hide lets go of what is left of a lane. It calls then only if SQS confirms all of the lane.
+// hide lets go of what is left of a lane. The callback runs only if SQS confirms every message's new timeout.
 func (s *settler) hide(l *lane, hide time.Duration, then func(until time.Time) (kept bool)) {
 	s.partings[l] = &parting{messages: l.rest(), then: then}
 	s.endLane(l, hide)
@@ -229,7 +229,7 @@ func (s *settler) finalFlush() {
 // messages than SQS is giving.
 func (s *settler) flush(starved bool) {
 	for _, l := range s.linger.hurry(starved) {
-		if s.deletes.Holds(l.cycle.number, func(m *message) bool { return m.lane == l }) { // or it left with another group
+		if s.deletes.Holds(l.cycle.number, func(m *message) bool { return m.lane == l }) { // unless already sent
 			s.deletes.Linger(l.cycle.number, s.clock.now)
 		}
 	}

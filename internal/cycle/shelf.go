@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// keptMargin of a kept message's timeout must be left for a request about it to arrive.
+	// keptMargin is how much of a kept message's timeout must be left, for a request about it to arrive in time.
 	keptMargin = 5 * time.Second
-	// holdMargin of a receive's 12 hours must be left, or the message would lose its lease in mid call.
+	// holdMargin is how much of SQS's 12 hours from a receive must be left, lest the lease end during a call.
 	holdMargin = 2 * time.Minute
 )
 
@@ -26,7 +26,7 @@ type shelf struct {
 	// Every lane is in renewals, and in one of the others.
 	renewals                             line
 	due, handles, nextRun, hung, expires line
-	// With keys, a lane rests until it is due, and is then in its key's backlog until that calls it up.
+	// With keys, a lane rests until it is due, and is then in its key's backlog until the usher calls it up.
 	keyed    bool
 	resting  line
 	backlogs backlogs
@@ -39,10 +39,11 @@ func newShelf(maxBytes int, keyed bool) *shelf {
 // hasRoom reports whether another lane's bodies fit. One receive's always do, whatever their size.
 func (s *shelf) hasRoom() bool { return s.bytes < s.maxBytes || s.bodies < queue.MaxBatch }
 
-// hasSpareRoom is for a lane that has no receive to spare, or that its key needs for trying the target.
+// hasSpareRoom allows 50% more, for a lane that cannot afford a receive, or whose key has few other bodies to try.
 func (s *shelf) hasSpareRoom() bool { return s.hasRoom() || s.bytes < s.maxBytes*3/2 }
 
-// put reports whether the shelf took the lane. Past its budget it takes only the handles.
+// put reports whether the shelf took the lane. Past its budget it drops the bodies of a lane that can afford
+// another receive. Any other lane needs spare room, unless it waits for an abandoned call.
 func (s *shelf) put(k *keptLane) bool {
 	// SQS may deliver a message that is held, and only its last handle is good.
 	if old := s.lanes[k.name]; old != nil && old.received.After(k.received) {

@@ -40,7 +40,7 @@ type snapshot struct {
 	retrying         bool // a lane waits to be tried again
 	room             gate.Room
 
-	// With keys, ready, untried and waiting follow from the demand. heldUp says that any lane waits.
+	// In a keyed snapshot, the fields ready, untried and waiting come from demand. heldUp says that any lane waits.
 	keyed, heldUp bool
 	demand        demand
 
@@ -52,8 +52,8 @@ type snapshot struct {
 	handlerTimeout        time.Duration
 }
 
-// fitting is how many of the wanted messages would start in time. They take arrival
-// to come, and wait behind those that open polls have requested.
+// fitting is how many of the wanted messages would start in time. arrival is how long they take
+// to come. They queue behind those that wait, and those that open polls have requested.
 func (s *snapshot) fitting(wanted, requested int, arrival time.Duration, laneLength int) int {
 	ahead, sharing := s.waiting+requested, 0
 	if s.gathers {

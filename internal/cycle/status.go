@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// A key is late once a message of it was first received lateAfter ago, or sent a tick before that.
+	// A key is late once a message of it was first received lateAfter ago, or sent a minute before that.
 	lateAfter = 10 * time.Second
 	// worstKeys bounds the keys that a report, a log line or a metric names.
 	worstKeys = 5
@@ -22,7 +22,7 @@ const (
 // A Status says how far behind a route is, and why.
 type Status struct {
 	HeldBack gate.Hold
-	// Backlog is the messages that SQS has yet to hand out. Only an endless run keeps it.
+	// Backlog is the messages that SQS has yet to hand out. It is 0 unless an endless run is behind.
 	Backlog, RunningCalls, KeptMessages int
 	// Oldest is the age of the oldest message that is held or kept.
 	Oldest time.Duration
@@ -83,7 +83,7 @@ func (c *census) add(key string, messages int, l life) {
 	c.oldest = max(c.oldest, age)
 }
 
-// late returns how many keys are, and the worst.
+// late returns how many keys are late, and the worst of them.
 func (c *census) late(holds func(key string) gate.Hold) (count int, worst []LateKey) {
 	late := slices.DeleteFunc(slices.Collect(maps.Values(c.keys)), func(n *keyCount) bool { return !n.late })
 	slices.SortFunc(late, func(a, b *keyCount) int { return cmp.Or(cmp.Compare(b.oldest, a.oldest), cmp.Compare(a.key, b.key)) })
@@ -108,7 +108,7 @@ func (w *stopwatch) note(now time.Time, hold gate.Hold) {
 	w.last, w.current = now, hold
 }
 
-// lap returns the hold that took most of the time, if they took half of it between them, and begins again.
+// lap returns the hold that lasted longest, or none if the route was held back under half the time. It resets.
 func (w *stopwatch) lap() (hold gate.Hold) {
 	var all, most time.Duration
 	for i, spent := range w.spent {

@@ -6,10 +6,10 @@ const (
 	// gatherTime is the pause in which a trickle adds up to a batch. Longer would
 	// save more requests, and delay messages more.
 	gatherTime = time.Second
-	// minDrops keeps a slow answer or two from passing for a trickle.
+	// A drop is a poll that waited, and then brought only a few messages. It takes minDrops to make a trickle.
 	minDrops = 3
-	// maxBetweenDrops bounds how long a burst can be taken for one, since SQS
-	// also gives short batches from a queue that has more.
+	// After maxBetweenDrops answers with no drop, one is forgotten. Otherwise a burst could pass for
+	// a trickle, since SQS also gives short batches from a queue that has more.
 	maxBetweenDrops = 8
 )
 

@@ -10,11 +10,11 @@ import (
 )
 
 const (
-	// sweepEvery is how often a key is looked at that only time can help.
+	// sweepEvery is how often every backlog is looked at, since a key may become ready by time alone.
 	sweepEvery = time.Second
 	// releaseWait is how long a lane that was released may take to be received again.
 	releaseWait = 2 * time.Second
-	// lineupsASlot bounds the keys that hold lanes which they cannot start yet.
+	// Once there are lineupsASlot lineups for each slot, a further key holds a lane only if it may start it now.
 	lineupsASlot = 10
 )
 
@@ -101,7 +101,7 @@ func (u *usher) cutShort() bool {
 	return false
 }
 
-// shed puts off what keys hold beyond their rations, as when one has slowed down.
+// shed puts off the lanes that a key holds and will not start soon, as when it has slowed down.
 func (u *usher) shed() {
 	if !u.keys.Keyed() || !u.mayPutOff() {
 		return
@@ -125,7 +125,7 @@ func (u *usher) shed() {
 	}
 }
 
-// callUp has the lanes resumed whose turn is near.
+// callUp marks the kept lanes whose turn is near, so that they are resumed or released.
 func (u *usher) callUp() {
 	if !u.keys.Keyed() {
 		return
@@ -185,7 +185,7 @@ func (u *usher) callUpFrom(b *backlog, k *gate.Key) {
 	}
 }
 
-// settleTime is enough to learn a pace, which says for how long to hide a flood.
+// settleTime is how long polls wait for a flooding key to show its pace, which says how long to hide its lanes.
 const settleTime = 2 * time.Second
 
 // A demand is the held lanes that could start as soon as the route lets them.

@@ -14,7 +14,7 @@ const (
 	backlogEvery = time.Minute
 )
 
-// A watcher is the stage that says why messages are late. It steers nothing.
+// A watcher is the stage that says why messages are late.
 type watcher struct {
 	clock     *clock
 	window    *window
@@ -56,7 +56,7 @@ func (w *watcher) watch() {
 func (w *watcher) holds() gate.Hold {
 	now, s := w.clock.now, w.scheduler
 	hold := w.gate.Holds(now, len(s.calls), s.slots())
-	// With its next start so far off, a service does not even look for messages.
+	// The rate holds nothing back if no lane waits. But if the next start is far off, a service has not polled.
 	if (hold == gate.ByLimit || hold == gate.ByPace) && s.startable() == 0 && w.gate.StartAt(1).Sub(now) <= endlessPacedHold {
 		return ""
 	}
@@ -75,7 +75,7 @@ func (w *watcher) end(reason StopReason) {
 		w.heldBack = ""
 	case reason == StopUnavailable && w.heldBack != gate.BySlots:
 		w.heldBack = gate.ByOutage
-	case w.heldBack == "" && w.window.endsBefore(w.gate.NextToPlanFor(w.clock.now)): // so it had no need to wait
+	case w.heldBack == "" && w.window.endsBefore(w.gate.NextToPlanFor(w.clock.now)): // the rate ended it early
 		w.heldBack = cmp.Or(w.gate.Holds(w.clock.now, 0, 1), gate.ByLimit)
 	}
 	w.recorder.noteStatus(w.status())

@@ -34,7 +34,7 @@ type window struct {
 	cutoffReason  StopReason
 	settleBy      time.Time     // zero for none
 	grace         time.Duration // from a call's cancellation until it is abandoned
-	stopGrace     time.Duration // from the caller's cancellation until the calls'
+	stopGrace     time.Duration // from the caller's cancellation until the calls are cancelled
 	callLimit     time.Duration // from a call's start until its cancellation; zero for none
 	cancelCallsAt time.Time     // zero until the caller cancels
 
@@ -46,7 +46,7 @@ type window struct {
 	hasWork func() bool
 
 	caller   context.Context
-	handlers context.Context // ends at the cutoff
+	handlers context.Context // ends at the cutoff, or stopGrace after the caller cancels
 	sqs      context.Context // outlives cancellation, and ends at settleBy
 	stopped  chan struct{}   // closed when the run is past receiving
 
