@@ -102,7 +102,8 @@ type Route struct {
 	// remains. By default a call may last until the run ends, or 15m under [Poller.Serve].
 	HandlerTimeout time.Duration
 	// RetryDelay is a failed message's first backoff, from 1s. It doubles with
-	// each receive, up to 15 minutes. The default is 10s.
+	// each receive, up to 15 minutes. The default is 10s. A backoff is longer only
+	// if failing messages would otherwise take over half of the route's time.
 	RetryDelay time.Duration
 	// RetryFor is how long a message is retried, from its first receive, however few
 	// receives its queue allows, up to 12 hours for each. The next failure then rejects

@@ -116,7 +116,8 @@ func (j *judge) describe(c *call, failed failedMessage) failure {
 	}
 	f := failure{
 		outcome: failed.outcome, verdict: failed.verdict, policy: j.info.policy(), message: j.info.lifeOf(m).at(now),
-		id: m.id, tries: m.failures, follower: m.lane.follows(m), cut: j.cutShort(c, failed.outcome),
+		share: float64(failed.messages) / float64(len(c.messages)),
+		id:    m.id, tries: m.failures, follower: m.lane.follows(m), cut: j.cutShort(c, failed.outcome),
 		unfinished:  failed.outcome.Verdict == Interrupted || failed.outcome.Verdict == Unavailable && (j.timedOut(c) || j.cutByRunsEnd(c)),
 		laneGoesOn:  j.cfg.Queue.FIFO() && !m.lane.lost && j.window.phase < halted,
 		deadLetters: j.info.attrs.DeadLetter != "", fifo: j.cfg.Queue.FIFO(), rejectLastReceive: j.cfg.RejectLastReceive,

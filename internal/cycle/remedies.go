@@ -20,6 +20,7 @@ type remedies struct {
 	settler  *settler
 	rejecter *rejecter
 	keeper   *keeper
+	duty     float64 // see [Limits.duty]
 
 	// doomed await the next look at the redrive policy.
 	doomed  []doomedHead
@@ -59,7 +60,10 @@ func (r *remedies) apply(c *call, m *message, f failure) {
 		}
 		r.keeper.keep(l, t, f.policy.Delay)
 	case backOff:
-		l.moveOn()
+		if l.moveOn(); m.receives > 1 && !f.lastReceive() {
+			booked := c.ticket.Key.BookReturn(r.clock.now, r.clock.now.Sub(c.started), f.share/r.duty)
+			delay = max(delay, f.policy.Within(f.message, booked))
+		}
 		r.settler.backOff(m, cause, delay)
 	case reject:
 		if l.moveOn(); f.unfinished { // its work may be going on, so its followers wait

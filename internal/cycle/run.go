@@ -95,7 +95,7 @@ func newRun(ctx context.Context, rt *Route, limits Limits) *run {
 		judge: &judge{cfg: cfg, clock: clock, window: window, info: info, keys: rt.keys, recorder: rt.recorder},
 		remedies: &remedies{
 			clock: clock, window: window, requests: requests, info: info, ledger: ledger,
-			recorder: rt.recorder, settler: r.settler, rejecter: r.rejecter, keeper: r.keeper,
+			recorder: rt.recorder, settler: r.settler, rejecter: r.rejecter, keeper: r.keeper, duty: limits.duty(clock.now),
 		},
 	}
 

@@ -61,7 +61,7 @@ func (s *settler) letGo(m *message, delay time.Duration) {
 	m.lettingGo = s.leases.LetGo(m.lease, max(delay, s.least(m)), s.linger.until(s.ledger.fifo && s.partings[m.lane] == nil))
 	s.resolve(m, m.fate)
 	if !m.lettingGo {
-		delete(s.partings, m.lane)
+		s.parted(lease.Ending[*message]{Message: m, Expired: true})
 		s.settle(m)
 	}
 }

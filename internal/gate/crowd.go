@@ -1,7 +1,7 @@
 package gate
 
-// A bound rises by one once riseAfter calls have passed above it. If such a call is
-// refused, retestAfter calls must pass before another is tried.
+// A bound on calls at once is tested with one call more, and rises once riseAfter such calls pass.
+// If one is refused, retestAfter calls must pass before the next test.
 const riseAfter, retestAfter = 4, 50
 
 // A crowd learns how many calls a target takes at once. No rate can stand in for that when calls differ in length.
@@ -46,7 +46,7 @@ func (c *crowd) explains(level int) (above bool) {
 }
 
 // cleared takes a refusal that has cleared. Above the proven level it shows a bound.
-// Otherwise it shows a rate, and its level must be proven again.
+// Otherwise it shows a rate limit: any bound is dropped, and that level must be proven again.
 func (c *crowd) cleared(level int) (showsBound bool) {
 	c.bounded, c.toRise = level > c.proven, riseAfter
 	c.proven = max(min(c.proven, level-1), 1)

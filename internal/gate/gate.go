@@ -2,8 +2,8 @@
 // many messages are worth receiving. It makes no call and starts no goroutine: its
 // one owner tells it the time, and how each call went.
 //
-// It never decides whose fault a refusal is. Package retry makes a wrong guess
-// cheap, and two more rules do the rest:
+// It never decides whose fault a refusal is. Time decides when a message is given
+// up (see package retry), and two more rules do the rest:
 //
 //   - Only a refusal that later clears says anything about the pace. See [pace].
 //   - New messages always get their turn. See [round] and [turns].
@@ -11,10 +11,12 @@
 // Words that recur:
 //
 //   - A call passes if the target takes one of its messages.
-//   - A call's level is how many calls were under way, itself included.
+//   - A call's level is how many calls were under way as it started, itself included.
 //   - A refusal clears when its message later passes, or at least is not refused.
 //   - A suspect is a message that has failed again after another passed.
 //   - A stall is several messages refused in a row.
+//   - A cut lowers the learned rate.
+//   - A refused message is retried in place, within its run, or is put aside: kept hidden for a later try.
 //
 // Gates nest: each key can have its own, and routes can share one. See [Keys] and [Shared].
 package gate
@@ -48,7 +50,7 @@ type Gate struct {
 	records records
 	member  *Member // nil unless the route shares its limit
 
-	running, passes int // calls
+	running, passes int // calls under way, and calls that have passed
 	lastStart       time.Time
 	lastLevel       int
 	takes           time.Duration // the usual time of a call that passes
@@ -104,8 +106,8 @@ func (g *Gate) Slowed(now time.Time) bool {
 
 // MayRetry reports whether a failed message may start a call at a level, and when to ask again.
 // Bad messages use up a target's limit too, and a healthy one beside them might never pass.
-// So while only retries are refused, they start well apart, and at no more than a safe level.
-// That level also holds for a message whose [Verdict] was crowded.
+// So in an outage, or after many refusals of suspects, retries start probeGap apart and within safeLevel.
+// A message whose [Verdict] was crowded always keeps within safeLevel.
 func (g *Gate) MayRetry(now time.Time, level int, crowded bool) (may bool, at time.Time) {
 	if g.streak.suspects >= roundRetries || g.streak.down {
 		crowded, at = true, g.lastStart.Add(probeGap)
@@ -113,8 +115,8 @@ func (g *Gate) MayRetry(now time.Time, level int, crowded bool) (may bool, at ti
 	return !at.After(now) && (!crowded || level <= g.safeLevel()), at
 }
 
-// safeLevel is the proven level, less one for each 30 refusals in a row. The proof may
-// be too high, since it counts calls that the target was about to refuse.
+// safeLevel is the proven level, less one for each 30 refusals in a row. The proven level may
+// be too high: a level also counts calls that the target was about to refuse.
 func (g *Gate) safeLevel() int {
 	return max(g.crowd.proven-max(g.streak.suspects, g.streak.calls)/30, 1)
 }
@@ -124,18 +126,24 @@ func (g *Gate) RetriesTurn(now time.Time) bool {
 	return !g.turns.newNext && (g.turns.credit > 0 || !g.turns.newWait || g.Down(now))
 }
 
-// Took counts messages that were received or resumed. retries of them have failed before.
+// Took counts messages that were received or resumed. retries is how many of them were put aside.
 // newWait says that more new messages are likely to be waiting.
 func (g *Gate) Took(now time.Time, messages, retries int, newWait bool) {
 	g.round.take(now, messages, retries)
 	g.turns.took(retries, newWait)
 }
 
-// RetrySize is the most messages for the next call of one that is received again, or was kept; 0 is no bound.
+// BookReturn takes a message that has failed again, in a call that took so long, and that SQS
+// will deliver once more. share is how much of the call to charge it. It returns the least backoff.
+func (g *Gate) BookReturn(now time.Time, took time.Duration, share float64) time.Duration {
+	return g.turns.bookReturn(now, time.Duration(share*max(float64(took)/float64(g.Slots(g.cfg.Slots)), float64(g.Gap()))))
+}
+
+// RetrySize is the largest call that a message may join when it is received again or resumed; 0 is no bound.
 func (g *Gate) RetrySize(id string, kept bool) int { return g.records[id].retrySize(g.passes, kept) }
 
-// Excuses reports whether an outage explains a message's failure. An outage that only
-// one or two messages have shown explains no other message's.
+// Excuses reports whether an outage explains a message's failure. If only one or two
+// messages have shown the outage, it excuses only those that were refused and are not suspects.
 func (g *Gate) Excuses(now time.Time, id string) bool {
 	r := g.records[id]
 	return g.outage(now) || g.streak.down && r != nil && r.most > 0 && !r.suspect

@@ -48,12 +48,13 @@ func (k *Key) timed(took time.Duration) {
 	k.callTime = max(k.callTime+(took-k.callTime)/4, time.Microsecond)
 }
 
-// ordinary reports whether a key that is forgotten would be treated no differently.
+// ordinary reports whether nothing is lost by forgetting the key.
 func (k *Key) ordinary(now time.Time) bool {
 	return k.record.failures == 0 && k.Learned() == 0 && !k.slow() && !k.StartAt(1).After(now)
 }
 
 // A Ration is how many of a key's lanes are worth holding. The rest wait hidden.
+// A lane is one message, or one FIFO group's part of a receive.
 type Ration struct {
 	// Turn is the time from one of its starts to the next.
 	Turn time.Duration

@@ -28,14 +28,14 @@ type KeyConfig struct {
 // Keys are the gates that a route's calls pass: the route's, and that of their key.
 // A key's gate judges its messages. The route's hears only of what no key explains.
 //
-// A route without keys has one, whose gate is the route's.
+// A route without keys has a single [Key], whose gate is the route's.
 type Keys struct {
 	route *Gate
 	cfg   *KeyConfig // nil without keys
 	sole  *Key
 
 	byName   map[string]*Key
-	forgetAt int // keys
+	forgetAt int // the count of keys at which some are forgotten
 	records  records
 	began    time.Time
 

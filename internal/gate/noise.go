@@ -3,7 +3,7 @@ package gate
 import "time"
 
 const (
-	// So many cuts in a row that do not end the refusals show that the pace is not their cause.
+	// If futileCuts cuts in a row do not end the refusals, the pace is not their cause.
 	futileCuts = 8
 	// After noiseTime the route checks that again.
 	noiseTime = 5 * time.Minute
@@ -13,19 +13,20 @@ const (
 // Slowing down does not help, so they are excused.
 type noise struct {
 	cuts  int     // in quick succession
-	top   float64 // the rate after the second, which would have found a real limit
+	top   float64 // the rate after the second cut: two are enough to find a real limit
 	since spell   // the calls after that
 
 	until    time.Time // when the excuse ends
 	fallback float64   // the rate to return to, should full speed meet a limit
 }
 
-// excuses reports whether a spell has had at most about twice the share of refusals that slow ones had.
+// excuses reports whether a spell's refusals are noise: at most about twice as common as during the futile cuts.
 func (n *noise) excuses(now time.Time, s *spell) bool {
 	return now.Before(n.until) && s.refused < 2*(futileCuts+s.taken()*n.since.refused/max(n.since.taken(), 1))
 }
 
-// cut takes the cut that ends a spell, and returns the rate to go on with, 0 for any.
+// cut takes a cut that ends a spell, and returns the rate to use. That is usually the cut's own. It is 0, for
+// no limit, once cuts prove futile, and the fallback if full speed then soon meets a limit.
 func (n *noise) cut(now time.Time, s *spell, to float64, early bool) float64 {
 	if fallback := n.fallback; fallback > 0 || !early {
 		if *n = (noise{}); early {

@@ -25,7 +25,7 @@ func (g *Gate) Started(now time.Time, messages, level int) Call {
 	return Call{started: now, messages: messages, level: level, spell: g.pace.spell, shared: g.member.started(now, messages)}
 }
 
-// Passed takes a message that succeeded. Tell the gate of those before the call's failures.
+// Passed takes a message that succeeded. Report a call's successes before its failures.
 func (g *Gate) Passed(now time.Time, c *Call, id string) {
 	if g.member.passed(now, c, id); !c.passed {
 		c.passed = true
@@ -43,14 +43,13 @@ func (g *Gate) Passed(now time.Time, c *Call, id string) {
 // cleared takes a message that the target had room for. If it was refused before, that
 // bounds the calls at once, or else cuts the pace.
 func (g *Gate) cleared(now time.Time, c *Call, r *record) {
-	switch rate := g.rate(); {
-	case r.size != c.messages: // a smaller call may just have left a bad message behind
-	case !g.pace.heeds(r.spell), g.pace.noise.excuses(now, g.pace.spell):
-	case g.crowd.cleared(r.level):
-		g.pace.newSpell()
-	default:
+	if r.size != c.messages || !g.pace.heeds(now, r.spell) { // a smaller call may just have left a bad message behind
+		return
+	}
+	if rate := g.rate(); !g.crowd.cleared(r.level) {
 		g.pace.cut(now, rate)
 	}
+	g.pace.newSpell()
 }
 
 func (g *Gate) callPassed(now time.Time, c *Call) {
@@ -79,8 +78,8 @@ func (g *Gate) hadRoom(now time.Time, c *Call) {
 type Failure struct {
 	ID         string
 	Behind     []string // the messages that must wait for it
-	Messages   int      // of its group, in the call
-	Refused    bool     // the target turned it away, or the call was cut
+	Messages   int      // counts it and those behind it in the call
+	Refused    bool     // the target turned it away, or the run's end cut the call short
 	Cut        bool     // a whole run was too short for the call, which says nothing of the pace
 	RetryAfter time.Duration
 	Overdue    bool // the time for retrying it has passed
@@ -91,7 +90,7 @@ type Step int
 
 // The steps.
 const (
-	Own   Step = iota // the failure counts as the message's
+	Own   Step = iota // its own fault: back it off, or reject it
 	Again             // try it again in this run, under its lease
 	Aside             // keep it hidden, and try it again with no receive
 )
@@ -100,9 +99,9 @@ const (
 type Verdict struct {
 	Step Step
 	Rest time.Duration
-	// Failures counts the message's, and CallSize is the most messages for its next call.
+	// Failures is how often the message has failed, and CallSize is the most messages for its next call.
 	Failures, CallSize int
-	// Crowded says that it was refused beside more calls than the target is known to take.
+	// Crowded says that it is a suspect, and failed beside more calls than the target is known to take.
 	Crowded bool
 	// Ahead puts its retry before others. A first retry soon shows whether the pace was
 	// the cause, and half of a batch soon shows where the bad message is.
@@ -130,11 +129,7 @@ func (g *Gate) Failed(now time.Time, c *Call, failures []Failure) []Verdict {
 		r := g.records.open(f.ID)
 		v := Verdict{Failures: r.failures, CallSize: r.most, Crowded: r.suspect && c.level > g.safeLevel(), Ahead: r.failures == 1 || r.shared && r.most > 1}
 		v.Step, v.Rest = g.step(now, f, r, v.Crowded, failures[0].ID)
-		if r.backedOff = v.Step == Own; r.backedOff && r.failures > 1 {
-			callTook := max(now.Sub(c.started)/time.Duration(g.Slots(g.cfg.Slots)), g.Gap())
-			v.Rest = g.turns.bookReturn(now, callTook/time.Duration(c.messages))
-		}
-		v.Rest = max(v.Rest, f.RetryAfter)
+		v.Rest, r.backedOff = max(v.Rest, f.RetryAfter), v.Step == Own
 		verdicts[i] = v
 	}
 	return verdicts
@@ -173,7 +168,7 @@ func (g *Gate) countFailure(now time.Time, c *Call, f Failure) {
 }
 
 func (g *Gate) step(now time.Time, f Failure, r *record, crowded bool, call string) (Step, time.Duration) {
-	// Under a rate limit a healthy message can be unlucky for minutes, even past its period.
+	// Under a rate limit a healthy message can be unlucky for minutes, even once it is overdue.
 	doubtful := now.Sub(g.recoveredAt) < ownAfter && r.amid < ownAfter/12
 	// Its refusal may be the doing of the target, or of other messages.
 	unclear := !r.suspect || crowded || r.shared || g.Stalled() && !r.kept

@@ -8,7 +8,7 @@ import (
 
 const (
 	// A cut goes to margin times the rate that the target took. A few refusals are weak evidence,
-	// so each may only multiply the rate by maxCut. It always falls to twice what was taken.
+	// so each may only multiply the rate by maxCut. But a cut never leaves over twice what was taken.
 	margin, maxCut = 0.992, 0.8
 	floorRate      = 0.4
 	// After a cut the rate is base × e^(progress³), and progress reaches 1 in climbTime.
@@ -22,7 +22,7 @@ type pace struct {
 	rate                  float64 // calls a second; 0 is no limit
 	base, progress, haste float64 // the rate at the last cut, and the climb since
 	spell                 *spell
-	bad                   float64 // refusals of bad messages for each call taken, in the last long spell
+	bad                   float64 // refusals per call taken in the last long spell, put down to bad messages
 	noise                 noise
 
 	lastSlot, lastPass time.Time
@@ -41,11 +41,9 @@ func (s *spell) taken() float64 { return s.calls - s.refused }
 
 // cut takes the present rate, and how many calls met the limit. It returns the new rate.
 func (s *spell) cut(rate, lost float64) float64 {
-	calls := max(s.calls, 1)
-	seconds := min(max(s.paced.Seconds(), calls/rate), (calls+20)/rate) // a long climb says little
-	rate = calls / seconds
-	taken := min((s.calls-lost)/(seconds+s.stuck.Seconds()), rate)
-	return max(margin*taken, min(rate*math.Pow(maxCut, s.refused), 2*taken), floorRate)
+	seconds := min(max(s.paced.Seconds(), s.calls/rate), (s.calls+20)/rate) // a long spell's mean lags the climb
+	taken := (s.calls - lost) / (seconds + s.stuck.Seconds())
+	return max(margin*taken, min(s.calls/seconds*math.Pow(maxCut, s.refused), 2*taken), floorRate)
 }
 
 // most is the rate, which is infinite if there is no limit.
@@ -55,7 +53,7 @@ func (p *pace) next() time.Time    { return p.lastSlot.Add(p.gap()) }
 
 func (p *pace) newSpell() { p.spell = &spell{} }
 
-// started takes a call. If the last to end was refused, waited is the time since the last start.
+// started takes a call. waited is the time since the last start while calls are being refused, or else 0.
 func (p *pace) started(now time.Time, waited time.Duration) {
 	if waited >= time.Second {
 		waited -= time.Second / 2 // a Retry-After is rounded up to whole seconds
@@ -65,12 +63,13 @@ func (p *pace) started(now time.Time, waited time.Duration) {
 	p.calls, p.lastSlot = p.calls+1, later(p.next(), now.Add(-min(Slack, p.gap()/4)))
 }
 
-// passed takes a call that passed. unpaced is the rate that the route could reach.
+// passed takes a call that was not refused. unpaced is the rate that the route could reach.
 func (p *pace) passed(now time.Time, unpaced float64) {
 	since, calls := now.Sub(p.lastPass), time.Duration(max(p.calls, 1))
 	p.lastPass, p.calls = now, 0
-	// Up to six calls' time counts, so bad messages do not slow the climb, and a pace far over the limit does.
-	// At a low rate less counts, or only a few calls would come between cuts.
+	// The climb counts the time since the last pass, but at most six calls' share of it. So a few bad
+	// messages do not slow it, and a pace far over the limit does. It also counts at most 400 ms for
+	// each of three calls, or at a low rate cuts would come every few calls.
 	climbed := min(since/calls*min(calls, 6), min(calls, 3)*400*time.Millisecond)
 	p.progress += max(p.haste, 1) * float64(climbed) / float64(climbTime)
 	if p.rate == 0 {
@@ -81,17 +80,18 @@ func (p *pace) passed(now time.Time, unpaced float64) {
 	}
 }
 
-// heeds reports whether a refusal in a spell is news, now that it has cleared. One in an
-// earlier spell has had its cut, unless this spell has met mostly refusals from its start.
-func (p *pace) heeds(in *spell) bool {
+// heeds reports whether to act on a refusal that has cleared. One from this spell counts. One from an
+// earlier spell has had its cut, and counts only if this spell has met mostly refusals from its start.
+func (p *pace) heeds(now time.Time, in *spell) bool {
 	s := p.spell
-	return in == s || in != nil && s.paced <= probeGap && s.refused >= max(stallAfter, s.calls/2)
+	news := in == s || in != nil && s.paced <= probeGap && s.refused >= max(stallAfter, s.calls/2)
+	return news && !p.noise.excuses(now, s)
 }
 
 // cut slows calls that now go at the given rate.
 func (p *pace) cut(now time.Time, rate float64) {
-	s, early := p.spell, p.progress < 1.0/3 // early is before the climb has undone the last cut
-	// Only one refusal has cleared so far. Count those that are too many to be bad messages too.
+	s, early := p.spell, p.progress < 1.0/3 // early: the rate has climbed under 4% since the last cut
+	// One refusal has cleared. Assume that the others will, less twice what bad messages usually cause.
 	to := s.cut(rate, max(1, s.refused-2*p.bad*s.taken()))
 	if !early { // cuts in quick succession are one deep cut
 		p.haste, p.bad = 0, min((s.refused-1)/max(s.taken(), 1), 1)
@@ -100,5 +100,5 @@ func (p *pace) cut(now time.Time, rate float64) {
 		p.haste = maxHaste
 	}
 	p.rate = p.noise.cut(now, s, to, early)
-	p.spell, p.base, p.progress = &spell{}, p.rate, 0
+	p.base, p.progress = p.rate, 0
 }

@@ -16,7 +16,7 @@ func (a Announcement) Stricter(b Announcement) Announcement {
 	return a
 }
 
-// A quota starts no more calls than the target has announced. Those under way count as not yet charged.
+// A quota starts no more calls than the target has announced. Calls under way count against what is left.
 type quota struct {
 	Announcement
 	heardAt time.Time
@@ -41,7 +41,7 @@ func (q *quota) ended(now, started time.Time, a Announcement) (spent bool) {
 	// A call that outlasts a whole window brings old news.
 	if window := max(q.window, a.ResetAt.Sub(now)); !a.ResetAt.IsZero() && now.Sub(started) <= window {
 		q.size, q.window = max(q.size, a.Left+1), window
-		// Answers to calls that overlap come in any order, so the lowest is the latest.
+		// Answers to calls that overlap come in any order, so trust the one with the fewest left.
 		if a.Left < q.Left || !started.Before(q.heardAt) || !now.Before(q.ResetAt) {
 			q.Announcement, q.heardAt = a, now
 		}

@@ -10,7 +10,7 @@ import (
 const (
 	// A refused message rests in place from minRest, doubling up to a second, so triesInPlace take about 4 s.
 	minRest, triesInPlace = 50 * time.Millisecond, 8
-	// OutageRest is the rest of one that is put aside. It doubles while others pass.
+	// OutageRest is how long a message rests once it is put aside. It doubles while others pass.
 	OutageRest = 30 * time.Second
 	// A message that is refused for ownAfter while others pass has failed.
 	ownAfter = time.Hour
@@ -24,7 +24,7 @@ type record struct {
 	last     time.Time
 	passes   int // the gate's count, at the last failure
 
-	// A suspect has failed again after another message passed. amid is for how long it has done so.
+	// A suspect has failed again after another message passed. amid is how long it has failed while others passed.
 	suspect bool
 	amid    time.Duration
 	// kept says that it has been put aside or backed off. asides counts how often it was put aside as a suspect.
@@ -36,9 +36,9 @@ type record struct {
 	size   int  // how many messages were refused together, the last time
 	most   int  // how many its next call may hold
 	shared bool // that refusal may have been another message's fault
-	apart  bool // the target has once refused it and not its whole call
+	apart  bool // it was once refused while others in its call were not
 
-	// The spell and the level of its last refusal, for when that clears.
+	// The spell and the level of its last unexplained refusal, for when that clears.
 	spell *spell
 	level int
 }
@@ -69,15 +69,15 @@ func (r *record) refuse(now time.Time, passes, size int, whole bool) {
 		r.suspect = wasSuspect // the fault may be another's
 	}
 	// One bad message may spoil a whole call, so halve it. But first repeat it, in case the pace was the
-	// cause. A repeat is not worth it while nothing passes, nor once each try waits for a turn.
+	// cause. A repeat is not worth it while nothing passes, nor once it is put aside and tries are rare.
 	if r.most = size; !r.apart && (size == r.size || r.failures > 1 && (!othersPassed || r.kept)) {
 		r.most = (size + 1) / 2
 	}
 	r.size = size
 }
 
-// retrySize is 0, for a full batch, if an outage that has ended may explain the message's
-// refusals. So it is if the message failed plainly and was not kept.
+// retrySize holds a message that may be bad to a small call. It is 0, for a full batch, if an outage
+// that has ended may explain its refusals, or if it failed plainly and was not kept.
 func (r *record) retrySize(passes int, kept bool) int {
 	if r != nil && (r.amid > 0 && kept || r.most > 0 && (r.amid > 0 || r.passes == passes)) {
 		return max(r.most, 1)
@@ -91,7 +91,7 @@ func (r *record) rest(call string, gap time.Duration) time.Duration {
 }
 
 // putAside returns its rest, which stays short if it has met nothing but an outage.
-// A suspect's varies, or it would come back behind the same messages each time, and meet the limit.
+// A suspect's doubles and varies, or it would come back behind the same messages each time, and meet the limit.
 func (r *record) putAside(down bool) time.Duration {
 	if r.kept = true; r.asides == 0 && (down || !r.suspect) {
 		return OutageRest

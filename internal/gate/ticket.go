@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// A Ticket is a call that has passed its gates.
+// A Ticket is a started call, as its route's gate and its key's know it.
 type Ticket struct {
 	Key        *Key
 	own, route Call
@@ -45,7 +45,7 @@ func (ks *Keys) Passed(now time.Time, t *Ticket, id string) {
 	}
 }
 
-// Failed takes a call's failures, and returns a verdict on each. A call with a key has one.
+// Failed takes a call's failures, and returns a verdict on each. With keys, a call has only one failure.
 func (ks *Keys) Failed(now time.Time, t *Ticket, failures []Failure) []Verdict {
 	if !ks.Keyed() {
 		return ks.route.Failed(now, &t.route, failures)
@@ -59,7 +59,8 @@ func (ks *Keys) Failed(now time.Time, t *Ticket, failures []Failure) []Verdict {
 	t.route.excused = !routeWide
 	verdicts := k.Failed(now, &t.own, failures)
 
-	// The route hears nothing of a key that fails while others pass, nor of its Retry-After.
+	// The route ignores a key that fails while others pass, unless the refusal is route-wide.
+	// It never heeds a key's Retry-After.
 	switch unexplained := !k.record.suspect && !t.paced; {
 	case routeWide, unexplained && f.Refused:
 		g.Failed(now, &t.route, []Failure{{ID: k.Name, Messages: 1, Refused: true, Cut: f.Cut}})
@@ -75,7 +76,7 @@ func (ks *Keys) Failed(now time.Time, t *Ticket, failures []Failure) []Verdict {
 	return verdicts
 }
 
-// A refusal is the last of a key.
+// A refusal is when a key was last refused.
 type refusal struct {
 	key *Key
 	at  time.Time

@@ -20,7 +20,7 @@ const (
 // trouble says whether the target holds messages up, and how many are then worth taking.
 type trouble struct {
 	outageAt int  // see [Config.OutageFailures]
-	keyed    bool // it hears of keys that are refused, and not of messages
+	keyed    bool // the route has keys, so the streak counts refused keys, not messages
 	streak   streak
 	round    round
 }
@@ -32,7 +32,7 @@ type streak struct {
 	// calls counts refusals. A suspect's says little of the target, so it counts only during a stall.
 	calls    int
 	suspects int // counts all refusals of suspects
-	// The messages that were refused, that failed in another way, and that failed or wait behind one that did.
+	// Messages that were refused, and that failed in another way. held is failed plus those that wait behind them.
 	refused, failed, held ids
 	// pause is the gap between calls, and resumeAt the next start.
 	pause    time.Duration
@@ -73,7 +73,7 @@ func (s *streak) pauseFor(now time.Time, pause time.Duration) {
 func (t *trouble) beginRound(now time.Time) { t.streak.pause, t.round = 0, round{began: now} }
 func (t *trouble) endStreak()               { t.streak = streak{} }
 
-// goDown takes the outage of a key, when no other has passed meanwhile.
+// goDown marks the route as down, because a key is down and no other key has passed meanwhile.
 func (t *trouble) goDown() { t.streak.down, t.round.troubled = true, true }
 
 // addRefusal takes a refused call, and those of its messages that cast doubt on the target.
@@ -100,7 +100,7 @@ func (t *trouble) addRefusal(now time.Time, doubts []Failure, ofSuspect bool) {
 		}
 		s.pauseFor(now, pause)
 	}
-	s.down = s.down || s.lasted >= downAfter || pause > time.Second && s.lasted+pause > Patience
+	s.down = s.down || s.lasted >= downAfter || s.lasted+pause > Patience
 }
 
 // addFailure takes a message that failed in another way.
@@ -113,9 +113,9 @@ func (t *trouble) addFailure(now time.Time, f Failure, castsDoubt bool) {
 	t.streak.held.add(t.outageAt, append(f.Behind, f.ID)...)
 }
 
-// failing reports whether so many messages have failed that the target is down. A queue
-// with few FIFO groups has few heads to fail, so the messages behind them count too. They
-// count only for a while, or heads that are merely bad would never be dead-lettered.
+// failing reports whether so many messages have failed that the target is down. Only a FIFO
+// group's first message can fail, and groups may be few, so the messages behind it count too.
+// They count only for a while, or a first message that is merely bad would never be dead-lettered.
 func (t *trouble) failing(now time.Time) bool {
 	s := &t.streak
 	return t.outageAt > 0 && (len(s.failed) == t.outageAt || len(s.held) == t.outageAt && now.Sub(s.failedAt) < ownAfter/2)
@@ -169,7 +169,8 @@ func (t *trouble) NextRound(now time.Time) time.Time {
 
 // Room is how many more messages may be taken. atOnce is how many the route can start together.
 func (t *trouble) Room(now time.Time, atOnce int) Room {
-	// SQS may hand out one message again and again. With keys, that is its key's trouble.
+	// Many refusals count even if all are of one message, which SQS may hand out again and again.
+	// With keys, they hold up only that message's key.
 	refusing := t.wide() || t.streak.calls >= roundMessages && !t.keyed
 	switch {
 	case t.streak.paused(now):

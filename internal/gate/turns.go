@@ -32,8 +32,8 @@ func (t *turns) took(retries int, newWait bool) {
 	}
 }
 
-// retry reports whether a message may be retried in place, and pays for it. Any after
-// the first that is paid for is a further one, and needs credit to spare.
+// retry reports whether a message may be retried in place, and pays for it while new ones wait.
+// further marks its third retry or a later one, which needs over half of fullCredit.
 func (t *turns) retry(further bool) bool {
 	pays := t.newWait && t.credit > 0 && (!further || t.credit > fullCredit/2)
 	if pays {
@@ -42,13 +42,14 @@ func (t *turns) retry(further bool) bool {
 	return pays || !t.newWait
 }
 
-// bookReturn takes a message that failed again, used so much of the route's time, and now goes
-// back to SQS. Enough such messages would leave new ones no time, even at the longest backoff.
-// It returns the longer backoff that leaves them half, or 0 if none is needed.
+// bookReturn keeps messages that fail again and again to half of the route's time. While new ones wait,
+// each failure books twice the time that it used. The result is a backoff until the bookings end,
+// or 0 if they end within the longest usual backoff.
 func (t *turns) bookReturn(now time.Time, used time.Duration) time.Duration {
-	if t.newWait {
-		t.bookedUntil = later(t.bookedUntil, now).Add(2 * used)
+	if !t.newWait {
+		return 0
 	}
+	t.bookedUntil = later(t.bookedUntil, now).Add(2 * used)
 	if backoff := t.bookedUntil.Sub(now); backoff > retry.MaxBackoff {
 		return backoff
 	}

@@ -136,6 +136,17 @@ func (p Policy) MayReturnEarly(m Message, outage bool) bool {
 	return p.MaxReceives == 0 || covered && (left > 1 || left == 1 && outage)
 }
 
+// Within cuts a long backoff, so that the message is back at the period's end, and before it expires.
+func (p Policy) Within(m Message, backoff time.Duration) time.Duration {
+	if m.Age < p.For {
+		backoff = min(backoff, p.For-m.Age)
+	}
+	if m.Left > 0 {
+		backoff = min(backoff, m.Left-p.lastTry())
+	}
+	return backoff
+}
+
 // Overdue reports whether the period that the user set has passed.
 func (p Policy) Overdue(m Message) bool { return p.For > 0 && m.Age >= p.For }
 

@@ -287,3 +287,20 @@ func TestMessageReturnsInTimeForATryBeforeItExpires(t *testing.T) {
 		}
 	})
 }
+
+func TestLongBackoffEndsWithinThePeriodAndTheRetention(t *testing.T) {
+	for name, c := range map[string]struct {
+		period time.Duration
+		m      Message
+		want   time.Duration
+	}{
+		"with neither":    {0, Message{Age: day}, 3 * hour},
+		"in the period":   {2 * hour, Message{Age: hour}, hour},
+		"past the period": {hour, Message{Age: 2 * hour}, 3 * hour},
+		"near its expiry": {0, Message{Left: hour}, hour - cover},
+	} {
+		if got := policy(c.period, 0).Within(c.m, 3*hour); got != c.want {
+			t.Errorf("%s: got %v, want %v", name, got, c.want)
+		}
+	}
+}

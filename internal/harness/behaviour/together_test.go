@@ -1,6 +1,8 @@
 package behaviour
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"testing"
@@ -154,5 +156,29 @@ func TestServicesLearnALimitThatTheyShare(t *testing.T) {
 				})
 			})
 		}
+	}
+}
+
+func TestMessagesThatKeepFailingLeaveTimeForNewOnes(t *testing.T) {
+	t.Parallel()
+	for _, interval := range []time.Duration{time.Minute, 5 * time.Minute} {
+		t.Run(fmt.Sprint("every ", interval), func(t *testing.T) {
+			t.Parallel()
+			onSchedule(t, []queueKind{oldestFirst}, 1000, func(s *schedule) {
+				const bad, healthy = 100, 50 // the bad ones take 20 runs to try
+				s.interval = interval
+				s.send(bad + healthy)
+				s.start(poller.Route{Concurrency: 1, OutageFailures: -1, Handler: func(ctx context.Context, m poller.Message) error {
+					if numberOf(m) >= bad {
+						return nil
+					}
+					return errors.Join(takes(10*time.Second)(ctx, m), errors.New("bad"))
+				}})
+				for len(s.reports) < 200 && len(s.waits) < healthy {
+					s.ticks(1)
+				}
+				measured(s, "ticks until every healthy one is delivered", float64(len(s.reports)), 20, 150)
+			})
+		})
 	}
 }

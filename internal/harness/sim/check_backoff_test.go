@@ -62,12 +62,17 @@ func checkRenewals(h *history, r *route) {
 	}
 }
 
-// longestBooked is the backoff that leaves new messages half of the time, if that is over
-// the longest usual one. It is at most twice the time that repeated failures have taken.
+// longestBooked is the backoff that leaves new messages half of the time, if that is over the
+// longest usual one. It is at most twice the time that repeated failures have taken, with the
+// time between ticks counted in proportion.
 func (r *route) longestBooked(by moment) (booked time.Duration) {
 	for _, c := range r.callsBy(by) {
-		if slices.ContainsFunc(c.attempts, func(a *attempt) bool { return a.outcome != succeeds && a != a.delivery.message.attempts[0] }) {
-			booked += 2 * max(c.end.at-c.start.at, slowestLearnedTurn, r.process.gap())
+		if slices.ContainsFunc(c.deliveries, func(d *delivery) bool { return d.receiveCount > 1 && !d.committed() }) {
+			took := max(c.end.at-c.start.at, slowestLearnedTurn, r.process.gap())
+			if runs := max(c.route.cutoff()-c.route.start.at, sec); r.process.Ticks && runs < time.Minute {
+				took = time.Duration(float64(took) * time.Minute.Seconds() / runs.Seconds())
+			}
+			booked += 2 * took
 		}
 	}
 	if booked <= longestBackoff {
