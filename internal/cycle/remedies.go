@@ -54,7 +54,8 @@ func (r *remedies) apply(c *call, m *message, f failure) {
 		r.settler.resume(l)
 	case keep:
 		r.recorder.messageFailed(r.window.caller, m, cause, keptAttempt)
-		t := terms{dueAt: r.clock.now.Add(delay), wholeRun: f.cut}
+		// Lanes that fall due on whole seconds come back in batches, and not with a request each.
+		t := terms{dueAt: later(r.clock.now.Add(delay).Truncate(time.Second), r.clock.now.Add(f.outcome.delay())), wholeRun: f.cut}
 		if troubled {
 			t = t.after(cause)
 		}
