@@ -24,6 +24,7 @@ type traffic struct {
 type answer struct {
 	started, hiddenAt, now time.Time
 	short, waited          bool
+	outdated               bool // see [poll]
 }
 
 // A catchUp lets arriving messages gather into full batches. A sweep drains what
@@ -43,7 +44,6 @@ type catchUp struct {
 	gathered         time.Duration // between them
 	// behind are held FIFO lanes. Their groups may have older messages, locked behind them.
 	behind           map[*lane]bool
-	behindEnded      time.Time // when one last unlocked
 	readAt           time.Time // when the run last read the depth
 	received, unread int       // messages in the run, and those that the last depth did not count
 
@@ -78,7 +78,7 @@ func (c *catchUp) found(a answer, opened *cycle) {
 	drained := justSent == all // the queue had nothing as the poll began
 	seemsOver := drained || a.short && (fresh > 0 || firsts > 0 && c.trustsShorts(a.now))
 	switch {
-	case !seemsOver, c.behindEnded.After(a.started), c.question != nil:
+	case !seemsOver, a.outdated, c.question != nil:
 	case len(c.behind) > 0 && c.delay > 0:
 		c.awaitsGroup, c.pauseUntil = true, a.hiddenAt.Add(c.delay)
 	case len(c.behind) > 0:
@@ -189,14 +189,17 @@ func (c *catchUp) resumed(lanes []*lane) {
 	}
 }
 
-// groupUnlocked lets polls look for what was locked behind a lane, even if the sweep had seemed over.
-func (c *catchUp) groupUnlocked(now time.Time, l *lane) {
-	if c.behind[l] {
-		delete(c.behind, l)
-		if c.behindEnded, c.ended = now, false; c.awaitsGroup {
-			c.awaitsGroup, c.pauseUntil = false, time.Time{}
-		}
+// groupUnlocked reports whether older messages may have been locked behind a lane.
+// Polls may then look for them, even if the sweep had seemed over.
+func (c *catchUp) groupUnlocked(l *lane) bool {
+	if !c.behind[l] {
+		return false
 	}
+	delete(c.behind, l)
+	if c.ended = false; c.awaitsGroup {
+		c.awaitsGroup, c.pauseUntil = false, time.Time{}
+	}
+	return true
 }
 
 func (c *catchUp) nextTickIsInTime(at time.Time) bool {

@@ -8,9 +8,9 @@ import (
 // A sweeper gives a catchUp answers, in a tick that began at t0.
 type sweeper struct {
 	*catchUp
-	fifo  bool
-	depth int
-	reads *int
+	fifo, outdated bool
+	depth          int
+	reads          *int
 }
 
 func newSweeper(delay time.Duration) sweeper {
@@ -21,7 +21,7 @@ func newSweeper(delay time.Duration) sweeper {
 // are a short answer. If that raises a question, it reads the depth.
 func (s sweeper) gets(started time.Duration, ids string, sent time.Duration) *cycle {
 	c := cycleOf(s.fifo, stamped(raws(ids), at(sent), at(started+5*ms)))
-	s.found(answer{started: at(started), hiddenAt: at(started), now: at(started + 10*ms), short: len(c.messages) < 10}, c)
+	s.found(answer{started: at(started), hiddenAt: at(started), now: at(started + 10*ms), short: len(c.messages) < 10, outdated: s.outdated}, c)
 	if s.wantsDepth() {
 		*s.claim, *s.reads = claim{owed: s.depth}, *s.reads+1
 		s.depthRead(at(started + 20*ms))
@@ -97,7 +97,7 @@ func TestResumedGroupReopensASweepThatHadEnded(t *testing.T) {
 	kept := cycleOf(true, raws("A1")).lanes
 	s.resumed(kept)
 	equal(t, "polls wait for the group", s.holdsBack(), true)
-	s.groupUnlocked(at(2*time.Second), kept[0])
+	s.groupUnlocked(kept[0])
 	equal(t, "polls wait once it has unlocked", s.holdsBack(), false)
 }
 
@@ -108,9 +108,11 @@ func TestHeldGroupMayHaveOlderMessages(t *testing.T) {
 	s.gets(time.Second, "B1", 500*ms)
 	equal(t, "polls wait for the group", s.holdsBack() && !s.ended, true)
 
-	s.groupUnlocked(at(2*time.Second), held)
+	equal(t, "open polls are outdated", s.groupUnlocked(held), true)
 	equal(t, "polls wait once it has unlocked", s.holdsBack(), false)
+	s.outdated = true
 	s.gets(1900*ms, "C1", 1500*ms)
+	s.outdated = false
 	equal(t, "ended by a poll from before that", s.ended, false)
 	s.gets(2*time.Second, "A10", 1950*ms)
 	equal(t, "ended by a poll from after", s.ended, true)

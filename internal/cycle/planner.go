@@ -377,7 +377,7 @@ func (p *planner) found(s *snapshot, open *poll, c *cycle, result pollResult) (p
 		}
 	}
 	if p.catchUp != nil {
-		a := answer{started: open.started, hiddenAt: result.hiddenAt, now: s.now, short: !result.full, waited: result.waited}
+		a := answer{started: open.started, hiddenAt: result.hiddenAt, now: s.now, short: !result.full, waited: result.waited, outdated: open.outdated}
 		p.catchUp.found(a, c)
 	} else {
 		p.claim.pay(len(c.messages), true)
@@ -394,9 +394,7 @@ func (p *planner) found(s *snapshot, open *poll, c *cycle, result pollResult) (p
 // unlocked takes a FIFO group that the run no longer holds.
 func (p *planner) unlocked(s *snapshot, l *lane) {
 	p.noteActivity(s.now)
-	if p.catchUp != nil {
-		p.catchUp.groupUnlocked(s.now, l)
-	}
+	p.laneLeft(l)
 	if l.cycle.full { // so the group may have more
 		p.trickle.endPause()
 		p.recheck.plan(l.group, s.now, s.trip.slowPollThreshold())
@@ -406,10 +404,10 @@ func (p *planner) unlocked(s *snapshot, l *lane) {
 	}
 }
 
-// displaced takes a lane whose group SQS has handed out again.
-func (p *planner) displaced(now time.Time, l *lane) {
-	if p.catchUp != nil {
-		p.catchUp.groupUnlocked(now, l)
+// laneLeft takes a lane that no longer holds its FIFO group.
+func (p *planner) laneLeft(l *lane) {
+	if p.catchUp != nil && p.catchUp.groupUnlocked(l) {
+		p.polls.outdate()
 	}
 }
 

@@ -15,6 +15,8 @@ type poll struct {
 	// Closing noRetry lets the attempt under way be the last.
 	noRetry   chan struct{}
 	calledOff bool
+	// outdated says that a FIFO group unlocked while it was open, so its answer may leave that group out.
+	outdated bool
 }
 
 // openPolls are a run's polls, oldest first.
@@ -48,6 +50,12 @@ func (o openPolls) listenUntil(trip time.Duration) (until time.Time) {
 
 func (o openPolls) without(p *poll) openPolls {
 	return slices.DeleteFunc(o, func(open *poll) bool { return open == p })
+}
+
+func (o openPolls) outdate() {
+	for _, p := range o {
+		p.outdated = true
+	}
 }
 
 // callOff ends their retries. It never cuts an attempt short.

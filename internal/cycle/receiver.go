@@ -218,7 +218,7 @@ func (r *receiver) open(p *poll, got haul) {
 		r.cfg.Logger.Debug("cycle opened", "cycle", c.number, "messages", len(raws), "openCycles", r.lookout.snapshot().openCycles, "openPolls", len(r.planner.polls))
 	}
 	for _, l := range displaced { // the receive may just have overtaken the delete's answer
-		r.planner.displaced(now, l)
+		r.planner.laneLeft(l)
 	}
 	prompt := r.planner.found(r.lookout.snapshot(), p, c, result)
 	if prompt && (len(raws) > 1 || !r.trip.known()) { // a lone message may have arrived during the poll

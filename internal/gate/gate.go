@@ -157,16 +157,10 @@ func (g *Gate) Learned() float64 {
 	if !g.crowd.bounded {
 		return cmp.Or(g.pace.rate, g.outlook().learned)
 	}
-	return g.rate()
+	return min(g.pace.most(), g.unpaced(g.crowd.proven))
 }
 
-// unpaced is the calls a second that the route would make with no learned rate.
-func (g *Gate) unpaced() float64 {
-	slots := g.cfg.Slots
-	if g.crowd.bounded {
-		slots = g.crowd.proven
-	}
+// unpaced is the calls a second that so many slots would make with no learned rate.
+func (g *Gate) unpaced(slots int) float64 {
 	return 1 / max(g.takes.Seconds()/float64(slots), g.limit.gap.Seconds())
 }
-
-func (g *Gate) rate() float64 { return min(g.pace.most(), g.unpaced()) }

@@ -46,7 +46,11 @@ func (g *Gate) cleared(now time.Time, c *Call, r *record) {
 	if r.size != c.messages || !g.pace.heeds(now, r.spell) { // a smaller call may just have left a bad message behind
 		return
 	}
-	if rate := g.rate(); !g.crowd.cleared(r.level) {
+	rate := min(g.pace.most(), g.unpaced(g.cfg.Slots))
+	if s := g.pace.spell; g.crowd.bounded { // a bound slows only the calls that pass: refusals are quick
+		rate = min(rate, g.unpaced(g.crowd.proven)*s.calls/max(s.taken(), 1))
+	}
+	if !g.crowd.cleared(r.level) {
 		g.pace.cut(now, rate)
 	}
 	g.pace.newSpell()
@@ -71,7 +75,7 @@ func (g *Gate) callPassed(now time.Time, c *Call) {
 // hadRoom takes a call that was not refused. Its level is the lower of those at its start and its end.
 func (g *Gate) hadRoom(now time.Time, c *Call) {
 	g.crowd.hadRoom(min(c.level, g.running+1), g.cfg.Slots)
-	g.pace.passed(now, g.unpaced())
+	g.pace.passed(now, g.unpaced(g.cfg.Slots))
 }
 
 // A Failure is the first message of its FIFO group to fail in a call, other than permanently.
