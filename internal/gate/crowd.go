@@ -7,7 +7,8 @@ const riseAfter, retestAfter = 4, 50
 // A crowd learns how many calls a target takes at once. No rate can stand in for that when calls differ in length.
 type crowd struct {
 	proven  int  // the highest level at which the target has had room
-	bounded bool // it has no room above that
+	hinted  bool // the last refusal to clear was above that
+	bounded bool // so was the one before, which shows that it has no room there
 	toRise  int  // calls that must yet pass for the bound to rise
 	// ramp keeps the end of a stall from starting every slot at once. A stall cuts it, and each pass adds one.
 	ramp int
@@ -45,10 +46,10 @@ func (c *crowd) explains(level int) (above bool) {
 	return above
 }
 
-// cleared takes a refusal that has cleared. Above the proven level it shows a bound.
-// Otherwise it shows a rate limit: any bound is dropped, and that level must be proven again.
-func (c *crowd) cleared(level int) (showsBound bool) {
-	c.bounded, c.toRise = level > c.proven, riseAfter
+// cleared takes a refusal that has cleared. One within the proven level shows a rate
+// limit: any bound is dropped, and that level must be proven again.
+func (c *crowd) cleared(level int) {
+	above := level > c.proven
+	c.hinted, c.bounded, c.toRise = above, above && c.hinted, riseAfter
 	c.proven = max(min(c.proven, level-1), 1)
-	return c.bounded
 }

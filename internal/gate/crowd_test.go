@@ -1,6 +1,9 @@
 package gate
 
-import "testing"
+import (
+	"testing"
+	"time"
+)
 
 // passAt has a call pass that was beside the same others from its start to its end.
 func (r *route) passAt(level int) {
@@ -24,15 +27,28 @@ func TestRefusalsThatNeverClearSetNoBound(t *testing.T) {
 	equal(t, "slots", r.Slots(10), 10)
 }
 
-func TestRefusalThatClearsShowsABoundOnlyAboveTheProvenLevel(t *testing.T) {
-	for level, bound := range map[int]bool{3: false, 4: true} {
+func TestTwoRefusalsThatClearAboveTheProvenLevelShowABound(t *testing.T) {
+	for levels, bound := range map[[2]int]bool{{4, 4}: true, {4, 3}: false, {3, 4}: false} {
 		r := newRoute()
-		r.passAt(3)
-		r.refuseAt(level, "a")
-		r.pass("a")
+		for _, level := range levels {
+			equal(t, "slots before", r.Slots(10), 10)
+			r.passAt(3)
+			r.refuseAt(level, "a")
+			r.pass("a")
+		}
 		equal(t, "slots are bounded", r.Slots(10) < 10, bound)
-		equal(t, "the pace is cut", r.pace.rate > 0, !bound)
 	}
+}
+
+func TestRefusalBesideASlowCallLeavesAPaceAtWhichCallsOverlap(t *testing.T) {
+	r := newRoute()
+	r.passAt(1)
+	for range 10 {
+		r.wait(time.Second)
+		r.refuseAt(2, "a")
+	}
+	r.pass("a")
+	between(t, "learned, for calls of 5 ms", r.Learned(), 99, 101)
 }
 
 func TestBoundIsRetestedAndRises(t *testing.T) {
@@ -44,6 +60,7 @@ func TestBoundIsRetestedAndRises(t *testing.T) {
 	}
 	pass(1, 3)
 	c.cleared(7)
+	c.cleared(5)
 	equal(t, "slots, with one to test the bound", c.slots(10), 4)
 	equal(t, "a refusal above it is explained", c.explains(4), true)
 	equal(t, "one within it", c.explains(3), false)
@@ -61,8 +78,10 @@ func TestBoundIsRetestedAndRises(t *testing.T) {
 func TestBoundThatFallsIsFoundAgain(t *testing.T) {
 	c := crowd{ramp: 10}
 	c.hadRoom(10, 10)
-	equal(t, "the first refusal shows a bound", c.cleared(4), false)
-	c.hadRoom(3, 10)
-	equal(t, "the second", c.cleared(4), true)
-	equal(t, "proven", c.proven, 3)
+	for range 3 {
+		equal(t, "bounded before", c.bounded, false)
+		c.cleared(4)
+		c.hadRoom(3, 10)
+	}
+	equal(t, "slots, with one to test the bound", c.slots(10), 4)
 }

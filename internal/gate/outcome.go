@@ -41,17 +41,17 @@ func (g *Gate) Passed(now time.Time, c *Call, id string) {
 }
 
 // cleared takes a message that the target had room for. If it was refused before, that
-// bounds the calls at once, or else cuts the pace.
+// cuts the pace, unless it shows a bound on calls at once.
 func (g *Gate) cleared(now time.Time, c *Call, r *record) {
 	if r.size != c.messages || !g.pace.heeds(now, r.spell) { // a smaller call may just have left a bad message behind
 		return
 	}
-	rate := min(g.pace.most(), g.unpaced(g.cfg.Slots))
-	if s := g.pace.spell; g.crowd.bounded { // a bound slows only the calls that pass: refusals are quick
-		rate = min(rate, g.unpaced(g.crowd.proven)*s.calls/max(s.taken(), 1))
-	}
-	if !g.crowd.cleared(r.level) {
-		g.pace.cut(now, rate)
+	if g.crowd.cleared(r.level); !g.crowd.bounded {
+		least := floorRate
+		if g.crowd.hinted { // calls must still overlap at times, or a bound could never show
+			least = max(least, g.unpaced(g.crowd.proven)/2)
+		}
+		g.pace.cut(now, min(g.pace.most(), g.unpaced(g.cfg.Slots)), least)
 	}
 	g.pace.newSpell()
 }

@@ -88,8 +88,8 @@ func (p *pace) heeds(now time.Time, in *spell) bool {
 	return news && !p.noise.excuses(now, s)
 }
 
-// cut slows calls that now go at the given rate.
-func (p *pace) cut(now time.Time, rate float64) {
+// cut slows calls that now go at the given rate, to no less than least.
+func (p *pace) cut(now time.Time, rate, least float64) {
 	s, early := p.spell, p.progress < 1.0/3 // early: the rate has climbed under 4% since the last cut
 	// One refusal has cleared. Assume that the others will, less twice what bad messages usually cause.
 	to := s.cut(rate, max(1, s.refused-2*p.bad*s.taken()))
@@ -99,6 +99,6 @@ func (p *pace) cut(now time.Time, rate float64) {
 	if p.haste = min(max(p.haste, 0.5)*rate/to, maxHaste); to == floorRate {
 		p.haste = maxHaste
 	}
-	p.rate = p.noise.cut(now, s, to, early)
+	p.rate = p.noise.cut(now, s, max(to, min(least, rate)), early)
 	p.base, p.progress = p.rate, 0
 }
