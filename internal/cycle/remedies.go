@@ -55,7 +55,8 @@ func (r *remedies) apply(c *call, m *message, f failure) {
 	case keep:
 		r.recorder.messageFailed(r.window.caller, m, cause, keptAttempt)
 		// Lanes that fall due on whole seconds come back in batches, and not with a request each.
-		t := terms{dueAt: later(r.clock.now.Add(delay).Truncate(time.Second), r.clock.now.Add(f.outcome.delay())), wholeRun: f.cut}
+		soonest := r.clock.now.Add(max(f.outcome.delay(), min(delay, f.policy.Delay)))
+		t := terms{dueAt: later(r.clock.now.Add(delay).Truncate(time.Second), soonest), wholeRun: f.cut}
 		if troubled {
 			t = t.after(cause)
 		}

@@ -65,12 +65,12 @@ func (p *pace) started(now time.Time, waited time.Duration) {
 
 // passed takes a call that was not refused. unpaced is the rate that the route could reach.
 func (p *pace) passed(now time.Time, unpaced float64) {
-	since, calls := now.Sub(p.lastPass), time.Duration(max(p.calls, 1))
+	since, calls := now.Sub(p.lastPass), max(p.calls, 1)
 	p.lastPass, p.calls = now, 0
 	// The climb counts the time since the last pass, but at most six calls' share of it. So a few bad
 	// messages do not slow it, and a pace far over the limit does. It also counts at most 400 ms for
 	// each of three calls, or at a low rate cuts would come every few calls.
-	climbed := min(since/calls*min(calls, 6), min(calls, 3)*400*time.Millisecond)
+	climbed := min(since/time.Duration(calls)*time.Duration(min(calls, 6)), time.Duration(min(calls, 3)*400)*time.Millisecond)
 	p.progress += max(p.haste, 1) * float64(climbed) / float64(climbTime)
 	if p.rate == 0 {
 		return
