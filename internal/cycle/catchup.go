@@ -24,7 +24,7 @@ type traffic struct {
 type answer struct {
 	started, hiddenAt, now time.Time
 	short, waited          bool
-	outdated               bool // see [poll]
+	outdated               bool // a FIFO group unlocked while the poll was open
 }
 
 // A catchUp lets arriving messages gather into full batches. A sweep drains what

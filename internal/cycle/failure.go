@@ -21,7 +21,7 @@ type failure struct {
 	policy  retry.Policy
 	message retry.Message
 	id      string
-	share   float64 // of its call, that it and its followers were
+	share   float64 // the fraction of the call's messages that were its lane's
 	tries   int     // its own failures in this cycle, this one included
 	// unfinished is set if the call was cut short, so that its work may be going on,
 	// and cut if it was the run's end that did it.
@@ -53,10 +53,6 @@ func (f failure) decide() (remedy, time.Duration) {
 		return reject, f.usual()
 	}
 	return remedy, delay
-}
-
-func (f failure) lastReceive() bool {
-	return f.policy.MaxReceives > 0 && f.message.Receives >= f.policy.MaxReceives
 }
 
 func (f failure) usual() time.Duration {
@@ -95,7 +91,7 @@ func (f failure) ownFault() (remedy, time.Duration) {
 	if f.outcome.Verdict == Unavailable && asked < f.usual() {
 		asked = 0 // a target's Retry-After is the least wait, and a short one would spend receives in seconds
 	}
-	last := f.lastReceive()
+	last := f.policy.MaxReceives > 0 && f.message.Receives >= f.policy.MaxReceives
 	// A follower spent receives and time while it waited behind another message, so it gets its tries in place.
 	untried := f.laneGoesOn && f.outcome.Verdict == Fail && f.follower && f.tries < min(f.policy.MaxReceives, maxTriesInPlace)
 	switch {

@@ -62,7 +62,7 @@ func (r *remedies) apply(c *call, m *message, f failure) {
 		}
 		r.keeper.keep(l, t, f.policy.Delay)
 	case backOff:
-		if l.moveOn(); m.receives > 1 && !f.lastReceive() {
+		if l.moveOn(); m.receives > 1 && !r.info.lastReceive(m.receives) {
 			booked := c.ticket.Key.BookReturn(r.clock.now, r.clock.now.Sub(c.started), f.share/r.duty)
 			delay = max(delay, f.policy.Within(f.message, booked))
 		}

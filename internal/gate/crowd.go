@@ -7,8 +7,8 @@ const riseAfter, retestAfter = 4, 50
 // A crowd learns how many calls a target takes at once. No rate can stand in for that when calls differ in length.
 type crowd struct {
 	proven  int  // the highest level at which the target has had room
-	hinted  bool // the last refusal to clear was above that
-	bounded bool // so was the one before, which shows that it has no room there
+	hinted  bool // the last refusal to clear was above that level
+	bounded bool // the last two were, so calls are held to that level
 	toRise  int  // calls that must yet pass for the bound to rise
 	// ramp keeps the end of a stall from starting every slot at once. A stall cuts it, and each pass adds one.
 	ramp int

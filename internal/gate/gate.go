@@ -133,8 +133,8 @@ func (g *Gate) Took(now time.Time, messages, retries int, newWait bool) {
 	g.turns.took(retries, newWait)
 }
 
-// BookReturn takes a message that has failed again, in a call that took so long, and that SQS
-// will deliver once more. share is how much of the call to charge it. It returns the least backoff.
+// BookReturn returns the least backoff for a message that has failed again, and that SQS will redeliver.
+// It is charged share times its call's time. share can exceed 1 if runs fill only part of a schedule.
 func (g *Gate) BookReturn(now time.Time, took time.Duration, share float64) time.Duration {
 	return g.turns.bookReturn(now, time.Duration(share*max(float64(took)/float64(g.Slots(g.cfg.Slots)), float64(g.Gap()))))
 }
