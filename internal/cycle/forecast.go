@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 	"time"
-
-	"github.com/poller/poller/internal/gate"
 )
 
 // A load is how a route's slots are being used. A job is what keeps one slot
@@ -40,13 +38,11 @@ func (l load) jobsWanted() float64 {
 
 // A forecast is a run's remaining work, as durations from now.
 type forecast struct {
-	now       time.Time
 	slotsFree []time.Duration // when each slot is free
 	queued    int             // calls that come before the new ones
 	each      time.Duration   // of one call
 	// paceNext and gap are the rate limit's next start and its step.
 	paceNext, gap time.Duration
-	grid          time.Duration // see [gate.Terms]
 	arrival       time.Duration // of the new messages
 	lastStart     time.Duration
 	laneLength    int // how many of the new calls may have to run one after another
@@ -70,16 +66,9 @@ func (f forecast) newCalls(limit int) int {
 		if start > f.lastStart {
 			return max(n-f.queued, 0)
 		}
-		*slot, f.paceNext = start+f.each, f.startAfter(start)
+		*slot, f.paceNext = start+f.each, start+f.gap
 	}
 	return limit
-}
-
-func (f forecast) startAfter(start time.Duration) time.Duration {
-	if f.grid == 0 || f.gap > f.grid {
-		return start + f.gap
-	}
-	return gate.NextOnGrid(f.now.Add(start), f.grid).Sub(f.now)
 }
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }

@@ -1,8 +1,6 @@
 package cycle
 
 import (
-	"time"
-
 	"github.com/poller/poller/internal/deleter"
 	"github.com/poller/poller/internal/gate"
 	"github.com/poller/poller/internal/memory"
@@ -30,11 +28,8 @@ type lookout struct {
 	rejecter  *rejecter
 
 	byteLimit int
-	grid      time.Duration
 	view      snapshot // reused, to spare an allocation in each turn
 }
-
-func (v *lookout) keepTo(grid time.Duration) { v.grid = grid }
 
 // snapshot is good until it is next called.
 func (v *lookout) snapshot() *snapshot {
@@ -45,8 +40,8 @@ func (v *lookout) snapshot() *snapshot {
 		waiting: v.ledger.counts[waiting], unresolved: v.ledger.unresolved(), openCycles: v.ledger.openCycles,
 		heldGroups: len(v.ledger.groups), heldBytes: v.ledger.bytes, unsettled: v.deletes.Retrying() + len(v.rejecter.waiting),
 		callTime: *v.callTime, trip: *v.trip, probing: v.gate.Stalled(), retrying: v.scheduler.retrying(),
-		callSize: v.gate.CallSize(), receiveSize: v.gate.ReceiveSize(), gap: v.gate.Gap(), nextStart: v.gate.NextToPlanFor(v.clock.now),
-		grid: v.grid, handlerTimeout: v.cfg.HandlerTimeout,
+		callSize: v.gate.CallSize(), receiveSize: v.gate.ReceiveSize(), gap: v.gate.Gap(), nextStart: v.gate.StartAt(v.gate.CallSize()),
+		handlerTimeout: v.cfg.HandlerTimeout,
 	}
 	s := &v.view
 	s.keptBytes, s.byteLimit, s.gathers = v.shelf.bytes, v.byteLimit, v.scheduler.gathers

@@ -220,7 +220,6 @@ func (r *run) warnOfDelay() {
 func (r *run) beginPace() {
 	terms := r.route.gate.Begin(r.clock.now, gate.Run{Sharers: r.limits.Sharers, Tick: r.limits.Tick, Interval: r.limits.Interval})
 	r.route.keys.Begin(r.clock.now)
-	r.lookout.keepTo(terms.Grid)
 	switch s := r.lookout.snapshot(); {
 	case terms.NoMessage:
 		r.window.enter(draining, StopIdle)

@@ -47,7 +47,6 @@ type snapshot struct {
 	gathers               bool
 	callSize, receiveSize int
 	gap                   time.Duration // between calls; zero for no limit
-	grid                  time.Duration // see [gate.Terms]
 	nextStart             time.Time
 	handlerTimeout        time.Duration
 }
@@ -73,8 +72,8 @@ func (s *snapshot) forecast(queued int, arrival time.Duration, laneLength int) f
 		last = s.callTime.likely() // no run has room for the margin
 	}
 	f := forecast{
-		now: s.now, queued: queued, each: each, arrival: arrival, laneLength: laneLength,
-		paceNext: max(s.nextStart.Sub(s.now), 0), gap: s.gap, grid: s.grid,
+		queued: queued, each: each, arrival: arrival, laneLength: laneLength,
+		paceNext: max(s.nextStart.Sub(s.now), 0), gap: s.gap,
 		lastStart: s.startWindow(last),
 	}
 	f.slotsFree = make([]time.Duration, s.slots)

@@ -75,7 +75,7 @@ func (w *watcher) end(reason StopReason) {
 		w.heldBack = ""
 	case reason == StopUnavailable && w.heldBack != gate.BySlots:
 		w.heldBack = gate.ByOutage
-	case w.heldBack == "" && w.window.endsBefore(w.gate.NextToPlanFor(w.clock.now)): // the rate ended it early
+	case w.heldBack == "" && w.window.endsBefore(w.gate.StartAt(w.gate.CallSize())): // the rate ended it early
 		w.heldBack = cmp.Or(w.gate.Holds(w.clock.now, 0, 1), gate.ByLimit)
 	}
 	w.recorder.noteStatus(w.status())

@@ -89,15 +89,12 @@ func (g *Gate) Gap() time.Duration {
 }
 
 // StartAt is the earliest that a call of so many messages may start. It may be in the past.
-func (g *Gate) StartAt(messages int) time.Time { return later(g.limit.startAt(messages), g.targetAt()) }
+func (g *Gate) StartAt(messages int) time.Time {
+	return later(g.limit.startAt(messages), g.targetAt(), g.outlook().resumeAt)
+}
 
 // targetAt is the earliest start that the target allows.
 func (g *Gate) targetAt() time.Time { return later(g.quotaAt(), g.pace.next(), g.streak.resumeAt) }
-
-// NextToPlanFor is when a forecast should expect the next start. It leaves out a pause, which a pass would end.
-func (g *Gate) NextToPlanFor(now time.Time) time.Time {
-	return later(g.limit.planned(now), g.quotaAt(), g.pace.next(), g.outlook().resumeAt)
-}
 
 // Slowed reports whether the target holds calls back, or others that share its limit may.
 func (g *Gate) Slowed(now time.Time) bool {

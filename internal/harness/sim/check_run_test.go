@@ -128,7 +128,7 @@ func checkStarts(h *history, r *route) {
 	}
 }
 
-// onGrid says that starts keep to multiples of the rate's gap, as a tick's do at under one a second.
+// onGrid says that the first start waits for a multiple of the rate's gap, as a tick's does at under one a second.
 func (r *route) onGrid() bool { return r.process.Ticks && r.process.gap() > sec }
 
 // tooShortForRate says that the run could end before its turn on the grid, and so may be refused.
@@ -144,9 +144,6 @@ func checkRate(h *history, r *route) {
 		return
 	}
 	gap, catchUp := r.process.gap(), 5*ms // a start may make up for this much lateness
-	if r.onGrid() {
-		catchUp = gap / 10
-	}
 	calls := filter(r.process.calls, func(c *call) bool { return c.route.queue == r.queue })
 	for i := 1; i < len(calls); i++ {
 		earlier, c := calls[i-1], calls[i]

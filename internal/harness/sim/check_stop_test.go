@@ -55,9 +55,6 @@ func (h *history) timeForMore(r *route) time.Duration {
 		poll += longestRetryPause
 	}
 	turn := r.process.gap()
-	if r.onGrid() {
-		turn *= 2 // a start that was late gives up the next
-	}
 	if r.sawTrouble(r.end) {
 		turn = max(turn, slowestLearnedTurn)
 	}
