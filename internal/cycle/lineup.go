@@ -16,7 +16,7 @@ type lineup struct {
 	resting []*lane // are not yet due to retry it
 	// retriedLast gives the next call to a lane that is ready, so that retries get at most half.
 	retriedLast bool
-	// fullAt is when its ready lanes first filled the key's [gate.Ration].
+	// fullAt is when its lanes first filled the key's [gate.Ration].
 	fullAt time.Time
 }
 

@@ -109,7 +109,7 @@ func (u *usher) shed() {
 	for _, held := range u.scheduler.lineups {
 		var extra []*lane
 		most := u.keys.Ration(held.key).Most
-		if len(held.ready) >= most && !held.key.PaceKnown(u.clock.now) {
+		if held.len() >= most && !held.key.PaceKnown(u.clock.now) {
 			held.filled(u.clock.now)
 		}
 		switch {
@@ -215,7 +215,7 @@ func (u *usher) demand() (d demand) {
 		}
 		overflows := u.shelf.backlogs.of(k.Name).oldest() != nil
 		d.noteBacklog(overflows)
-		if (overflows || len(held.ready) >= u.keys.Ration(k).Most) && !held.fullAt.IsZero() && !k.PaceKnown(now) {
+		if (overflows || held.len() >= u.keys.Ration(k).Most) && !held.fullAt.IsZero() && !k.PaceKnown(now) {
 			d.settleUntil(held.fullAt.Add(settleTime))
 		}
 	}

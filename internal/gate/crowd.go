@@ -6,6 +6,7 @@ const riseAfter, retestAfter = 4, 50
 
 // A crowd learns how many calls a target takes at once. No rate can stand in for that when calls differ in length.
 type crowd struct {
+	roomy   int  // calls that were not refused
 	proven  int  // the highest level at which the target has had room
 	hinted  bool // the last refusal to clear was above that level
 	bounded bool // the last two were, so calls are held to that level
@@ -26,7 +27,7 @@ func (c *crowd) slots(all int) int {
 
 // hadRoom takes a call that was not refused, on a route of so many slots.
 func (c *crowd) hadRoom(level, all int) {
-	c.ramp = min(c.ramp+1, 4*all)
+	c.roomy, c.ramp = c.roomy+1, min(c.ramp+1, 4*all)
 	if !c.bounded {
 		c.proven = max(c.proven, level)
 	} else if c.toRise > riseAfter || level > c.proven {

@@ -5,10 +5,11 @@ import (
 	"time"
 )
 
-// passAt has a call pass that was beside the same others from its start to its end.
+// passAt has a call pass while the target takes so many at once.
 func (r *route) passAt(level int) {
 	r.running = level - 1
 	c := r.call(1, level, 5*ms)
+	r.crowd.roomy += level - 1
 	r.Passed(r.now, c, r.fresh())
 	r.running = 0
 }

@@ -60,7 +60,7 @@ type Gate struct {
 // New returns a gate that awaits [Gate.Begin].
 func New(cfg Config) *Gate {
 	return &Gate{
-		cfg: cfg, limit: limit{cfg: cfg}, pace: pace{spell: &spell{}}, crowd: crowd{ramp: cfg.Slots},
+		cfg: cfg, limit: limit{cfg: cfg}, pace: pace{spell: &spell{}}, crowd: crowd{proven: 1, ramp: cfg.Slots},
 		trouble: trouble{outageAt: cfg.OutageFailures}, turns: turns{credit: fullCredit}, records: records{},
 	}
 }
@@ -85,7 +85,7 @@ func (g *Gate) Slots(all int) int { return g.crowd.slots(all) }
 
 // Gap is the time from a full call's start to the next; zero is no limit.
 func (g *Gate) Gap() time.Duration {
-	return max(g.limit.gap, g.pace.gap(), g.streak.gap(), g.outlook().gap)
+	return max(g.limit.gap, g.pace.gap(), g.streak.pause, g.outlook().gap)
 }
 
 // StartAt is the earliest that a call of so many messages may start. It may be in the past.
@@ -103,19 +103,13 @@ func (g *Gate) Slowed(now time.Time) bool {
 
 // MayRetry reports whether a failed message may start a call at a level, and when to ask again.
 // Bad messages use up a target's limit too, and a healthy one beside them might never pass.
-// So in an outage, or after many refusals of suspects, retries start probeGap apart and within safeLevel.
-// A message whose [Verdict] was crowded always keeps within safeLevel.
+// So in an outage, or after many refusals of suspects, retries start probeGap apart and within the proven level.
+// A message whose [Verdict] was crowded always keeps within the proven level.
 func (g *Gate) MayRetry(now time.Time, level int, crowded bool) (may bool, at time.Time) {
 	if g.streak.suspects >= roundRetries || g.streak.down {
 		crowded, at = true, g.lastStart.Add(probeGap)
 	}
-	return !at.After(now) && (!crowded || level <= g.safeLevel()), at
-}
-
-// safeLevel is the proven level, less one for each 30 refusals in a row. The proven level may
-// be too high: a level also counts calls that the target was about to refuse.
-func (g *Gate) safeLevel() int {
-	return max(g.crowd.proven-max(g.streak.suspects, g.streak.calls)/30, 1)
+	return !at.After(now) && (!crowded || level <= g.crowd.proven), at
 }
 
 // RetriesTurn reports whether messages that were put aside may go ahead of new ones that wait.

@@ -6,6 +6,7 @@ import "time"
 type Call struct {
 	started         time.Time
 	messages, level int
+	roomy           int // the crowd's count
 	spell           *spell
 	passed          bool
 	excused         bool  // a refusal of it says nothing of this gate's pace
@@ -22,7 +23,7 @@ func (g *Gate) Started(now time.Time, messages, level int) Call {
 	g.limit.started(now, messages)
 	g.streak.pauseFor(now, g.streak.pause)
 	g.pace.started(now, waited)
-	return Call{started: now, messages: messages, level: level, spell: g.pace.spell, shared: g.member.started(now, messages)}
+	return Call{started: now, messages: messages, level: level, roomy: g.crowd.roomy, spell: g.pace.spell, shared: g.member.started(now, messages)}
 }
 
 // Passed takes a message that succeeded. Report a call's successes before its failures.
@@ -74,7 +75,7 @@ func (g *Gate) callPassed(now time.Time, c *Call) {
 
 // hadRoom takes a call that was not refused. Its level is the lower of those at its start and its end.
 func (g *Gate) hadRoom(now time.Time, c *Call) {
-	g.crowd.hadRoom(min(c.level, g.running+1), g.cfg.Slots)
+	g.crowd.hadRoom(min(c.level, g.running+1, g.crowd.roomy-c.roomy+1), g.cfg.Slots)
 	g.pace.passed(now, g.unpaced(g.cfg.Slots))
 }
 
@@ -131,7 +132,7 @@ func (g *Gate) Failed(now time.Time, c *Call, failures []Failure) []Verdict {
 	verdicts := make([]Verdict, len(failures))
 	for i, f := range failures {
 		r := g.records.open(f.ID)
-		v := Verdict{Failures: r.failures, CallSize: r.most, Crowded: r.suspect && c.level > g.safeLevel(), Ahead: r.failures == 1 || r.shared && r.most > 1}
+		v := Verdict{Failures: r.failures, CallSize: r.most, Crowded: r.suspect && c.level > g.crowd.proven, Ahead: r.failures == 1 || r.shared && r.most > 1}
 		v.Step, v.Rest = g.step(now, f, r, v.Crowded, failures[0].ID)
 		v.Rest, r.backedOff = max(v.Rest, f.RetryAfter), v.Step == Own
 		verdicts[i] = v

@@ -84,7 +84,7 @@ func (p *pace) passed(now time.Time, unpaced float64) {
 // earlier spell has had its cut, and counts only if this spell has met mostly refusals from its start.
 func (p *pace) heeds(now time.Time, in *spell) bool {
 	s := p.spell
-	news := in == s || in != nil && s.paced <= probeGap && s.refused >= max(stallAfter, s.calls/2)
+	news := in == s || in != nil && s.paced <= time.Second/2 && s.refused >= max(stallAfter, s.calls/2)
 	return news && !p.noise.excuses(now, s)
 }
 

@@ -40,7 +40,7 @@ func TestRefusalsThatNeverClearSetNoPace(t *testing.T) {
 				r.passNew(1)
 			}
 		}
-		if r.Learned() != 0 || r.Gap() != 0 {
+		if r.passNew(1); r.Learned() != 0 || r.Gap() != 0 {
 			t.Fatalf("learned %v, with a gap of %v", r.Learned(), r.Gap())
 		}
 	})

@@ -49,18 +49,17 @@ func TestMessageIsNotPutAsideForRefusalsInACrowd(t *testing.T) {
 	equal(t, "may start alone", !r.waits(1, true), true)
 }
 
-func TestProvenLevelIsDoubtedWhileNothingPasses(t *testing.T) {
-	r := newRoute()
-	r.passAt(2)
-	r.refuse("bad")
-	r.passNew(1)
-	for range 30 {
-		r.wait(time.Second)
-		equal(t, "a second call is a crowd", r.waits(2, true), false)
-		r.refuse("bad")
+func TestCallsThatAreAboutToBeRefusedProveNoLevel(t *testing.T) {
+	for refused, mayOverlap := range map[bool]bool{true: false, false: true} {
+		r := newRoute()
+		first, second := r.Started(r.now, 1, 1), r.Started(r.now, 1, 2)
+		r.Started(r.now, 1, 3)
+		r.Ended(r.now, &first, Announcement{})
+		r.Failed(r.now, &first, []Failure{{ID: "a", Messages: 1, Refused: refused}})
+		r.Ended(r.now, &second, Announcement{})
+		r.Passed(r.now, &second, "b")
+		equal(t, "a crowded message may start beside another", !r.waits(2, true), mayOverlap)
 	}
-	r.wait(time.Second)
-	equal(t, "it is in the end", r.waits(2, true), true)
 }
 
 func TestSuspectsThatKeepBeingRefusedAreSpacedOutAtOnce(t *testing.T) {

@@ -10,7 +10,7 @@ const (
 	stallAfter = 3
 	// probeGap is the longest gap between calls that are refused. Longer would be slow
 	// to notice a recovery; shorter would hammer the target.
-	probeGap = time.Second / 2
+	probeGap = time.Second / 3
 	// downAfter outlasts a rate limit that counts in windows of ten seconds.
 	downAfter = 12 * time.Second
 	// Patience is the longest that a run waits for a target that takes nothing.
@@ -55,14 +55,6 @@ func (s *ids) add(most int, more ...string) {
 // paused reports whether the target has asked for more than the usual pause.
 func (s *streak) paused(now time.Time) bool { return s.resumeAt.Sub(now) > time.Second }
 
-// gap is what the pause soon grows to in an outage.
-func (s *streak) gap() time.Duration {
-	if s.down {
-		return probeGap
-	}
-	return 0
-}
-
 // pauseFor uses the wall clock, which runs on while Lambda freezes the process.
 func (s *streak) pauseFor(now time.Time, pause time.Duration) {
 	if pause > 0 {
@@ -70,7 +62,7 @@ func (s *streak) pauseFor(now time.Time, pause time.Duration) {
 	}
 }
 
-func (t *trouble) beginRound(now time.Time) { t.streak.pause, t.round = 0, round{began: now} }
+func (t *trouble) beginRound(now time.Time) { t.round = round{began: now} }
 func (t *trouble) endStreak()               { t.streak = streak{} }
 
 // goDown marks the route as down, because a key is down and no other key has passed meanwhile.
@@ -93,7 +85,7 @@ func (t *trouble) addRefusal(now time.Time, doubts []Failure, ofSuspect bool) {
 	s.calls, s.last, t.round.troubled = s.calls+1, now, true
 	var pause time.Duration
 	if t.Stalled() {
-		s.pause = min(max(now.Sub(later(s.since, t.round.began))/2, minRest), probeGap)
+		s.pause = min(max(s.lasted/2, minRest), probeGap)
 		// A long Retry-After needs more evidence, since a few in a row may be one tenant's.
 		if pause = s.pause; retryAfter <= Patience || len(s.refused) == roundRetries || t.round.taken >= roundMessages && !t.round.passed {
 			pause = max(pause, retryAfter)
