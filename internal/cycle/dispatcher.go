@@ -101,7 +101,7 @@ func (d *dispatcher) next() (*call, *gate.Key) {
 				continue
 			}
 		}
-		c, blocked := s.next(now, u, d.gate.CallSize(), func(l *lane) bool { return d.mayStart(l) && (l.cause == "" || d.mayRetry(l, u.key, level)) })
+		c, blocked := s.next(now, u, d.gate.CallSize(), func(l *lane) bool { return d.mayStart(l) && (l.cause == "" || u.key.MayRetry(level, l.crowded)) })
 		for _, l := range blocked {
 			d.keeper.keep(l, terms{hung: s.busy[l.group]}, d.cfg.RetryDelay)
 		}
@@ -110,12 +110,6 @@ func (d *dispatcher) next() (*call, *gate.Key) {
 		}
 	}
 	return nil, nil
-}
-
-func (d *dispatcher) mayRetry(l *lane, key *gate.Key, level int) bool {
-	may, at := key.MayRetry(d.clock.now, level, l.crowded)
-	d.wakeFor(at)
-	return may
 }
 
 func (d *dispatcher) wakeFor(at time.Time) {

@@ -101,15 +101,10 @@ func (g *Gate) Slowed(now time.Time) bool {
 	return g.Refusing() || g.Down(now) || g.Learned() > 0 || g.quota.size > 0 || g.member != nil
 }
 
-// MayRetry reports whether a failed message may start a call at a level, and when to ask again.
-// Bad messages use up a target's limit too, and a healthy one beside them might never pass.
-// So in an outage, or after many refusals of suspects, retries start probeGap apart and within the proven level.
-// A message whose [Verdict] was crowded always keeps within the proven level.
-func (g *Gate) MayRetry(now time.Time, level int, crowded bool) (may bool, at time.Time) {
-	if g.streak.suspects >= roundRetries || g.streak.down {
-		crowded, at = true, g.lastStart.Add(probeGap)
-	}
-	return !at.After(now) && (!crowded || level <= g.crowd.proven), at
+// MayRetry reports whether a failed message may start a call at a level. While the route crawls, retries go
+// alone, or bad messages might take a healthy one's every try. One whose [Verdict] was crowded keeps to the proven level.
+func (g *Gate) MayRetry(level int, crowded bool) bool {
+	return level == 1 || !g.streak.crawls() && (!crowded || level <= g.crowd.proven)
 }
 
 // RetriesTurn reports whether messages that were put aside may go ahead of new ones that wait.

@@ -54,13 +54,13 @@ func (r *record) fail(now time.Time, passes int) (othersPassed bool) {
 
 func (r *record) failPlainly(now time.Time, passes int) {
 	r.fail(now, passes)
-	r.spell, r.shared, r.kept = nil, false, true
+	r.spell, r.size, r.shared, r.kept = nil, 0, false, true
 }
 
 // refuse takes a refusal of size messages together. whole says that they were all of their call.
 func (r *record) refuse(now time.Time, passes, size int, whole bool) {
-	if !r.suspect && (r.size == 0 || r.kept && !r.shared && passes != r.passes) {
-		r.failures, r.kept = 0, false // earlier failures may have been an outage's, and must not make it a suspect
+	if r.size == 0 || !r.suspect && r.kept && !r.shared && passes != r.passes {
+		r.failures, r.kept, r.suspect = 0, false, false // earlier failures may have been an outage's, and must not make it a suspect
 	}
 	r.apart = r.apart || !whole
 	wasSuspect, wasShared := r.suspect, r.shared

@@ -6,8 +6,7 @@ import (
 )
 
 func (r *route) waits(level int, crowded bool) bool {
-	may, _ := r.MayRetry(r.now, level, crowded)
-	return !may
+	return r.StartAt(1).After(r.now) || !r.MayRetry(level, crowded)
 }
 
 func TestRetriesAreSpacedOutOnlyWhileNothingPasses(t *testing.T) {
@@ -21,8 +20,8 @@ func TestRetriesAreSpacedOutOnlyWhileNothingPasses(t *testing.T) {
 	}
 	equal(t, "held after a call", r.waits(1, false), true)
 	r.wait(time.Second)
-	equal(t, "held at the proven level", r.waits(2, false), false)
-	equal(t, "held above it", r.waits(3, false), true)
+	equal(t, "held alone", r.waits(1, false), false)
+	equal(t, "held beside another", r.waits(2, false), true)
 	r.passNew(1)
 	equal(t, "held once a call has passed", r.waits(3, false), false)
 }

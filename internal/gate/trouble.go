@@ -52,6 +52,9 @@ func (s *ids) add(most int, more ...string) {
 	}
 }
 
+// crawls reports whether calls are held probeGap apart: in an outage, or after many refusals of suspects.
+func (s *streak) crawls() bool { return s.down || s.suspects >= roundRetries }
+
 // paused reports whether the target has asked for more than the usual pause.
 func (s *streak) paused(now time.Time) bool { return s.resumeAt.Sub(now) > time.Second }
 
@@ -74,25 +77,25 @@ func (t *trouble) addRefusal(now time.Time, doubts []Failure, ofSuspect bool) {
 	if t.round.refused = true; ofSuspect {
 		s.suspects++
 	}
-	if len(doubts) == 0 {
-		return
-	}
 	for _, f := range doubts {
 		retryAfter = max(retryAfter, f.RetryAfter)
 		s.refused.add(roundRetries, f.ID)
 	}
-	s.since, s.lasted = cmp.Or(s.since, now), s.lasted+now.Sub(later(cmp.Or(s.last, now), t.round.began))
-	s.calls, s.last, t.round.troubled = s.calls+1, now, true
-	var pause time.Duration
-	if t.Stalled() {
-		s.pause = min(max(s.lasted/2, minRest), probeGap)
-		// A long Retry-After needs more evidence, since a few in a row may be one tenant's.
-		if pause = s.pause; retryAfter <= Patience || len(s.refused) == roundRetries || t.round.taken >= roundMessages && !t.round.passed {
-			pause = max(pause, retryAfter)
-		}
-		s.pauseFor(now, pause)
+	if len(doubts) > 0 {
+		s.since, s.lasted = cmp.Or(s.since, now), s.lasted+now.Sub(later(cmp.Or(s.last, now), t.round.began))
+		s.calls, s.last, t.round.troubled = s.calls+1, now, true
 	}
-	s.down = s.down || s.lasted >= downAfter || s.lasted+pause > Patience
+	if s.crawls() {
+		s.pause = probeGap
+	} else if t.Stalled() {
+		s.pause = min(max(s.lasted/2, minRest), probeGap)
+	}
+	// A long Retry-After needs more evidence, since a few in a row may be one tenant's.
+	if !t.Stalled() || retryAfter > Patience && len(s.refused) < roundRetries && (t.round.taken < roundMessages || t.round.passed) {
+		retryAfter = 0
+	}
+	s.pauseFor(now, max(s.pause, retryAfter))
+	s.down = s.down || s.lasted >= downAfter || s.lasted+retryAfter > Patience
 }
 
 // addFailure takes a message that failed in another way.
