@@ -6,7 +6,7 @@ const riseAfter, retestAfter = 4, 50
 
 // A crowd learns how many calls a target takes at once. No rate can stand in for that when calls differ in length.
 type crowd struct {
-	roomy   int  // calls that were not refused
+	roomy   int  // counts the calls for which the target had room
 	proven  int  // the highest level at which the target has had room
 	hinted  bool // the last refusal to clear was above that level
 	bounded bool // the last two were, so calls are held to that level
@@ -25,7 +25,7 @@ func (c *crowd) slots(all int) int {
 	return min(all, max(c.ramp, 1))
 }
 
-// hadRoom takes a call that was not refused, on a route of so many slots.
+// hadRoom takes a call for which the target had room, on a route of so many slots.
 func (c *crowd) hadRoom(level, all int) {
 	c.roomy, c.ramp = c.roomy+1, min(c.ramp+1, 4*all)
 	if !c.bounded {

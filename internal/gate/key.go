@@ -3,7 +3,7 @@ package gate
 import "time"
 
 const (
-	// A key is slow if its calls take longer than slowCall.
+	// A call is slow if it takes longer than slowCall, and so is a key whose calls usually do.
 	slowCall = time.Second
 	// untimedTurn stands in for the time between a key's starts, until a call of it has ended.
 	untimedTurn = 250 * time.Millisecond

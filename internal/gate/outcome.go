@@ -6,7 +6,7 @@ import "time"
 type Call struct {
 	started         time.Time
 	messages, level int
-	roomy           int // the crowd's count
+	roomy           int // [crowd.roomy], as it started
 	spell           *spell
 	passed          bool
 	excused         bool  // a refusal of it says nothing of this gate's pace
@@ -73,11 +73,15 @@ func (g *Gate) callPassed(now time.Time, c *Call) {
 	g.endStreak()
 }
 
-// hadRoom takes a call that was not refused. Its level is the lower of those at its start and its end.
+// hadRoom takes a call that was not refused.
 func (g *Gate) hadRoom(now time.Time, c *Call) {
-	g.crowd.hadRoom(min(c.level, g.running+1, g.crowd.roomy-c.roomy+1), g.cfg.Slots)
+	g.crowd.hadRoom(g.proves(c), g.cfg.Slots)
 	g.pace.passed(now, g.unpaced(g.cfg.Slots))
 }
+
+// proves is the level that a call shows the target to have room for. The calls beside it may have been
+// on their way to a refusal. So it counts no more of them than have ended with room since it started.
+func (g *Gate) proves(c *Call) int { return min(c.level, g.running+1, g.crowd.roomy-c.roomy+1) }
 
 // A Failure is the first message of its FIFO group to fail in a call, other than permanently.
 type Failure struct {
@@ -132,7 +136,7 @@ func (g *Gate) Failed(now time.Time, c *Call, failures []Failure) []Verdict {
 	verdicts := make([]Verdict, len(failures))
 	for i, f := range failures {
 		r := g.records.open(f.ID)
-		v := Verdict{Failures: r.failures, CallSize: r.most, Crowded: r.suspect && c.level > g.crowd.proven, Ahead: r.failures == 1 || r.shared && r.most > 1}
+		v := Verdict{Failures: r.failures, CallSize: r.most, Crowded: r.suspect && c.level > g.safeLevel(), Ahead: r.failures == 1 || r.shared && r.most > 1}
 		v.Step, v.Rest = g.step(now, f, r, v.Crowded, failures[0].ID)
 		v.Rest, r.backedOff = max(v.Rest, f.RetryAfter), v.Step == Own
 		verdicts[i] = v
@@ -143,7 +147,11 @@ func (g *Gate) Failed(now time.Time, c *Call, failures []Failure) []Verdict {
 // countRefusal takes a call in which so many messages were refused. It is one refusal.
 func (g *Gate) countRefusal(now time.Time, c *Call, failures []Failure, size int) {
 	level := max(c.level, g.lastLevel) // a call that started after it may have reached the target first
-	explained := c.excused || failures[0].Cut || g.crowd.explains(level)
+	slow := now.Sub(c.started) > slowCall
+	if slow && !c.passed && !g.Down(now) { // a bound says no at once, so this call had room
+		g.crowd.hadRoom(g.proves(c), g.cfg.Slots)
+	}
+	explained := c.excused || failures[0].Cut || !slow && g.crowd.explains(level)
 	if !explained {
 		c.spell.refused++
 	}

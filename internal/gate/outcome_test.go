@@ -120,6 +120,7 @@ func TestStallBecomesAnOutageAndBoundsTheRun(t *testing.T) {
 	equal(t, "room left", r.Room(r.now, 10).Messages, 0)
 	r.wait(time.Minute)
 	r.Begin(r.now, Run{})
+	equal(t, "gap in the next run", r.Gap(), probeGap)
 	equal(t, "room in the next run", r.Room(r.now, 10).Messages, 40)
 	r.fail(Failure{ID: r.fresh()})
 	equal(t, "room once calls fail in another way", r.Room(r.now, 10).Messages, 400)

@@ -60,7 +60,7 @@ func (r *record) failPlainly(now time.Time, passes int) {
 // refuse takes a refusal of size messages together. whole says that they were all of their call.
 func (r *record) refuse(now time.Time, passes, size int, whole bool) {
 	if r.size == 0 || !r.suspect && r.kept && !r.shared && passes != r.passes {
-		r.failures, r.kept, r.suspect = 0, false, false // earlier failures may have been an outage's, and must not make it a suspect
+		r.failures, r.kept, r.suspect = 0, false, false // plain failures, or an outage's refusals, say nothing of this one
 	}
 	r.apart = r.apart || !whole
 	wasSuspect, wasShared := r.suspect, r.shared

@@ -20,8 +20,8 @@ func TestRetriesAreSpacedOutOnlyWhileNothingPasses(t *testing.T) {
 	}
 	equal(t, "held after a call", r.waits(1, false), true)
 	r.wait(time.Second)
-	equal(t, "held alone", r.waits(1, false), false)
-	equal(t, "held beside another", r.waits(2, false), true)
+	equal(t, "held at the proven level", r.waits(2, false), false)
+	equal(t, "held above it", r.waits(3, false), true)
 	r.passNew(1)
 	equal(t, "held once a call has passed", r.waits(3, false), false)
 }
@@ -48,17 +48,43 @@ func TestMessageIsNotPutAsideForRefusalsInACrowd(t *testing.T) {
 	equal(t, "may start alone", !r.waits(1, true), true)
 }
 
-func TestCallsThatAreAboutToBeRefusedProveNoLevel(t *testing.T) {
-	for refused, mayOverlap := range map[bool]bool{true: false, false: true} {
+func TestProvenLevelIsDoubtedWhileNothingPasses(t *testing.T) {
+	r := newRoute()
+	r.passAt(2)
+	r.refuse("bad")
+	r.passNew(1)
+	for range 30 {
+		r.wait(time.Second)
+		equal(t, "a second call is a crowd", r.waits(2, true), false)
+		r.refuse("bad")
+	}
+	r.wait(time.Second)
+	equal(t, "it is in the end", r.waits(2, true), true)
+}
+
+func TestQuickRefusalBesideACallProvesNoLevel(t *testing.T) {
+	for takes, mayOverlap := range map[time.Duration]bool{50 * ms: false, 5 * time.Second: true} {
 		r := newRoute()
 		first, second := r.Started(r.now, 1, 1), r.Started(r.now, 1, 2)
 		r.Started(r.now, 1, 3)
+		r.wait(takes)
 		r.Ended(r.now, &first, Announcement{})
-		r.Failed(r.now, &first, []Failure{{ID: "a", Messages: 1, Refused: refused}})
+		r.Failed(r.now, &first, []Failure{{ID: "a", Messages: 1, Refused: true}})
 		r.Ended(r.now, &second, Announcement{})
 		r.Passed(r.now, &second, "b")
-		equal(t, "a crowded message may start beside another", !r.waits(2, true), mayOverlap)
+		equal(t, "a crowded message may start beside another", r.MayRetry(2, true), mayOverlap)
 	}
+}
+
+func TestSuspectOfPlainFailuresIsRetriedInPlaceOnceRefused(t *testing.T) {
+	r := newRoute()
+	r.refuse("a")
+	for range 2 * triesInPlace {
+		r.passNew(1)
+		r.fail(Failure{ID: "a"})
+	}
+	r.passNew(1)
+	equal(t, "step", r.refuse("a").Step, Again)
 }
 
 func TestSuspectsThatKeepBeingRefusedAreSpacedOutAtOnce(t *testing.T) {

@@ -8,8 +8,7 @@ import (
 const (
 	// It takes stallAfter different messages to hold up others: one or two may be bad.
 	stallAfter = 3
-	// probeGap is the longest gap between calls that are refused. Longer would be slow
-	// to notice a recovery; shorter would hammer the target.
+	// probeGap is the longest gap between calls that are refused. It lets a run try roundMessages within its Patience.
 	probeGap = time.Second / 3
 	// downAfter outlasts a rate limit that counts in windows of ten seconds.
 	downAfter = 12 * time.Second

@@ -56,9 +56,10 @@ func checkNotKeptForEver(h *history, r *route) {
 	}
 	for _, d := range r.deliveries {
 		if renewals := filter(d.renewals(), func(e entry) bool { return e.route == r }); len(renewals) > 0 {
-			last := renewals[len(renewals)-1]
-			troubled := slices.ContainsFunc(r.calls, func(c *call) bool { return !c.accepted() && d.changes[d.parking()].start.before(c.start) })
-			if kept := last.start.at - d.changes[d.parking()].start.at; !troubled && kept > max(longestBackoff, d.visibility)+2*time.Minute {
+			parked := d.changes[d.parking()].start
+			kept := renewals[len(renewals)-1].start.at - parked.at
+			troubled := func(c *call) bool { return parked.before(c.start) && !c.accepted() }
+			if kept > max(longestBackoff, d.visibility)+2*time.Minute && !slices.ContainsFunc(r.calls, troubled) {
 				h.violate("kept is resumed", "%v kept %v for %v without a try", r, d.message, kept)
 			}
 		}

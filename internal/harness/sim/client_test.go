@@ -167,7 +167,7 @@ func (c client) resume(m *message) {
 		c.violate("kept is confirmed", "%v was resumed at %v, with no word from SQS", m, c.now().at)
 	}
 	if kept != nil {
-		d := &delivery{message: m, handle: kept.handle, cycle: by.request, receiveCount: kept.receiveCount, visibility: by.hide, kept: kept}
+		d := &delivery{message: m, handle: kept.handle, cycle: by.request, receiveCount: kept.receiveCount, visibility: by.hide, kept: kept, first: kept.receipt()}
 		kept.resumption, c.byHandle[d.handle] = d, d
 		d.record()
 	}

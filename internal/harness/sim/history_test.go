@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -188,15 +189,11 @@ type delivery struct {
 	visibility       time.Duration
 	// The deliveries before and after it with the same handle, or nil.
 	kept, resumption *delivery
+	first            *delivery // with the same handle, or nil if that is this one
 }
 
 // receipt is the delivery that got the handle.
-func (d *delivery) receipt() *delivery {
-	if d.kept == nil {
-		return d
-	}
-	return d.kept.receipt()
-}
+func (d *delivery) receipt() *delivery { return cmp.Or(d.first, d) }
 
 // expiry is when the delivery's visibility timeout ends, by the changes that
 // SQS had applied before a time.
