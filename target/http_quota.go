@@ -65,6 +65,9 @@ func (qs quotas) forbidCalls() bool {
 func readQuotas(header http.Header, now time.Time) quotas {
 	qs := readRateLimit(header, now)
 	for _, d := range dialects {
+		if header[d.remaining] == nil { // as in most answers; Get costs several times as much
+			continue
+		}
 		remaining, ok := parseRemaining(header.Get(d.remaining))
 		if !ok || d.tokens && remaining > 0 {
 			continue

@@ -97,7 +97,9 @@ func (d *dispatcher) next() (*call, *gate.Key) {
 		level := len(s.calls) + 1
 		if d.keys.Keyed() {
 			if level = u.key.Running() + 1; !s.mayStart(now, u.key) {
-				d.wakeFor(u.key.StartAt(1))
+				if at := u.key.StartAt(1); at.After(now) {
+					d.clock.wakeAt(at)
+				}
 				continue
 			}
 		}
@@ -110,12 +112,6 @@ func (d *dispatcher) next() (*call, *gate.Key) {
 		}
 	}
 	return nil, nil
-}
-
-func (d *dispatcher) wakeFor(at time.Time) {
-	if at.After(d.clock.now) {
-		d.clock.wakeAt(at)
-	}
 }
 
 func (d *dispatcher) gathering() gathering {

@@ -42,7 +42,7 @@ type run struct {
 // newRun gives each stage the parts that it works with.
 func newRun(ctx context.Context, rt *Route, limits Limits) *run {
 	cfg, clock, info := &rt.cfg, newClock(), &rt.info
-	ledger := newLedger(cfg.Queue.FIFO())
+	ledger, duty := newLedger(cfg.Queue.FIFO()), limits.duty(clock.now)
 	limits.CallLimit = cmp.Or(cfg.HandlerTimeout, limits.CallLimit)
 	window := newWindow(ctx, clock.now, limits, func() bool { return ledger.unresolved() > 0 })
 	requests := &requests{
@@ -62,7 +62,7 @@ func newRun(ctx context.Context, rt *Route, limits Limits) *run {
 	r.rejecter = &rejecter{settler: r.settler}
 	r.keeper = &keeper{
 		cfg: cfg, clock: clock, window: window, requests: requests, info: info, gate: rt.gate, keys: rt.keys,
-		ledger: ledger, shelf: rt.shelf, recorder: rt.recorder, settler: r.settler, endless: limits.Endless, duty: limits.duty(clock.now),
+		ledger: ledger, shelf: rt.shelf, recorder: rt.recorder, settler: r.settler, endless: limits.Endless, duty: duty,
 		onRelease: func() { r.planner.lookAgain(clock.now) },
 	}
 	r.usher = &usher{
@@ -95,7 +95,7 @@ func newRun(ctx context.Context, rt *Route, limits Limits) *run {
 		judge: &judge{cfg: cfg, clock: clock, window: window, info: info, keys: rt.keys, recorder: rt.recorder},
 		remedies: &remedies{
 			clock: clock, window: window, requests: requests, info: info, ledger: ledger,
-			recorder: rt.recorder, settler: r.settler, rejecter: r.rejecter, keeper: r.keeper, duty: limits.duty(clock.now),
+			recorder: rt.recorder, settler: r.settler, rejecter: r.rejecter, keeper: r.keeper, duty: duty,
 		},
 	}
 
