@@ -74,10 +74,20 @@ func (t *tripTimer) observe(took time.Duration) {
 // forget drops what has been timed.
 func (t *tripTimer) forget() { t.estimate = estimate{} }
 
-// guessFrom takes a read of the attributes, and caps it: it may include a handshake, a lookup and retries.
-func (t *tripTimer) guessFrom(took time.Duration) {
-	const maxGuess = 50 * time.Millisecond
-	t.guess = min(took, maxGuess)
+// maxGuess caps a read of the attributes, which may include a handshake, a lookup and retries.
+const maxGuess = 50 * time.Millisecond
+
+func (t *tripTimer) guessFrom(took time.Duration) { t.guess = min(took, maxGuess) }
+
+// observePoll takes a poll that brought so many messages, unless it may have waited for them.
+func (t *tripTimer) observePoll(took time.Duration, messages int) {
+	mayHaveWaited := messages == 1
+	if !t.known() { // a first sample is wanted, unless it is far slower than the read of the attributes
+		mayHaveWaited = t.guess < maxGuess && took > t.slowPollThreshold()
+	}
+	if !mayHaveWaited {
+		t.observe(took)
+	}
 }
 
 func (t *tripTimer) usual() time.Duration { return cmp.Or(t.mean, t.guess) }

@@ -220,9 +220,8 @@ func (r *receiver) open(p *poll, got haul) {
 	for _, l := range displaced { // the receive may just have overtaken the delete's answer
 		r.planner.laneLeft(l)
 	}
-	prompt := r.planner.found(r.lookout.snapshot(), p, c, result)
-	if prompt && (len(raws) > 1 || !r.trip.known()) { // a lone message may have arrived during the poll
-		r.trip.observe(took)
+	if prompt := r.planner.found(r.lookout.snapshot(), p, c, result); prompt {
+		r.trip.observePoll(took, len(raws))
 	}
 	r.intake.lose(displaced)
 	r.intake.admit(c, unmatched)
