@@ -123,6 +123,7 @@ func TestStallBecomesAnOutageAndBoundsTheRun(t *testing.T) {
 	equal(t, "gap in the next run", r.Gap(), probeGap)
 	equal(t, "room in the next run", r.Room(r.now, 10).Messages, 40)
 	r.fail(Failure{ID: r.fresh()})
+	equal(t, "gap once calls fail in another way", r.Gap(), 0)
 	equal(t, "room once calls fail in another way", r.Room(r.now, 10).Messages, 400)
 	r.refuse(r.fresh())
 	equal(t, "room after another refusal", r.Room(r.now, 10).Messages, 40)

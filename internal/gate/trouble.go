@@ -84,7 +84,7 @@ func (t *trouble) addRefusal(now time.Time, doubts []Failure, ofSuspect bool) {
 		s.since, s.lasted = cmp.Or(s.since, now), s.lasted+now.Sub(later(cmp.Or(s.last, now), t.round.began))
 		s.calls, s.last, t.round.troubled = s.calls+1, now, true
 	}
-	if s.crawls() {
+	if s.crawls() && !t.keyed { // with keys, only the key crawls
 		s.pause = probeGap
 	} else if t.Stalled() {
 		s.pause = min(max(s.lasted/2, minRest), probeGap)
@@ -97,9 +97,9 @@ func (t *trouble) addRefusal(now time.Time, doubts []Failure, ofSuspect bool) {
 	s.down = s.down || s.lasted >= downAfter || s.lasted+retryAfter > Patience
 }
 
-// addFailure takes a message that failed in another way.
+// addFailure takes a message that failed in another way. The target had room for it, so calls need not pause.
 func (t *trouble) addFailure(now time.Time, f Failure, castsDoubt bool) {
-	if t.round.answered = true; !castsDoubt {
+	if t.round.answered, t.streak.pause = true, 0; !castsDoubt {
 		return
 	}
 	t.streak.failedAt, t.round.troubled = cmp.Or(t.streak.failedAt, now), true
