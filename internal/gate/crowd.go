@@ -39,6 +39,13 @@ func (c *crowd) hadRoom(level, all int) {
 
 func (c *crowd) stalled() { c.ramp /= 4 }
 
+// recovered takes the end of an outage, whose plain failures may have seemed to prove any level.
+func (c *crowd) recovered() {
+	if !c.bounded {
+		c.proven = 1
+	}
+}
+
 // explains takes a refusal, and reports whether the bound accounts for it.
 func (c *crowd) explains(level int) (above bool) {
 	if above = c.bounded && level > c.proven; above {

@@ -60,7 +60,7 @@ type Gate struct {
 // New returns a gate that awaits [Gate.Begin].
 func New(cfg Config) *Gate {
 	return &Gate{
-		cfg: cfg, limit: limit{cfg: cfg}, pace: pace{spell: &spell{}}, crowd: crowd{ramp: cfg.Slots},
+		cfg: cfg, limit: limit{cfg: cfg}, pace: pace{spell: &spell{}}, crowd: crowd{proven: 1, ramp: cfg.Slots},
 		trouble: trouble{outageAt: cfg.OutageFailures}, turns: turns{credit: fullCredit}, records: records{},
 	}
 }
@@ -101,15 +101,10 @@ func (g *Gate) Slowed(now time.Time) bool {
 	return g.Refusing() || g.Down(now) || g.Learned() > 0 || g.quota.size > 0 || g.member != nil
 }
 
-// MayRetry reports whether a failed message may start a call at a level. It keeps to safeLevel if its [Verdict]
+// MayRetry reports whether a failed message may start a call at a level. It keeps to the proven level if its [Verdict]
 // was crowded. So does every retry while the route crawls, or bad messages could take all the target's places.
 func (g *Gate) MayRetry(level int, crowded bool) bool {
-	return level <= g.safeLevel() || !crowded && !g.streak.crawls()
-}
-
-// safeLevel is the proven level, less one for each 30 refusals in a row: the target may have changed since.
-func (g *Gate) safeLevel() int {
-	return max(g.crowd.proven-max(g.streak.suspects, g.streak.calls)/30, 1)
+	return level <= g.crowd.proven || !crowded && !g.streak.crawls()
 }
 
 // RetriesTurn reports whether messages that were put aside may go ahead of new ones that wait.

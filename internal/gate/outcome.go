@@ -6,7 +6,7 @@ import "time"
 type Call struct {
 	started         time.Time
 	messages, level int
-	roomy           int // [crowd.roomy], as it started
+	roomy           int // the crowd's count, at its start
 	spell           *spell
 	passed          bool
 	excused         bool  // a refusal of it says nothing of this gate's pace
@@ -66,6 +66,7 @@ func (g *Gate) callPassed(now time.Time, c *Call) {
 	g.hadRoom(now, c)
 	if g.Down(now) { // an outage says nothing of the pace
 		g.recoveredAt = now
+		g.crowd.recovered()
 		g.pace.newSpell()
 	} else if g.Stalled() && g.turns.credit > 0 { // with no credit, the stall was likely a row of bad messages
 		g.crowd.stalled()
@@ -79,8 +80,8 @@ func (g *Gate) hadRoom(now time.Time, c *Call) {
 	g.pace.passed(now, g.unpaced(g.cfg.Slots))
 }
 
-// proves is the level that a call shows the target to have room for. The calls beside it may have been
-// on their way to a refusal. So it counts no more of them than have ended with room since it started.
+// proves is the level at which a call shows that the target has room. The calls beside it may be about to be
+// refused, so they count only up to the number for which the target has had room since it started.
 func (g *Gate) proves(c *Call) int { return min(c.level, g.running+1, g.crowd.roomy-c.roomy+1) }
 
 // A Failure is the first message of its FIFO group to fail in a call, other than permanently.
@@ -136,7 +137,7 @@ func (g *Gate) Failed(now time.Time, c *Call, failures []Failure) []Verdict {
 	verdicts := make([]Verdict, len(failures))
 	for i, f := range failures {
 		r := g.records.open(f.ID)
-		v := Verdict{Failures: r.failures, CallSize: r.most, Crowded: r.suspect && c.level > g.safeLevel(), Ahead: r.failures == 1 || r.shared && r.most > 1}
+		v := Verdict{Failures: r.failures, CallSize: r.most, Crowded: r.suspect && c.level > g.crowd.proven, Ahead: r.failures == 1 || r.shared && r.most > 1}
 		v.Step, v.Rest = g.step(now, f, r, v.Crowded, failures[0].ID)
 		v.Rest, r.backedOff = max(v.Rest, f.RetryAfter), v.Step == Own
 		verdicts[i] = v

@@ -127,6 +127,8 @@ func TestStallBecomesAnOutageAndBoundsTheRun(t *testing.T) {
 	equal(t, "room once calls fail in another way", r.Room(r.now, 10).Messages, 400)
 	r.refuse(r.fresh())
 	equal(t, "room after another refusal", r.Room(r.now, 10).Messages, 40)
+	r.fail(Failure{ID: r.fresh()})
+	equal(t, "room after another failure", r.Room(r.now, 10).Messages, 400)
 	r.passNew(1)
 	equal(t, "after a pass", [2]int{r.Room(r.now, 10).Messages, r.Slots(10)}, [2]int{math.MaxInt32, 10})
 }

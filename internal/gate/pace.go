@@ -81,7 +81,7 @@ func (p *pace) passed(now time.Time, unpaced float64) {
 }
 
 // heeds reports whether to act on a refusal that has cleared. One from this spell counts. One from an
-// earlier spell has had its cut, and counts only if this spell has met mostly refusals from its start.
+// earlier spell has had its cut, and counts only if this spell has just begun, and has met mostly refusals.
 func (p *pace) heeds(now time.Time, in *spell) bool {
 	s := p.spell
 	news := in == s || in != nil && s.paced <= time.Second/2 && s.refused >= max(stallAfter, s.calls/2)

@@ -33,7 +33,7 @@ type record struct {
 	// backedOff says that SQS will deliver it again, so that its retry costs no credit and earns none.
 	backedOff bool
 
-	size   int  // how many messages were refused together, the last time
+	size   int  // how many messages were refused together in its last failure; 0 if that was no refusal
 	most   int  // how many its next call may hold
 	shared bool // that refusal may have been another message's fault
 	apart  bool // it was once refused while others in its call were not
@@ -60,7 +60,7 @@ func (r *record) failPlainly(now time.Time, passes int) {
 // refuse takes a refusal of size messages together. whole says that they were all of their call.
 func (r *record) refuse(now time.Time, passes, size int, whole bool) {
 	if r.size == 0 || !r.suspect && r.kept && !r.shared && passes != r.passes {
-		r.failures, r.kept, r.suspect = 0, false, false // plain failures, or an outage's refusals, say nothing of this one
+		r.failures, r.kept, r.suspect = 0, false, false // plain failures and an outage's refusals must not make it a suspect
 	}
 	r.apart = r.apart || !whole
 	wasSuspect, wasShared := r.suspect, r.shared

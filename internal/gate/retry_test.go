@@ -48,18 +48,15 @@ func TestMessageIsNotPutAsideForRefusalsInACrowd(t *testing.T) {
 	equal(t, "may start alone", !r.waits(1, true), true)
 }
 
-func TestProvenLevelIsDoubtedWhileNothingPasses(t *testing.T) {
+func TestLevelMustBeProvenAgainAfterAnOutage(t *testing.T) {
 	r := newRoute()
-	r.passAt(2)
-	r.refuse("bad")
-	r.passNew(1)
-	for range 30 {
-		r.wait(time.Second)
-		equal(t, "a second call is a crowd", r.waits(2, true), false)
-		r.refuse("bad")
+	r.passAt(5)
+	equal(t, "a crowded message may start beside another", r.MayRetry(2, true), true)
+	for !r.Down(r.now) {
+		r.fail(Failure{ID: r.fresh()})
 	}
-	r.wait(time.Second)
-	equal(t, "it is in the end", r.waits(2, true), true)
+	r.passNew(1)
+	equal(t, "after an outage", r.MayRetry(2, true), false)
 }
 
 func TestQuickRefusalBesideACallProvesNoLevel(t *testing.T) {

@@ -19,7 +19,7 @@ const (
 // or for roundTime of an endless one.
 type round struct {
 	began           time.Time
-	passed, refused bool // a call has passed; a call has been refused
+	passed, refused bool // a call has passed; the last to fail was refused
 	answered        bool // a call has ended other than by a refusal
 	troubled        bool // a failure may have been the target's
 	taken, retried  int  // messages, since a call last passed

@@ -89,8 +89,9 @@ func (t *trouble) addRefusal(now time.Time, doubts []Failure, ofSuspect bool) {
 	} else if t.Stalled() {
 		s.pause = min(max(s.lasted/2, minRest), probeGap)
 	}
-	// A long Retry-After needs more evidence, since a few in a row may be one tenant's.
-	if !t.Stalled() || retryAfter > Patience && len(s.refused) < roundRetries && (t.round.taken < roundMessages || t.round.passed) {
+	// A Retry-After pauses others only in a stall. A long one needs more evidence, since a few in a row may be one tenant's.
+	sure := len(s.refused) == roundRetries || t.round.taken >= roundMessages && !t.round.passed
+	if !t.Stalled() || retryAfter > Patience && !sure {
 		retryAfter = 0
 	}
 	s.pauseFor(now, max(s.pause, retryAfter))
@@ -99,7 +100,7 @@ func (t *trouble) addRefusal(now time.Time, doubts []Failure, ofSuspect bool) {
 
 // addFailure takes a message that failed in another way. The target had room for it, so calls need not pause.
 func (t *trouble) addFailure(now time.Time, f Failure, castsDoubt bool) {
-	if t.round.answered, t.streak.pause = true, 0; !castsDoubt {
+	if t.round.answered, t.round.refused, t.streak.pause = true, false, 0; !castsDoubt {
 		return
 	}
 	t.streak.failedAt, t.round.troubled = cmp.Or(t.streak.failedAt, now), true
