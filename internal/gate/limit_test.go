@@ -115,6 +115,15 @@ func TestSlowRateHoldsAcrossColdProcesses(t *testing.T) {
 	}
 }
 
+func TestLateStartAtASlowRateIsFollowedByOneSpacing(t *testing.T) {
+	const spacing = 20 * time.Second
+	g := New(Config{Spacing: spacing, ReceiveSize: 10, CallSize: 1})
+	g.Begin(t0.Add(ms), Run{Tick: t0, Interval: time.Minute})
+	equal(t, "first start", g.StartAt(1).Sub(t0), spacing)
+	g.Started(t0.Add(25*time.Second), 1, 1)
+	between(t, "second start", g.StartAt(1).Sub(t0), 45*time.Second-Slack, 45*time.Second)
+}
+
 func TestRepeatedTickGetsNoSecondMessage(t *testing.T) {
 	g, run := New(Config{Spacing: time.Minute, ReceiveSize: 10, CallSize: 1}), Run{Tick: t0, Interval: time.Minute}
 	if first, second := g.Begin(t0, run), g.Begin(t0.Add(time.Second), run); !first.OneMessage || !second.NoMessage {

@@ -98,3 +98,16 @@ func TestSuspectsThatKeepBeingRefusedAreSpacedOutAtOnce(t *testing.T) {
 	}
 	equal(t, "held", r.waits(1, false), true)
 }
+
+func TestRouteWithKeysDoesNotCrawl(t *testing.T) {
+	for keyed, gap := range map[bool]time.Duration{false: probeGap, true: 0} {
+		r := newRoute()
+		r.keyed = keyed
+		r.refuse("bad")
+		r.passNew(1)
+		for range roundRetries {
+			r.refuse("bad")
+		}
+		equal(t, "gap", r.Gap(), gap)
+	}
+}
