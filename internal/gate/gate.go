@@ -101,8 +101,9 @@ func (g *Gate) Slowed(now time.Time) bool {
 	return g.Refusing() || g.Down(now) || g.Learned() > 0 || g.quota.size > 0 || g.member != nil
 }
 
-// MayRetry reports whether a failed message may start a call at a level. It keeps to the proven level if its [Verdict]
-// was crowded. So does every retry while the route crawls, or bad messages could take all the target's places.
+// MayRetry reports whether a failed message may start a call at a level. One whose [Verdict] was crowded
+// must keep to the proven level. While nothing passes for long (see [streak.crawls]), every retry must.
+// Otherwise bad messages could fill the target whenever a healthy one is tried.
 func (g *Gate) MayRetry(level int, crowded bool) bool {
 	return level <= g.crowd.proven || !crowded && !g.streak.crawls()
 }

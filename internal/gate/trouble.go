@@ -100,7 +100,8 @@ func (t *trouble) addRefusal(now time.Time, doubts []Failure, ofSuspect bool) {
 
 // addFailure takes a message that failed in another way. The target had room for it, so calls need not pause.
 func (t *trouble) addFailure(now time.Time, f Failure, castsDoubt bool) {
-	if t.round.answered, t.round.refused, t.streak.pause = true, false, 0; !castsDoubt {
+	t.round.answered, t.round.refused, t.streak.pause = true, false, 0
+	if !castsDoubt {
 		return
 	}
 	t.streak.failedAt, t.round.troubled = cmp.Or(t.streak.failedAt, now), true
