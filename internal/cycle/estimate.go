@@ -82,7 +82,8 @@ func (t *tripTimer) guessFrom(took time.Duration) { t.guess = min(took, maxGuess
 // observePoll takes a poll that brought so many messages, unless it may have waited for them.
 func (t *tripTimer) observePoll(took time.Duration, messages int) {
 	mayHaveWaited := messages == 1 // a lone message may have arrived during the poll
-	if !t.known() { // a first sample is wanted, unless it is far slower than the read of the attributes
+	if !t.known() {
+		// A first sample is wanted, unless it is far slower than the read of the attributes.
 		mayHaveWaited = t.guess < maxGuess && took > t.slowPollThreshold()
 	}
 	if !mayHaveWaited {
