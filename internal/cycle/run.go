@@ -174,7 +174,8 @@ func (r *run) watchClock() {
 		r.route.lastTurn.Store(now.UnixNano())
 		r.route.recorder.renewWarnings(now)
 		r.collector.noteHealth(nil)
-		r.clock.wakeAt(earlier(now.Add(Heartbeat), r.route.gate.NextRound(now)))
+		r.route.gate.NextRound(now)
+		r.clock.wakeAt(now.Add(Heartbeat))
 	}
 }
 

@@ -25,8 +25,10 @@ func (c *crowd) slots(all int) int {
 	return min(all, max(c.ramp, 1))
 }
 
-// hadRoom takes a call for which the target had room, on a route of so many slots.
-func (c *crowd) hadRoom(level, all int) {
+// hadRoom takes a call for which the target had room, while so many of all the slots are in use. The calls beside
+// it may be about to be refused, so they count only up to the number that have had room since it started.
+func (c *crowd) hadRoom(call *Call, running, all int) {
+	level := min(call.level, running+1, c.roomy-call.roomy+1)
 	c.roomy, c.ramp = c.roomy+1, min(c.ramp+1, 4*all)
 	if !c.bounded {
 		c.proven = max(c.proven, level)
@@ -39,12 +41,8 @@ func (c *crowd) hadRoom(level, all int) {
 
 func (c *crowd) stalled() { c.ramp /= 4 }
 
-// recovered takes the end of an outage, whose plain failures may have seemed to prove any level.
-func (c *crowd) recovered() {
-	if !c.bounded {
-		c.proven = 1
-	}
-}
+// recovered starts afresh after an outage, whose plain failures may have seemed to prove any level.
+func (c *crowd) recovered() { c.proven, c.hinted, c.bounded = 1, false, false }
 
 // explains takes a refusal, and reports whether the bound accounts for it.
 func (c *crowd) explains(level int) (above bool) {

@@ -14,6 +14,9 @@ func (r *route) passAt(level int) {
 	r.running = 0
 }
 
+// takes has the target take a call beside others, all of which have had room.
+func (c *crowd) takes(level int) { c.hadRoom(&Call{level: level, roomy: c.roomy - level}, level-1, 10) }
+
 func (r *route) refuseAt(level int, id string) {
 	c := r.call(1, level, ms)
 	r.Failed(r.now, c, []Failure{{ID: id, Messages: 1, Refused: true}})
@@ -56,7 +59,7 @@ func TestBoundIsRetestedAndRises(t *testing.T) {
 	c := crowd{ramp: 10}
 	pass := func(calls, level int) {
 		for range calls {
-			c.hadRoom(level, 10)
+			c.takes(level)
 		}
 	}
 	pass(1, 3)
@@ -78,11 +81,11 @@ func TestBoundIsRetestedAndRises(t *testing.T) {
 
 func TestBoundThatFallsIsFoundAgain(t *testing.T) {
 	c := crowd{ramp: 10}
-	c.hadRoom(10, 10)
+	c.takes(10)
 	for range 3 {
 		equal(t, "bounded before", c.bounded, false)
 		c.cleared(4)
-		c.hadRoom(3, 10)
+		c.takes(3)
 	}
 	equal(t, "slots, with one to test the bound", c.slots(10), 4)
 }

@@ -50,9 +50,8 @@ type Gate struct {
 	records records
 	member  *Member // nil unless the route shares its limit
 
-	running, passes int // calls under way, and calls that have passed
-	lastStart       time.Time
-	lastLevel       int
+	running, passes int           // calls under way, and calls that have passed
+	last            Call          // the last to start
 	takes           time.Duration // the usual time of a call that passes
 	recoveredAt     time.Time
 }
@@ -94,7 +93,7 @@ func (g *Gate) StartAt(messages int) time.Time {
 }
 
 // targetAt is the earliest start that the target allows.
-func (g *Gate) targetAt() time.Time { return later(g.quotaAt(), g.pace.next(), g.streak.resumeAt) }
+func (g *Gate) targetAt() time.Time { return later(g.quotaAt(), g.pace.next(), g.streak.next(g.last)) }
 
 // Slowed reports whether the target holds calls back, or others that share its limit may.
 func (g *Gate) Slowed(now time.Time) bool {
@@ -102,10 +101,10 @@ func (g *Gate) Slowed(now time.Time) bool {
 }
 
 // MayRetry reports whether a failed message may start a call at a level. One whose [Verdict] was crowded
-// must keep to the proven level. While nothing passes for long (see [streak.crawls]), every retry must.
+// must keep to the proven level. In an outage, or once calls are probeGap apart, every retry must.
 // Otherwise bad messages could fill the target whenever a healthy one is tried.
-func (g *Gate) MayRetry(level int, crowded bool) bool {
-	return level <= g.crowd.proven || !crowded && !g.streak.crawls()
+func (g *Gate) MayRetry(now time.Time, level int, crowded bool) bool {
+	return level <= g.crowd.proven || !crowded && !g.Down(now) && g.streak.pause < probeGap
 }
 
 // RetriesTurn reports whether messages that were put aside may go ahead of new ones that wait.
@@ -126,14 +125,13 @@ func (g *Gate) BookReturn(now time.Time, took time.Duration, share float64) time
 	return g.turns.bookReturn(now, time.Duration(share*max(float64(took)/float64(g.Slots(g.cfg.Slots)), float64(g.Gap()))))
 }
 
-// RetrySize is the largest call that a message may join when it is received again or resumed; 0 is no bound.
-func (g *Gate) RetrySize(id string, kept bool) int { return g.records[id].retrySize(g.passes, kept) }
-
-// Excuses reports whether an outage explains a message's failure. If only one or two
-// messages have shown the outage, it excuses only those that were refused and are not suspects.
-func (g *Gate) Excuses(now time.Time, id string) bool {
-	r := g.records[id]
-	return g.outage(now) || g.streak.down && r != nil && r.most > 0 && !r.suspect
+// RetrySize is the largest call that a message may join when it is received again or resumed. It is 0, for
+// no bound, if an outage that has ended may explain its refusals, or if it failed plainly and was not kept.
+func (g *Gate) RetrySize(id string, kept bool) int {
+	if r := g.records[id]; r != nil && (r.amid > 0 && kept || r.most > 0 && (r.amid > 0 || r.passes == g.passes)) {
+		return max(r.most, 1)
+	}
+	return 0
 }
 
 // RecoveredAt is when an outage last ended, or a message passed that had failed before.

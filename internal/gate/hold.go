@@ -22,7 +22,7 @@ var Holds = [...]Hold{ByLimit, ByPace, BySlots, ByOutage, ByHours}
 
 // Holds says what keeps a call from starting, with so many of so many slots in use.
 func (g *Gate) Holds(now time.Time, running, slots int) Hold {
-	switch learned := later(g.pace.next(), g.streak.resumeAt); {
+	switch learned := later(g.pace.next(), g.streak.next(g.last)); {
 	case g.Down(now):
 		return ByOutage
 	case running >= slots:

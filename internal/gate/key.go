@@ -25,7 +25,7 @@ type Key struct {
 func (k *Key) Running() int { return k.running }
 
 // LastStart is when its last call started.
-func (k *Key) LastStart() time.Time { return k.lastStart }
+func (k *Key) LastStart() time.Time { return k.last.started }
 
 // CallTime is how long a call of it usually takes, or 0 if none has ended.
 func (k *Key) CallTime() time.Duration { return k.callTime }

@@ -18,10 +18,10 @@ func begun(cfg Config) *Gate {
 }
 
 // fullest is the most messages that started within any one window.
-func fullest(starts []start, window time.Duration) (most int) {
+func fullest(starts []Call, window time.Duration) (most int) {
 	first, sum := 0, 0
 	for _, s := range starts {
-		for sum += s.messages; s.at.Sub(starts[first].at) >= window; first++ {
+		for sum += s.messages; s.started.Sub(starts[first].started) >= window; first++ {
 			sum -= starts[first].messages
 		}
 		most = max(most, sum)
@@ -34,7 +34,7 @@ func TestNoSecondPassesTheSetRate(t *testing.T) {
 		rate := rapid.IntRange(1, 150).Draw(t, "rate")
 		g := begun(Config{Spacing: perSecond(rate), ReceiveSize: 10, CallSize: rapid.SampledFrom([]int{1, 3, 10, 100}).Draw(t, "call size")})
 		now := t0
-		var starts []start
+		var starts []Call
 		for range 200 {
 			if rapid.IntRange(0, 49).Draw(t, "a new run") == 49 {
 				g.Begin(now, Run{})
@@ -42,7 +42,7 @@ func TestNoSecondPassesTheSetRate(t *testing.T) {
 			messages := rapid.IntRange(1, g.CallSize()).Draw(t, "messages")
 			now = later(now, g.StartAt(messages)).Add(rapid.SampledFrom([]time.Duration{0, 0, 0, 0, ms, Slack, 3 * time.Second}).Draw(t, "late"))
 			g.Started(now, messages, 1)
-			starts = append(starts, start{now, messages})
+			starts = append(starts, Call{started: now, messages: messages})
 		}
 		// A late start may be made up for by Slack.
 		if most := fullest(starts, time.Second-Slack); most > rate {
@@ -67,11 +67,11 @@ func TestNoWindowPassesTheLearnedRate(t *testing.T) {
 		g, now := begun(Config{ReceiveSize: 10, CallSize: 1}), t0
 		rate := rapid.IntRange(1, 100).Draw(t, "rate")
 		g.pace.rate = float64(rate)
-		var starts []start
+		var starts []Call
 		for range 300 {
 			now = later(now, g.StartAt(1)).Add(rapid.SampledFrom([]time.Duration{0, 0, 0, ms, time.Second}).Draw(t, "late"))
 			g.Started(now, 1, 1)
-			starts = append(starts, start{now, 1})
+			starts = append(starts, Call{started: now, messages: 1})
 		}
 		if most := fullest(starts, time.Second-Slack-time.Microsecond); most > rate {
 			t.Fatalf("%d calls in a second, at a learned rate of %d", most, rate)

@@ -17,13 +17,13 @@ type Call struct {
 func (g *Gate) Started(now time.Time, messages, level int) Call {
 	var waited time.Duration
 	if g.Refusing() {
-		waited = now.Sub(later(g.lastStart, g.round.began))
+		waited = now.Sub(later(g.last.started, g.round.began))
 	}
-	g.running, g.lastStart, g.lastLevel = g.running+1, now, level
-	g.limit.started(now, messages)
-	g.streak.pauseFor(now, g.streak.pause)
+	g.running++
+	g.last = Call{started: now, messages: messages, level: level, roomy: g.crowd.roomy, spell: g.pace.spell, shared: g.member.started(now, messages)}
+	g.limit.started(g.last)
 	g.pace.started(now, waited)
-	return Call{started: now, messages: messages, level: level, roomy: g.crowd.roomy, spell: g.pace.spell, shared: g.member.started(now, messages)}
+	return g.last
 }
 
 // Passed takes a message that succeeded. Report a call's successes before its failures.
@@ -33,7 +33,7 @@ func (g *Gate) Passed(now time.Time, c *Call, id string) {
 		g.callPassed(now, c)
 	}
 	r := g.records[id]
-	if g.turns.passed(r != nil && !r.backedOff && (r.suspect || r.kept)); r == nil {
+	if g.turns.passed(r != nil && r.kept); r == nil {
 		return
 	}
 	delete(g.records, id)
@@ -76,13 +76,9 @@ func (g *Gate) callPassed(now time.Time, c *Call) {
 
 // hadRoom takes a call that was not refused.
 func (g *Gate) hadRoom(now time.Time, c *Call) {
-	g.crowd.hadRoom(g.proves(c), g.cfg.Slots)
+	g.crowd.hadRoom(c, g.running, g.cfg.Slots)
 	g.pace.passed(now, g.unpaced(g.cfg.Slots))
 }
-
-// proves is the level at which a call shows that the target has room. The calls beside it may be about to be
-// refused, so they count only up to the number for which the target has had room since it started.
-func (g *Gate) proves(c *Call) int { return min(c.level, g.running+1, g.crowd.roomy-c.roomy+1) }
 
 // A Failure is the first message of its FIFO group to fail in a call, other than permanently.
 type Failure struct {
@@ -121,16 +117,16 @@ type Verdict struct {
 // Failed takes a call's failures, and returns a verdict on each.
 func (g *Gate) Failed(now time.Time, c *Call, failures []Failure) []Verdict {
 	g.member.failed(now, c, failures)
-	refused := 0
+	refused, size := make([]Failure, 0, len(failures)), 0
 	for _, f := range failures {
 		if f.Refused {
-			refused += f.Messages
+			refused, size = append(refused, f), size+f.Messages
 		} else {
 			g.countFailure(now, c, f)
 		}
 	}
-	if refused > 0 {
-		g.countRefusal(now, c, failures, refused)
+	if size > 0 {
+		g.countRefusal(now, c, refused, size)
 	} else if !c.passed && !g.Down(now) {
 		g.hadRoom(now, c)
 	}
@@ -139,7 +135,7 @@ func (g *Gate) Failed(now time.Time, c *Call, failures []Failure) []Verdict {
 		r := g.records.open(f.ID)
 		v := Verdict{Failures: r.failures, CallSize: r.most, Crowded: r.suspect && c.level > g.crowd.proven, Ahead: r.failures == 1 || r.shared && r.most > 1}
 		v.Step, v.Rest = g.step(now, f, r, v.Crowded, failures[0].ID)
-		v.Rest, r.backedOff = max(v.Rest, f.RetryAfter), v.Step == Own
+		v.Rest = max(v.Rest, f.RetryAfter)
 		verdicts[i] = v
 	}
 	return verdicts
@@ -147,10 +143,10 @@ func (g *Gate) Failed(now time.Time, c *Call, failures []Failure) []Verdict {
 
 // countRefusal takes a call in which so many messages were refused. It is one refusal.
 func (g *Gate) countRefusal(now time.Time, c *Call, failures []Failure, size int) {
-	level := max(c.level, g.lastLevel) // a call that started after it may have reached the target first
+	level := max(c.level, g.last.level) // a call that started after it may have reached the target first
 	slow := now.Sub(c.started) > slowCall
 	if slow && !c.passed && !g.Down(now) { // a bound says no at once, so this call had room
-		g.crowd.hadRoom(g.proves(c), g.cfg.Slots)
+		g.crowd.hadRoom(c, g.running, g.cfg.Slots)
 	}
 	explained := c.excused || failures[0].Cut || !slow && g.crowd.explains(level)
 	if !explained {
@@ -158,9 +154,6 @@ func (g *Gate) countRefusal(now time.Time, c *Call, failures []Failure, size int
 	}
 	var doubts []Failure // those that cast doubt on the target
 	for _, f := range failures {
-		if !f.Refused {
-			continue
-		}
 		r := g.records.open(f.ID)
 		if r.refuse(now, g.passes, size, size == c.messages); g.passes > 0 && !explained && !g.Down(now) {
 			r.spell, r.level = c.spell, level
@@ -187,11 +180,11 @@ func (g *Gate) step(now time.Time, f Failure, r *record, crowded bool, call stri
 	// Its refusal may be the doing of the target, or of other messages.
 	unclear := !r.suspect || crowded || r.shared || g.Stalled() && !r.kept
 	switch {
-	case g.Excuses(now, f.ID):
+	case g.Down(now):
 		return Aside, r.putAside(true)
 	case !f.Refused:
 		return Own, 0
-	case f.RetryAfter <= Patience && (unclear || r.failures < triesInPlace && (f.Overdue || g.turns.retry(r.failures > 2))):
+	case f.RetryAfter <= Patience && (unclear || r.failures < triesInPlace && (f.Overdue || g.turns.spares(r.failures))):
 		return Again, r.rest(call, g.Gap())
 	case r.suspect && !r.shared && (r.amid >= ownAfter || f.Overdue && !doubtful):
 		return Own, 0

@@ -213,18 +213,13 @@ func TestPlainFailuresWinBackTheSlotsThatStallsTook(t *testing.T) {
 	equal(t, "slots", r.Slots(10), 10)
 }
 
-func TestOnlyMessagesThatWereNeverAnsweredAloneAreHalved(t *testing.T) {
-	for _, alone := range []bool{false, true} {
+func TestOnlyABatchThatIsRefusedWholeIsHalved(t *testing.T) {
+	for size, whole := range map[int]bool{2: true, 3: false} {
 		r := newRoute()
 		pair := []Failure{{ID: "a", Messages: 1, Refused: true}, {ID: "b", Messages: 1, Refused: true}}
-		if alone {
-			c := r.call(3, 1, ms)
-			r.Passed(r.now, c, r.fresh())
-			r.Failed(r.now, c, pair)
-		}
-		first, second := r.Failed(r.now, r.call(2, 1, ms), pair)[0], r.Failed(r.now, r.call(2, 1, ms), pair)[0]
-		equal(t, "goes ahead", first.Ahead, !alone)
-		equal(t, "is halved", second.CallSize == 1, !alone)
+		r.Failed(r.now, r.call(size, 1, ms), pair)
+		second := r.Failed(r.now, r.call(size, 1, ms), pair)[0]
+		equal(t, "is halved", second.CallSize == 1, whole)
 	}
 }
 

@@ -53,7 +53,7 @@ func (q *quota) ended(now, started time.Time, a Announcement) (spent bool) {
 	return false
 }
 
-func (g *Gate) quotaAt() time.Time { return g.quota.startAt(g.running, g.lastStart) }
+func (g *Gate) quotaAt() time.Time { return g.quota.startAt(g.running, g.last.started) }
 
 // Ended takes a call that has returned, before its outcomes. It reports whether the
 // answer said that the quota is spent, which explains a refusal.

@@ -9,7 +9,7 @@ import (
 
 const (
 	// A refused message rests in place from minRest, doubling up to a second, so triesInPlace take about 4 s.
-	minRest, triesInPlace = 50 * time.Millisecond, 8
+	minRest, triesInPlace, triesBesideNew = 50 * time.Millisecond, 8, 3
 	// OutageRest is how long a message rests once it is put aside. It doubles while others pass.
 	OutageRest = 30 * time.Second
 	// A message that is refused for ownAfter while others pass has failed.
@@ -27,16 +27,13 @@ type record struct {
 	// A suspect has failed again after another message passed. amid is how long it has failed while others passed.
 	suspect bool
 	amid    time.Duration
-	// kept says that it has been put aside or backed off. asides counts how often it was put aside as a suspect.
+	// kept says that it has been put aside, and asides counts how often that was as a suspect.
 	kept   bool
 	asides int
-	// backedOff says that SQS will deliver it again, so that its retry costs no credit and earns none.
-	backedOff bool
 
 	size   int  // how many messages were refused together in its last failure; 0 if that was no refusal
 	most   int  // how many its next call may hold
 	shared bool // that refusal may have been another message's fault
-	apart  bool // it was once refused while others in its call were not
 
 	// The spell and the level of its last unexplained refusal, for when that clears.
 	spell *spell
@@ -44,17 +41,18 @@ type record struct {
 }
 
 // fail takes a failure, and reports whether another message has passed since the last.
-func (r *record) fail(now time.Time, passes int) (othersPassed bool) {
+// Only a failure that is its own, and not its batch's, can make it a suspect.
+func (r *record) fail(now time.Time, passes int, own bool) (othersPassed bool) {
 	if othersPassed = r.failures > 0 && passes != r.passes; othersPassed {
-		r.suspect, r.amid = true, r.amid+min(now.Sub(r.last), retry.MaxBackoff) // a longer gap may have been an outage
+		r.suspect, r.amid = r.suspect || own, r.amid+min(now.Sub(r.last), retry.MaxBackoff) // a longer gap may have been an outage
 	}
 	r.failures, r.last, r.passes = r.failures+1, now, passes
 	return othersPassed
 }
 
 func (r *record) failPlainly(now time.Time, passes int) {
-	r.fail(now, passes)
-	r.spell, r.size, r.shared, r.kept = nil, 0, false, true
+	r.fail(now, passes, true)
+	r.spell, r.size, r.shared, r.kept = nil, 0, false, false
 }
 
 // refuse takes a refusal of size messages together. whole says that they were all of their call.
@@ -62,27 +60,14 @@ func (r *record) refuse(now time.Time, passes, size int, whole bool) {
 	if r.size == 0 || !r.suspect && r.kept && !r.shared && passes != r.passes {
 		r.failures, r.kept, r.suspect = 0, false, false // plain failures and an outage's refusals must not make it a suspect
 	}
-	r.apart = r.apart || !whole
-	wasSuspect, wasShared := r.suspect, r.shared
-	othersPassed := r.fail(now, passes)
-	if r.shared = !r.apart && size > 1; r.shared || wasShared {
-		r.suspect = wasSuspect // the fault may be another's
-	}
+	shared := whole && size > 1
+	othersPassed := r.fail(now, passes, !shared && !r.shared)
 	// One bad message may spoil a whole call, so halve it. But first repeat it, in case the pace was the
 	// cause. A repeat is not worth it while nothing passes, nor once it is put aside and tries are rare.
-	if r.most = size; !r.apart && (size == r.size || r.failures > 1 && (!othersPassed || r.kept)) {
+	if r.most = size; whole && (size == r.size || r.failures > 1 && (!othersPassed || r.kept)) {
 		r.most = (size + 1) / 2
 	}
-	r.size = size
-}
-
-// retrySize holds a message that may be bad to a small call. It is 0, for a full batch, if an outage
-// that has ended may explain its refusals, or if it failed plainly and was not kept.
-func (r *record) retrySize(passes int, kept bool) int {
-	if r != nil && (r.amid > 0 && kept || r.most > 0 && (r.amid > 0 || r.passes == passes)) {
-		return max(r.most, 1)
-	}
-	return 0
+	r.size, r.shared = size, shared
 }
 
 // rest comes before a retry in place. It lets another call go first, which shows whether others pass.

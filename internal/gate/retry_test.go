@@ -6,7 +6,7 @@ import (
 )
 
 func (r *route) waits(level int, crowded bool) bool {
-	return r.StartAt(1).After(r.now) || !r.MayRetry(level, crowded)
+	return r.StartAt(1).After(r.now) || !r.MayRetry(r.now, level, crowded)
 }
 
 func TestRetriesAreSpacedOutOnlyWhileNothingPasses(t *testing.T) {
@@ -26,13 +26,28 @@ func TestRetriesAreSpacedOutOnlyWhileNothingPasses(t *testing.T) {
 	equal(t, "held once a call has passed", r.waits(3, false), false)
 }
 
-func TestPlainFailuresAloneHoldNoRetry(t *testing.T) {
+func TestPlainFailuresHoldRetriesOnlyInAnOutage(t *testing.T) {
 	r := newRoute()
 	for range 10 {
 		r.wait(time.Second)
 		r.fail(Failure{ID: r.fresh()})
 	}
 	equal(t, "held", r.waits(10, false), false)
+	for !r.Down(r.now) {
+		r.fail(Failure{ID: r.fresh()})
+	}
+	equal(t, "held in an outage", r.waits(10, false), true)
+}
+
+func TestSuspectGetsFewerTriesInPlaceWhileNewMessagesWait(t *testing.T) {
+	for _, tc := range []struct {
+		newWait      bool
+		spent, tries int
+	}{{false, 0, triesInPlace}, {true, 0, triesBesideNew}, {true, 2 * fullCredit, 2}} {
+		r := newRoute()
+		r.Took(r.now, tc.spent, tc.spent, tc.newWait)
+		equal(t, "tries", r.putAside("bad").Failures, tc.tries)
+	}
 }
 
 func TestMessageIsNotPutAsideForRefusalsInACrowd(t *testing.T) {
@@ -51,12 +66,12 @@ func TestMessageIsNotPutAsideForRefusalsInACrowd(t *testing.T) {
 func TestLevelMustBeProvenAgainAfterAnOutage(t *testing.T) {
 	r := newRoute()
 	r.passAt(5)
-	equal(t, "a crowded message may start beside another", r.MayRetry(2, true), true)
+	equal(t, "a crowded message may start beside another", r.MayRetry(r.now, 2, true), true)
 	for !r.Down(r.now) {
 		r.fail(Failure{ID: r.fresh()})
 	}
 	r.passNew(1)
-	equal(t, "after an outage", r.MayRetry(2, true), false)
+	equal(t, "after an outage", r.MayRetry(r.now, 2, true), false)
 }
 
 func TestQuickRefusalBesideACallProvesNoLevel(t *testing.T) {
@@ -69,7 +84,7 @@ func TestQuickRefusalBesideACallProvesNoLevel(t *testing.T) {
 		r.Failed(r.now, &first, []Failure{{ID: "a", Messages: 1, Refused: true}})
 		r.Ended(r.now, &second, Announcement{})
 		r.Passed(r.now, &second, "b")
-		equal(t, "a crowded message may start beside another", r.MayRetry(2, true), mayOverlap)
+		equal(t, "a crowded message may start beside another", r.MayRetry(r.now, 2, true), mayOverlap)
 	}
 }
 
@@ -100,7 +115,7 @@ func TestSuspectsThatKeepBeingRefusedAreSpacedOutAtOnce(t *testing.T) {
 }
 
 func TestRouteWithKeysDoesNotCrawl(t *testing.T) {
-	for keyed, gap := range map[bool]time.Duration{false: probeGap, true: 0} {
+	for keyed, gap := range map[bool]time.Duration{false: suspectGap, true: 0} {
 		r := newRoute()
 		r.keyed = keyed
 		r.refuse("bad")

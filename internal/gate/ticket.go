@@ -52,7 +52,7 @@ func (ks *Keys) Failed(now time.Time, t *Ticket, failures []Failure) []Verdict {
 	}
 	g, k, f := ks.route, t.Key, failures[0]
 	wasDown := k.Down(now)
-	k.record.fail(now, g.passes)
+	k.record.fail(now, g.passes, true)
 
 	// A refusal teaches its key's pace, and the route's too if refusals come whatever the key.
 	routeWide := f.Refused && !t.paced && !wasDown && ks.refusedAfterOthers(now, k)
@@ -93,7 +93,5 @@ func (ks *Keys) refusedAfterOthers(now time.Time, k *Key) bool {
 	return many
 }
 
-// Excuses reports whether an outage, of the route or of its key, explains a message's failure.
-func (ks *Keys) Excuses(now time.Time, k *Key, id string) bool {
-	return k.Excuses(now, id) || ks.route.outage(now)
-}
+// Excuses reports whether an outage, of the route or of its key, explains a failure.
+func (ks *Keys) Excuses(now time.Time, k *Key) bool { return k.Down(now) || ks.route.outage(now) }

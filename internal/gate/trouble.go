@@ -9,7 +9,8 @@ const (
 	// It takes stallAfter different messages to hold up others: one or two may be bad.
 	stallAfter = 3
 	// probeGap is the longest gap between calls that are refused. It lets a run try roundMessages within its Patience.
-	probeGap = time.Second / 3
+	// Suspects need no haste, so theirs is longer. Then the bad ones cannot use up even a low limit.
+	probeGap, suspectGap = time.Second / 3, time.Second / 2
 	// downAfter outlasts a rate limit that counts in windows of ten seconds.
 	downAfter = 12 * time.Second
 	// Patience is the longest that a run waits for a target that takes nothing.
@@ -28,12 +29,11 @@ type trouble struct {
 type streak struct {
 	since, last, failedAt time.Time     // its first and last refusal, and its first other failure
 	lasted                time.Duration // from its first refusal to its last, less the time between runs
-	// calls counts refusals. A suspect's says little of the target, so it counts only during a stall.
-	calls    int
-	suspects int // counts all refusals of suspects
+	calls                 int           // counts refusals
 	// Messages that were refused, and that failed in another way. held is failed plus those that wait behind them.
+	// Suspects say little of the target, so they are left out, but for those that are refused during a stall.
 	refused, failed, held ids
-	// pause is the gap between calls, and resumeAt the next start.
+	// pause is the gap between calls, and resumeAt is the end of a Retry-After.
 	pause    time.Duration
 	resumeAt time.Time
 	down     bool
@@ -51,17 +51,12 @@ func (s *ids) add(most int, more ...string) {
 	}
 }
 
-// crawls reports whether calls are held probeGap apart: in an outage, or after many refusals of suspects.
-func (s *streak) crawls() bool { return s.down || s.suspects >= roundRetries }
-
 // paused reports whether the target has asked for more than the usual pause.
 func (s *streak) paused(now time.Time) bool { return s.resumeAt.Sub(now) > time.Second }
 
-// pauseFor uses the wall clock, which runs on while Lambda freezes the process.
-func (s *streak) pauseFor(now time.Time, pause time.Duration) {
-	if pause > 0 {
-		s.resumeAt = later(s.resumeAt, now.Add(pause).Round(0))
-	}
+// next is the earliest start after the last one.
+func (s *streak) next(last Call) time.Time {
+	return later(last.started.Add(s.pause), s.last.Add(s.pause), s.resumeAt)
 }
 
 func (t *trouble) beginRound(now time.Time) { t.round = round{began: now} }
@@ -73,29 +68,26 @@ func (t *trouble) goDown() { t.streak.down, t.round.troubled = true, true }
 // addRefusal takes a refused call, and those of its messages that cast doubt on the target.
 func (t *trouble) addRefusal(now time.Time, doubts []Failure, ofSuspect bool) {
 	s, retryAfter := &t.streak, time.Duration(0)
-	if t.round.refused = true; ofSuspect {
-		s.suspects++
-	}
+	s.calls, t.round.refused = s.calls+1, true
 	for _, f := range doubts {
 		retryAfter = max(retryAfter, f.RetryAfter)
 		s.refused.add(roundRetries, f.ID)
 	}
 	if len(doubts) > 0 {
 		s.since, s.lasted = cmp.Or(s.since, now), s.lasted+now.Sub(later(cmp.Or(s.last, now), t.round.began))
-		s.calls, s.last, t.round.troubled = s.calls+1, now, true
+		s.last, t.round.troubled = now, true
 	}
-	if s.crawls() && !t.keyed { // with keys, only the key crawls
-		s.pause = probeGap
+	if ofSuspect && s.calls >= roundRetries && !t.keyed {
+		s.pause = suspectGap
 	} else if t.Stalled() {
 		s.pause = min(max(s.lasted/2, minRest), probeGap)
 	}
 	// A Retry-After pauses others only in a stall. A long one needs more evidence, since a few in a row may be one tenant's.
 	sure := len(s.refused) == roundRetries || t.round.taken >= roundMessages && !t.round.passed
-	if !t.Stalled() || retryAfter > Patience && !sure {
-		retryAfter = 0
+	if t.Stalled() && (retryAfter <= Patience || sure) {
+		s.resumeAt = later(s.resumeAt, now.Add(retryAfter).Round(0)) // the wall clock runs on while Lambda freezes the process
 	}
-	s.pauseFor(now, max(s.pause, retryAfter))
-	s.down = s.down || s.lasted >= downAfter || s.lasted+retryAfter > Patience
+	s.down = s.down || s.lasted >= downAfter || s.resumeAt.After(now.Add(Patience-s.lasted))
 }
 
 // addFailure takes a message that failed in another way. The target had room for it, so calls need not pause.
@@ -123,7 +115,7 @@ func (t *trouble) wide() bool {
 }
 
 // Refusing reports whether a call has been refused since one last passed.
-func (t *trouble) Refusing() bool { return t.streak.calls > 0 }
+func (t *trouble) Refusing() bool { return len(t.streak.refused) > 0 }
 
 // Stalled reports whether several messages in a row have been refused.
 func (t *trouble) Stalled() bool { return t.wide() && t.streak.calls >= stallAfter }
@@ -152,22 +144,18 @@ func (t *trouble) GiveUpAt(now time.Time) time.Time {
 	return at
 }
 
-// NextRound gives an endless run fresh room when it is time, and returns when to ask again (zero for never).
-func (t *trouble) NextRound(now time.Time) time.Time {
-	if !t.Refusing() && !t.Down(now) {
-		return time.Time{}
-	}
-	if now.Sub(t.round.began) >= roundTime {
+// NextRound gives an endless run that is in trouble fresh room, if it is time.
+func (t *trouble) NextRound(now time.Time) {
+	if (t.Refusing() || t.Down(now)) && now.Sub(t.round.began) >= roundTime {
 		t.round = round{began: now, troubled: true}
 	}
-	return t.round.began.Add(roundTime)
 }
 
 // Room is how many more messages may be taken. atOnce is how many the route can start together.
 func (t *trouble) Room(now time.Time, atOnce int) Room {
 	// Many refusals count even if all are of one message, which SQS may hand out again and again.
 	// With keys, they hold up only that message's key.
-	refusing := t.wide() || t.streak.calls >= roundMessages && !t.keyed
+	refusing := t.wide() || t.Refusing() && t.streak.calls >= roundMessages && !t.keyed
 	switch {
 	case t.streak.paused(now):
 		return Room{Grows: t.streak.resumeAt}

@@ -327,10 +327,10 @@ func TestWholeScenariosThatOnceBrokeARule(t *testing.T) {
 }
 
 func TestMixesThatOnceBrokeARule(t *testing.T) {
-	for _, seed := range []int{988, 1428, 2270, 4592, 5829} {
+	for _, seed := range []int{988, 1189, 1428, 2270, 4592, 5829} {
 		mustHold(t, rapid.Custom(drawMix).Example(seed))
 	}
-	for _, seed := range []int{1094061, 1361363, 5029292, 5038549, 5126126, 6006953, 6107494, 6152433, 7118841, 7174783, 8006803, 8044595, 8164580, 8471339, 9530080, 9915025, 9958492, 9986819, 10054836, 10200668, 10323139} {
+	for _, seed := range []int{1094061, 1361363, 5029292, 5038549, 5126126, 6006953, 6107494, 6152433, 7118841, 7174783, 8006803, 8044595, 8164580, 8471339, 9530080, 9915025, 9958492, 9986819, 10054836, 10200668, 10323139, 10589682} {
 		mustHold(t, scenarios.Example(seed))
 	}
 }
