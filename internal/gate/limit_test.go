@@ -124,6 +124,27 @@ func TestLateStartAtASlowRateIsFollowedByOneSpacing(t *testing.T) {
 	between(t, "second start", g.StartAt(1).Sub(t0), 45*time.Second-Slack, 45*time.Second)
 }
 
+func TestLateStartsInColdProcessesGetOneStartForEachMultiple(t *testing.T) {
+	seeded.Check(t, func(t *rapid.T) {
+		spacing, starts := time.Duration(rapid.IntRange(2, 59).Draw(t, "seconds"))*time.Second, 0
+		first := roundUp(t0, spacing)
+		for tick := t0; tick.Before(t0.Add(10 * time.Minute)); tick = tick.Add(time.Minute) {
+			g := New(Config{Spacing: spacing, ReceiveSize: 10, CallSize: 1})
+			g.Begin(tick, Run{Tick: tick, Interval: time.Minute})
+			for {
+				now := g.StartAt(1).Add(rapid.SampledFrom([]time.Duration{0, 0, 0, spacing / 2}).Draw(t, "lateness"))
+				if !now.Before(tick.Add(time.Minute)) {
+					break
+				}
+				g.Started(now, 1, 1)
+				if starts++; starts > 1+int(now.Sub(first)/spacing) {
+					t.Fatalf("%d starts after %v, at one every %v", starts, now.Sub(first), spacing)
+				}
+			}
+		}
+	})
+}
+
 func TestRepeatedTickGetsNoSecondMessage(t *testing.T) {
 	g, run := New(Config{Spacing: time.Minute, ReceiveSize: 10, CallSize: 1}), Run{Tick: t0, Interval: time.Minute}
 	if first, second := g.Begin(t0, run), g.Begin(t0.Add(time.Second), run); !first.OneMessage || !second.NoMessage {
