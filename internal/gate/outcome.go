@@ -180,7 +180,7 @@ func (g *Gate) step(now time.Time, f Failure, r *record, crowded bool, call stri
 	// Its refusal may be the doing of the target, or of other messages.
 	unclear := !r.suspect || crowded || r.shared || g.Stalled() && !r.kept
 	switch {
-	case g.Down(now):
+	case g.outage(now), g.Down(now) && f.Refused && !r.suspect: // one or two refused messages explain little else
 		return Aside, r.putAside(true)
 	case !f.Refused:
 		return Own, 0

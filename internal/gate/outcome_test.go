@@ -52,6 +52,18 @@ func TestRefusalsWhileNothingPassesAreNeverTheMessages(t *testing.T) {
 	}
 }
 
+func TestOneRefusedMessageExcusesNoOtherFailure(t *testing.T) {
+	r := newRoute()
+	r.refuse("suspect")
+	r.passNew(1)
+	for r.refuse("suspect"); !r.Down(r.now); r.wait(time.Second) {
+		r.refuse("alone")
+	}
+	equal(t, "its own step", r.refuse("alone").Step, Aside)
+	equal(t, "a suspect's", r.refuse("suspect").Step, Again)
+	equal(t, "a plain failure's", r.fail(Failure{ID: r.fresh()}).Step, Own)
+}
+
 func TestOverdueMessageFailsOnceOthersPassUnlessRefusalsClear(t *testing.T) {
 	for clears, want := range map[bool]Step{false: Own, true: Aside} {
 		r := newRoute()

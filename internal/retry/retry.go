@@ -110,9 +110,10 @@ func (p Policy) Untried(m Message, rest time.Duration) time.Duration {
 	return p.fit(m, rest, max(rest+minCover, min(m.Age, MaxBackoff)))
 }
 
-// Waiting is how long to hide a message whose turn should come after so long.
+// Waiting is how long to hide a message whose turn should come after so long. The wait comes off
+// the spread, or a whole backlog would return at once, to a process that may not outlast it.
 func (p Policy) Waiting(m Message, wait time.Duration) time.Duration {
-	return max(p.fit(m, 0, wait+minCover), p.Spread(m))
+	return max(p.fit(m, 0, wait+minCover), p.Spread(m)-wait)
 }
 
 // fit holds a timeout to the message's retention, to SQS's limit and to the period.

@@ -34,6 +34,14 @@ func TestBackoffDoublesUpToItsBound(t *testing.T) {
 	}
 }
 
+func TestBacklogWithFewReceivesDoesNotReturnAtOnce(t *testing.T) {
+	p, m := policy(0, 5), Message{Receives: 4, Age: 5 * hour}
+	first, last := p.Waiting(m, 0), p.Waiting(m, 10*minute)
+	if first != p.Spread(m) || first-last != 10*minute {
+		t.Errorf("hidden for %v and %v, with a spread of %v", first, last, p.Spread(m))
+	}
+}
+
 func TestCoverOutlastsAMissedTick(t *testing.T) {
 	for interval, want := range map[time.Duration]time.Duration{0: cover, minute: cover, 2 * minute: 5 * minute, hour: MaxBackoff} {
 		if got := (Policy{Interval: interval}).Cover(); got != want {

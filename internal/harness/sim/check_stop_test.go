@@ -100,7 +100,7 @@ func (r *route) callTimes(by moment) (shortest, longest time.Duration) {
 func (c *call) slotFreed() time.Duration {
 	freed := c.end.at
 	for _, d := range c.deliveries {
-		if c.route.process.SingleDeletes && len(d.deletes) > 0 {
+		if c.route.process.SingleDeletes && len(d.deletes) > 0 && d.calls[len(d.calls)-1] == c {
 			freed = max(freed, d.deletes[len(d.deletes)-1].end.at)
 		}
 	}
