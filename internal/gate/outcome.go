@@ -33,7 +33,7 @@ func (g *Gate) Passed(now time.Time, c *Call, id string) {
 		g.callPassed(now, c)
 	}
 	r := g.records[id]
-	if g.turns.passed(r != nil && r.kept); r == nil {
+	if g.turns.passed(r != nil && (r.kept || r.suspect)); r == nil {
 		return
 	}
 	delete(g.records, id)
@@ -101,7 +101,7 @@ const (
 	Aside             // keep it hidden, and try it again with no receive
 )
 
-// A Verdict is a step, and how long the message should rest first.
+// A Verdict is a step, and how long the message should rest first. Its Retry-After may ask for longer.
 type Verdict struct {
 	Step Step
 	Rest time.Duration
@@ -135,7 +135,6 @@ func (g *Gate) Failed(now time.Time, c *Call, failures []Failure) []Verdict {
 		r := g.records.open(f.ID)
 		v := Verdict{Failures: r.failures, CallSize: r.most, Crowded: r.suspect && c.level > g.crowd.proven, Ahead: r.failures == 1 || r.shared && r.most > 1}
 		v.Step, v.Rest = g.step(now, f, r, v.Crowded, failures[0].ID)
-		v.Rest = max(v.Rest, f.RetryAfter)
 		verdicts[i] = v
 	}
 	return verdicts
@@ -184,7 +183,7 @@ func (g *Gate) step(now time.Time, f Failure, r *record, crowded bool, call stri
 		return Aside, r.putAside(true)
 	case !f.Refused:
 		return Own, 0
-	case f.RetryAfter <= Patience && (unclear || r.failures < triesInPlace && (f.Overdue || g.turns.spares(r.failures))):
+	case f.RetryAfter <= Patience && (unclear || r.failures < triesInPlace && (f.Overdue || g.turns.retry())):
 		return Again, r.rest(call, g.Gap())
 	case r.suspect && !r.shared && (r.amid >= ownAfter || f.Overdue && !doubtful):
 		return Own, 0

@@ -108,8 +108,7 @@ func TestRetryAfterPausesTheRouteOnlyIfManyAskForIt(t *testing.T) {
 	for asked, messages := range map[time.Duration]int{5 * time.Second: stallAfter, time.Hour: roundRetries} {
 		r := newRoute()
 		for n := 1; n <= messages; n++ {
-			v := r.fail(Failure{ID: r.fresh(), Refused: true, RetryAfter: asked})
-			equal(t, "its own rest", v.Rest, asked)
+			r.fail(Failure{ID: r.fresh(), Refused: true, RetryAfter: asked})
 			equal(t, "paused", r.StartAt(1).Sub(r.now) == asked, n == messages)
 		}
 	}

@@ -72,11 +72,8 @@ func (p *pace) passed(now time.Time, unpaced float64) {
 	// each of three calls, or at a low rate cuts would come every few calls.
 	climbed := min(since/time.Duration(calls)*time.Duration(min(calls, 6)), time.Duration(min(calls, 3)*400)*time.Millisecond)
 	p.progress += max(p.haste, 1) * float64(climbed) / float64(climbTime)
-	if p.rate == 0 {
-		return
-	}
-	if p.rate = p.base * math.Exp(p.progress*p.progress*p.progress); p.rate > 1.5*unpaced {
-		p.rate = 0
+	if p.rate = p.base * math.Exp(p.progress*p.progress*p.progress); p.base == 0 || p.rate > 1.5*unpaced {
+		p.rate, p.base = 0, 0
 	}
 }
 
@@ -94,7 +91,7 @@ func (p *pace) cut(now time.Time, rate, least float64) {
 	// One refusal has cleared. Assume that the others will, less twice what bad messages usually cause.
 	to := s.cut(rate, max(1, s.refused-2*p.bad*s.taken()))
 	if !early { // cuts in quick succession are one deep cut
-		p.haste, p.bad = 0, min((s.refused-1)/max(s.taken(), 1), 1)
+		p.haste, p.bad = 0, min((s.refused-1)/max(s.taken(), 1), 0.5) // a higher guess would make cuts too shallow
 	}
 	if p.haste = min(max(p.haste, 0.5)*rate/to, maxHaste); to == floorRate {
 		p.haste = maxHaste

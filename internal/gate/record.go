@@ -9,7 +9,7 @@ import (
 
 const (
 	// A refused message rests in place from minRest, doubling up to a second, so triesInPlace take about 4 s.
-	minRest, triesInPlace, triesBesideNew = 50 * time.Millisecond, 8, 3
+	minRest, triesInPlace = 50 * time.Millisecond, 8
 	// OutageRest is how long a message rests once it is put aside. It doubles while others pass.
 	OutageRest = 30 * time.Second
 	// A message that is refused for ownAfter while others pass has failed.

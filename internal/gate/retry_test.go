@@ -39,11 +39,11 @@ func TestPlainFailuresHoldRetriesOnlyInAnOutage(t *testing.T) {
 	equal(t, "held in an outage", r.waits(10, false), true)
 }
 
-func TestSuspectGetsFewerTriesInPlaceWhileNewMessagesWait(t *testing.T) {
+func TestSuspectsTriesInPlaceNeedCreditWhileNewMessagesWait(t *testing.T) {
 	for _, tc := range []struct {
 		newWait      bool
 		spent, tries int
-	}{{false, 0, triesInPlace}, {true, 0, triesBesideNew}, {true, 2 * fullCredit, 2}} {
+	}{{false, 0, triesInPlace}, {true, 0, triesInPlace}, {true, fullCredit - 1, 4}, {true, 2 * fullCredit, 2}} {
 		r := newRoute()
 		r.Took(r.now, tc.spent, tc.spent, tc.newWait)
 		equal(t, "tries", r.putAside("bad").Failures, tc.tries)

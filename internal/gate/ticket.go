@@ -71,7 +71,7 @@ func (ks *Keys) Failed(now time.Time, t *Ticket, failures []Failure) []Verdict {
 		g.goDown()
 	}
 	if g.outage(now) && verdicts[0].Step != Aside {
-		verdicts[0].Step, verdicts[0].Rest = Aside, max(ks.records.open(f.ID).putAside(true), f.RetryAfter)
+		verdicts[0].Step, verdicts[0].Rest = Aside, ks.records.open(f.ID).putAside(true)
 	}
 	return verdicts
 }

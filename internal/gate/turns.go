@@ -10,8 +10,8 @@ import (
 const fullCredit = 20
 
 // turns keep retries from crowding out new messages. The two alternate, and while new
-// ones wait, each retry of a message that was put aside costs a credit. Twenty messages that
-// pass earn one, and such a retry that passes earns three, so retries that work pay for themselves.
+// ones wait, each retry but a message's first costs a credit. Twenty messages that pass
+// earn one, and a retry that passes earns three, so retries that work pay for themselves.
 type turns struct {
 	credit           float64
 	newNext, newWait bool
@@ -32,9 +32,13 @@ func (t *turns) took(retries int, newWait bool) {
 	}
 }
 
-// spares reports whether a suspect may be retried in place once more.
-func (t *turns) spares(failures int) bool {
-	return !t.newWait || failures < triesBesideNew && t.credit > 0
+// retry reports whether a suspect may be retried in place, and pays for it while new messages wait.
+func (t *turns) retry() bool {
+	pays := t.newWait && t.credit > 0
+	if pays {
+		t.add(-1)
+	}
+	return pays || !t.newWait
 }
 
 // bookReturn keeps messages that fail again and again to half of the route's time. While new ones wait,
