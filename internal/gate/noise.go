@@ -20,7 +20,7 @@ type noise struct {
 	fallback float64   // the rate to return to, should full speed meet a limit
 }
 
-// excuses reports whether a spell's refusals are noise: under three calls in five, and twice their rate in the futile cuts.
+// excuses reports whether a spell's refusals are noise: under three calls in five, and under twice as common as in the futile cuts.
 func (n *noise) excuses(now time.Time, s *spell) bool {
 	return now.Before(n.until) && s.refused < 2*futileCuts+s.taken()*min(2*n.since.refused/max(n.since.taken(), 1), 1.5)
 }

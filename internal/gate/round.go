@@ -11,7 +11,7 @@ const (
 	roundMessages, roundRetries = 40, 10
 	// firstAnswer is how long a run that has taken roundMessages waits for a call to end.
 	firstAnswer = 500 * time.Millisecond
-	// roundTime is from one round to the next, in a run that outlasts an outage.
+	// roundTime is the least from one round to the next, in a run that outlasts an outage.
 	roundTime = 40 * time.Second
 )
 

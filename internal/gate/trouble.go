@@ -8,8 +8,8 @@ import (
 const (
 	// It takes stallAfter different messages to hold up others: one or two may be bad.
 	stallAfter = 3
-	// probeGap is the longest gap between calls that are refused. It lets a run try roundMessages within its Patience.
-	// Suspects need no haste, so theirs is longer. Then the bad ones cannot use up even a low limit.
+	// In a stall, calls slow to probeGap, which lets a run try roundMessages within its Patience.
+	// Many suspects in a row slow to suspectGap, so that bad ones cannot use up a limit of two a second.
 	probeGap, suspectGap = time.Second / 3, time.Second / 2
 	// downAfter outlasts a rate limit that counts in windows of ten seconds.
 	downAfter = 12 * time.Second
@@ -27,9 +27,9 @@ type trouble struct {
 
 // A streak is all that has gone wrong since a call last passed.
 type streak struct {
-	since, last, failedAt time.Time     // its first and last refusal, and its first other failure
+	since, last, failedAt time.Time     // its first and last refusal that cast doubt, and its first other failure
 	lasted                time.Duration // from its first refusal to its last, less the time between runs
-	calls                 int           // counts refusals
+	calls                 int           // counts all refusals, even those of suspects
 	// Messages that were refused, and that failed in another way. held is failed plus those that wait behind them.
 	// Suspects say little of the target, so they are left out, but for those that are refused during a stall.
 	refused, failed, held ids
@@ -77,7 +77,7 @@ func (t *trouble) addRefusal(now time.Time, doubts []Failure, ofSuspect bool) {
 		s.since, s.lasted = cmp.Or(s.since, now), s.lasted+now.Sub(later(cmp.Or(s.last, now), t.round.began))
 		s.last, t.round.troubled = now, true
 	}
-	if ofSuspect && s.calls >= roundRetries && !t.keyed {
+	if ofSuspect && s.calls >= roundRetries && !t.keyed { // with keys, only the key slows down
 		s.pause = suspectGap
 	} else if t.Stalled() {
 		s.pause = min(max(s.lasted/2, minRest), probeGap)
@@ -114,7 +114,7 @@ func (t *trouble) wide() bool {
 	return len(t.streak.refused) >= stallAfter && (!t.keyed || len(t.streak.refused) >= manyKeys)
 }
 
-// Refusing reports whether a call has been refused since one last passed.
+// Refusing reports whether a message that is no suspect has been refused since a call last passed.
 func (t *trouble) Refusing() bool { return len(t.streak.refused) > 0 }
 
 // Stalled reports whether several messages in a row have been refused.
