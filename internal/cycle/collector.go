@@ -134,7 +134,7 @@ func (o *collector) noteHealth(key *gate.Key) {
 	o.recorder.noteHealth(o.window.caller, now, down, o.gate.Learned()*float64(o.gate.CallSize()))
 	if down || key != nil && key.Down(now) {
 		o.remedies.putAside(o.scheduler.removeIf(func(l *lane) bool {
-			return l.party != nil && o.keys.Excuses(now, l.party.ticket.Key)
+			return l.party != nil && o.keys.Excuses(now, l.party.ticket.Key, l.head().id)
 		}))
 	}
 }

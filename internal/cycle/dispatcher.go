@@ -103,7 +103,7 @@ func (d *dispatcher) next() (*call, *gate.Key) {
 				continue
 			}
 		}
-		c, blocked := s.next(now, u, d.gate.CallSize(), func(l *lane) bool { return d.mayStart(l) && (l.cause == "" || u.key.MayRetry(now, level, l.crowded)) })
+		c, blocked := s.next(now, u, d.gate.CallSize(), func(l *lane) bool { return d.mayStart(l) && (l.cause == "" || u.key.MayRetry(now, l.head().id, level)) })
 		for _, l := range blocked {
 			d.keeper.keep(l, terms{hung: s.busy[l.group]}, d.cfg.RetryDelay)
 		}

@@ -55,6 +55,26 @@ func (f failure) decide() (remedy, time.Duration) {
 	return remedy, delay
 }
 
+// terms are those on which it is kept for a rest. Lanes that fall due on whole seconds
+// come back in batches, and not with a request each.
+func (f failure) terms(now time.Time, rest time.Duration) terms {
+	soonest := now.Add(max(f.outcome.delay(), min(rest, f.policy.Delay)))
+	t := terms{dueAt: later(now.Add(rest).Truncate(time.Second), soonest), wholeRun: f.cut}
+	if f.verdict.Failures > 0 {
+		return t.after(f.outcome.Cause)
+	}
+	return t
+}
+
+// unkept is its backoff if this process cannot retry it after all.
+func (f failure) unkept() time.Duration {
+	delay := cmp.Or(f.outcome.delay(), f.usual())
+	if f.verdict.Failures > 0 {
+		return max(delay, f.policy.Spread(f.message))
+	}
+	return delay
+}
+
 func (f failure) usual() time.Duration {
 	return retry.Backoff(f.policy.Delay, f.message.Receives, f.id)
 }

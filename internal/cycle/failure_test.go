@@ -118,3 +118,19 @@ func TestBackoffsAreSpread(t *testing.T) {
 	}
 	equal(t, "different seconds among a hundred backoffs of a minute", len(seconds), 12)
 }
+
+func TestKeptMessageFallsDueOnAWholeSecondButNeverTooSoon(t *testing.T) {
+	const s = time.Second
+	f, now := failure{policy: retry.Policy{Delay: 10 * s}}, at(700*ms)
+	sameTime(t, "after a long rest", f.terms(now, 30*s).dueAt, 30*s)
+	sameTime(t, "after the first backoff", f.terms(now, 10*s).dueAt, 10*s+700*ms)
+	f.outcome = asks(30 * s)
+	sameTime(t, "after the delay that it asked for", f.terms(now, 30*s).dueAt, 30*s+700*ms)
+}
+
+func TestMessageThatCannotBeKeptSpreadsItsReceivesOnlyIfItFailed(t *testing.T) {
+	f := onReceive(1, 3, failure{policy: retry.Policy{Delay: 10 * time.Second}})
+	equal(t, "if it was only cut short", f.unkept(), f.usual())
+	f.verdict.Failures = 1
+	equal(t, "if it failed", f.unkept(), 100*time.Second)
+}

@@ -62,6 +62,8 @@ func (h *halter) releaseWaiting(pollsEnd time.Time) {
 		return
 	}
 	for _, l := range h.scheduler.removeIf(func(*lane) bool { return true }) {
-		h.keeper.leftOver(l)
+		if h.keeper.leftOver(l); l.cause == "" {
+			h.gate.LeftUntried()
+		}
 	}
 }

@@ -91,23 +91,29 @@ func (k *keeper) leftOver(l *lane) {
 	worn := k.info.attrs.MaxReceives > 0 && (head.receives > 1 || k.info.lastReceive(head.receives))
 	switch {
 	case l.cause != "":
-		otherwise, policy, m := k.cfg.RetryDelay, k.info.policy(), k.info.lifeOf(head).at(now)
-		if hide := policy.Kept(m, 0); k.gate.Down(now) && hide+policy.Cover() <= m.Left {
-			otherwise = hide // or the next process would meet it again, ahead of new messages
-		}
-		k.keep(l, terms{dueAt: l.restUntil, troubled: true, cause: l.cause}, otherwise)
+		k.keep(l, terms{dueAt: l.restUntil, troubled: true, cause: l.cause}, k.pastOutage(head, k.cfg.RetryDelay))
 	case k.keys.Keyed() && k.canKeep(l) && k.window.err == nil:
 		k.putOff(l)
 	case k.endless && errors.Is(k.window.err, ErrStuck), // the service goes on, and would receive it again
 		k.window.err == nil && (k.gate.Slowed(now) || worn || l.cycle.waited || l.received.Before(k.window.started)):
 		otherwise := time.Duration(0)
 		if worn && head.receives > 1 && k.window.caller.Err() != nil {
-			otherwise = queue.MaxWait // or the open polls of replicas that stop together would each receive it
+			otherwise = k.pastOutage(head, queue.MaxWait) // or the open polls of replicas that stop together would each receive it
 		}
 		k.keep(l, terms{troubled: k.gate.Unavailable(now) && k.canKeep(l)}, otherwise)
 	default:
 		k.settler.endLane(l, 0)
 	}
+}
+
+// pastOutage lengthens a delay in an outage, to the time for which the message would have been kept.
+// Or the next process would spend a receive on it at once, and meet it ahead of new messages.
+func (k *keeper) pastOutage(m *message, delay time.Duration) time.Duration {
+	policy, life := k.info.policy(), k.info.lifeOf(m).at(k.clock.now)
+	if hide := policy.Kept(life, 0); k.gate.Down(k.clock.now) && hide+policy.Cover() <= life.Left {
+		return hide
+	}
+	return delay
 }
 
 // resume takes lanes that are due off the shelf. most bounds the messages, and retries the lanes that have failed.

@@ -190,3 +190,21 @@ func TestHandleIsReleasedOnceTheTargetRecovers(t *testing.T) {
 		equal(k.t, "kept", k.route.shelf.messages, queue.MaxBatch)
 	})
 }
+
+func TestStoppingProcessHidesAWornMessageForLongOnlyInAnOutage(t *testing.T) {
+	for outage, want := range map[bool]time.Duration{false: queue.MaxWait, true: 10 * time.Minute} {
+		cfg := testConfig("jobs")
+		cfg.OutageFailures = 1
+		whileKeeping(t, cfg, func(k keeping) {
+			if outage {
+				k.receive("A1")
+				k.returns(k.start(), Fail)
+				k.hides()
+			}
+			k.receiveAgain("B1", 2, time.Minute)
+			k.cancel()
+			k.keeper.leftOver(k.route.scheduler.removeIf(func(*lane) bool { return true })[0])
+			equal(k.t, "hidden for", k.hides()["B1"], want)
+		})
+	}
+}

@@ -39,9 +39,9 @@ type attempt struct {
 	restUntil time.Time
 	// party is the call that it failed in. It is retried only with lanes that failed in the same call,
 	// and most, if set, bounds the messages in that retry.
-	party          *call
-	most           int
-	ahead, crowded bool // see [gate.Verdict]
+	party *call
+	most  int
+	ahead bool // see [gate.Verdict]
 }
 
 // name identifies the lane across receives: its FIFO group, or its one message's id.

@@ -3,6 +3,7 @@ package cycle
 import (
 	"cmp"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -224,7 +225,7 @@ func (p *planner) wantsMessages(s *snapshot) bool {
 
 // mayOverlap reports whether SQS is likely to reward a poll beside those that are open.
 func (p *planner) mayOverlap(s *snapshot) bool {
-	if len(p.polls) == 0 || p.recheck.due(s.now) {
+	if len(p.polls) == 0 || p.recheck.due(s.now) && !p.polls.retrying() { // a retry is a fresh poll too
 		return true
 	}
 	flowing := p.polls.prompt(s) == len(p.polls) && len(p.polls) < p.flow.width || p.doubtsPoll(s) && p.polls.prompt(s) == 0
@@ -308,6 +309,7 @@ func (p *planner) size(s *snapshot) queue.Poll {
 
 // started takes a poll that starts now.
 func (p *planner) started(s *snapshot, plan queue.Poll) *poll {
+	plan.Retrying = new(atomic.Bool)
 	open := &poll{Poll: plan, started: s.now, activity: p.idleness.activity, noRetry: make(chan struct{})}
 	p.polls = append(p.polls, open)
 	p.flow.pollStarted()

@@ -237,6 +237,19 @@ func TestUnlockedGroupGetsAFreshPoll(t *testing.T) {
 	equal(t, "starved while that poll is prompt", p.starved(p.s), false)
 }
 
+func TestFreshPollWaitsForOneThatIsRetrying(t *testing.T) {
+	p := newPlanning(testConfig("jobs.fifo"), Limits{})
+	l := p.answer(p.poll(), several("A", 10)).lanes[0]
+	open := p.poll()
+	open.Retrying.Store(true)
+	p.unlocked(p.s, l)
+	p.endTurn(p.s)
+	p.wait(500 * ms)
+	equal(t, "asks for", p.asksFor(), 0)
+	p.ended(open)
+	equal(t, "asks for, once it has ended", p.asksFor(), 10)
+}
+
 func TestFIFOPollsKeepTo300ASecond(t *testing.T) {
 	p, polls := newPlanning(testConfig("jobs.fifo"), Limits{}), 0
 	for p.s.queue.CallLimited = true; p.s.now.Before(at(time.Second)) && polls < 1000; {

@@ -48,6 +48,11 @@ func (o openPolls) listenUntil(trip time.Duration) (until time.Time) {
 	return until
 }
 
+// retrying reports whether an attempt of one has failed. Its next waits for only a second.
+func (o openPolls) retrying() bool {
+	return slices.ContainsFunc(o, func(p *poll) bool { return p.Retrying.Load() })
+}
+
 func (o openPolls) without(p *poll) openPolls {
 	return slices.DeleteFunc(o, func(open *poll) bool { return open == p })
 }

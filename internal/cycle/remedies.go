@@ -1,7 +1,6 @@
 package cycle
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/poller/poller/internal/gate"
@@ -38,11 +37,8 @@ func (r *remedies) apply(c *call, m *message, f failure) {
 	l, cause := m.lane, f.outcome.Cause
 	m.fail()
 	remedy, delay := f.decide()
-	troubled := f.verdict.Failures > 0
 	if remedy == keep && !r.keeper.canKeep(l) || remedy == retryInPlace && l.lost {
-		if remedy, delay = backOff, cmp.Or(f.outcome.delay(), f.usual()); troubled {
-			delay = max(delay, f.policy.Spread(f.message))
-		}
+		remedy, delay = backOff, f.unkept()
 	}
 	switch remedy {
 	case retryInPlace:
@@ -50,17 +46,11 @@ func (r *remedies) apply(c *call, m *message, f failure) {
 			r.recorder.messageFailed(r.window.caller, m, cause, "in "+delay.Round(time.Millisecond).String()+", in this run")
 		}
 		r.ledger.putBack(m)
-		l.retry(attempt{cause: cause, restUntil: r.clock.now.Add(delay), party: c, ahead: f.verdict.Ahead, most: f.verdict.CallSize, crowded: f.verdict.Crowded})
+		l.retry(attempt{cause: cause, restUntil: r.clock.now.Add(delay), party: c, ahead: f.verdict.Ahead, most: f.verdict.CallSize})
 		r.settler.resume(l)
 	case keep:
 		r.recorder.messageFailed(r.window.caller, m, cause, keptAttempt)
-		// Lanes that fall due on whole seconds come back in batches, and not with a request each.
-		soonest := r.clock.now.Add(max(f.outcome.delay(), min(delay, f.policy.Delay)))
-		t := terms{dueAt: later(r.clock.now.Add(delay).Truncate(time.Second), soonest), wholeRun: f.cut}
-		if troubled {
-			t = t.after(cause)
-		}
-		r.keeper.keep(l, t, f.policy.Delay)
+		r.keeper.keep(l, f.terms(r.clock.now, delay), f.policy.Delay)
 	case backOff:
 		if l.moveOn(); m.receives > 1 && !r.info.lastReceive(m.receives) {
 			booked := c.ticket.Key.BookReturn(r.clock.now, r.clock.now.Sub(c.started), f.share/r.duty)

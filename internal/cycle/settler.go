@@ -61,8 +61,7 @@ func (s *settler) letGo(m *message, delay time.Duration) {
 	m.lettingGo = s.leases.LetGo(m.lease, max(delay, s.least(m)), s.linger.until(s.ledger.fifo && s.partings[m.lane] == nil))
 	s.resolve(m, m.fate)
 	if !m.lettingGo {
-		s.parted(lease.Ending[*message]{Message: m, Expired: true})
-		s.settle(m)
+		s.parted(m, time.Time{}, false)
 	}
 }
 
@@ -204,15 +203,16 @@ func (s *settler) laneSettled(l *lane) {
 	}
 }
 
-// parted takes the end of the lease of a message that was let go.
-func (s *settler) parted(e lease.Ending[*message]) {
-	switch p := s.partings[e.Message.lane]; {
-	case p == nil || !slices.Contains(p.messages, e.Message):
-	case e.Err != nil || e.Expired:
-		delete(s.partings, e.Message.lane)
+// parted settles a message that was let go. Its lane is kept only if SQS has confirmed that each is hidden.
+func (s *settler) parted(m *message, until time.Time, confirmed bool) {
+	switch p := s.partings[m.lane]; {
+	case p == nil || !slices.Contains(p.messages, m):
+	case confirmed:
+		p.until = earlier(p.until, until)
 	default:
-		p.until = earlier(p.until, e.HiddenUntil)
+		delete(s.partings, m.lane)
 	}
+	s.settle(m)
 }
 
 // finalFlush makes every delete due, and bounds the leases' calls by the run's new
@@ -300,8 +300,7 @@ func (s *settler) leasesEnded(endings []lease.Ending[*message]) {
 	for _, e := range endings {
 		if e.Message.lettingGo {
 			s.requests.note("could not back off or release a message: it returns when it expires", e.Message, e.Err)
-			s.parted(e)
-			s.settle(e.Message)
+			s.parted(e.Message, e.HiddenUntil, e.Err == nil && !e.Expired)
 		}
 	}
 	for _, e := range endings {

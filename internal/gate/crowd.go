@@ -41,8 +41,8 @@ func (c *crowd) hadRoom(call *Call, running, all int) {
 
 func (c *crowd) stalled() { c.ramp /= 4 }
 
-// recovered starts afresh after an outage, whose plain failures may have seemed to prove any level.
-func (c *crowd) recovered() { c.proven, c.hinted, c.bounded = 1, false, false }
+// doubt wants a level proven again.
+func (c *crowd) doubt(level int) { c.proven = max(min(c.proven, level-1), 1) }
 
 // explains takes a refusal, and reports whether the bound accounts for it.
 func (c *crowd) explains(level int) (above bool) {
@@ -57,5 +57,5 @@ func (c *crowd) explains(level int) (above bool) {
 func (c *crowd) cleared(level int) {
 	above := level > c.proven
 	c.hinted, c.bounded, c.toRise = above, above && c.hinted, riseAfter
-	c.proven = max(min(c.proven, level-1), 1)
+	c.doubt(level)
 }

@@ -15,6 +15,7 @@
 //   - A refusal clears when its message later passes, or at least is not refused.
 //   - A suspect is a message that has failed again after another passed.
 //   - A stall is several messages refused in a row.
+//   - A crawl is an outage, or a stall so long that calls are far apart.
 //   - A cut lowers the learned rate.
 //   - A refused message is retried in place, within its run, or is put aside: kept hidden for a later try.
 //
@@ -100,16 +101,25 @@ func (g *Gate) Slowed(now time.Time) bool {
 	return g.Refusing() || g.Down(now) || g.Learned() > 0 || g.quota.size > 0 || g.member != nil
 }
 
-// MayRetry reports whether a failed message may start a call at a level. One whose [Verdict] was crowded
-// must keep to the proven level. In an outage, or once calls are probeGap apart, every retry must.
-// Otherwise bad messages could fill the target whenever a healthy one is tried.
-func (g *Gate) MayRetry(now time.Time, level int, crowded bool) bool {
-	return level <= g.crowd.proven || !crowded && !g.Down(now) && g.streak.pause < probeGap
+// MayRetry reports whether a failed message may start a call at a level. A crowded one must keep to the proven
+// level, and so must the others in a crawl. Otherwise bad messages could fill the target whenever a healthy one
+// is tried. One whose last call was slow is likely to be bad, so it is the one to risk on a higher level.
+func (g *Gate) MayRetry(now time.Time, id string, level int) bool {
+	r := g.records.open(id)
+	return level <= g.crowd.proven || r.slow || !r.crowded && !g.crawls(now)
+}
+
+// Excuses reports whether an outage explains a message's failure. If only one or two
+// messages have shown the outage, it excuses only those that were refused and are not suspects.
+func (g *Gate) Excuses(now time.Time, id string) bool {
+	r := g.records.open(id)
+	return g.outage(now) || g.Down(now) && r.size > 0 && !r.suspect
 }
 
 // RetriesTurn reports whether messages that were put aside may go ahead of new ones that wait.
 func (g *Gate) RetriesTurn(now time.Time) bool {
-	return !g.turns.newNext && (g.turns.credit > 0 || !g.turns.newWait || g.Down(now))
+	hadShare := g.Refusing() && g.round.resumed >= roundRetries // on FIFO, each retry brings its followers
+	return !hadShare && !g.turns.newNext && (g.turns.credit > 0 || !g.turns.newWait || g.Down(now))
 }
 
 // Took counts messages that were received or resumed. retries is how many of them were put aside.
@@ -118,6 +128,9 @@ func (g *Gate) Took(now time.Time, messages, retries int, newWait bool) {
 	g.round.take(now, messages, retries)
 	g.turns.took(retries, newWait)
 }
+
+// LeftUntried takes a new message that a run had no time for. New messages have then not had their turn.
+func (g *Gate) LeftUntried() { g.turns.oweNew() }
 
 // BookReturn returns the least backoff for a message that has failed again, and that SQS will redeliver.
 // It is charged share times its call's time. share can exceed 1 if runs fill only part of a schedule.

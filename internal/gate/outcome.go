@@ -66,7 +66,6 @@ func (g *Gate) callPassed(now time.Time, c *Call) {
 	g.hadRoom(now, c)
 	if g.Down(now) { // an outage says nothing of the pace
 		g.recoveredAt = now
-		g.crowd.recovered()
 		g.pace.newSpell()
 	} else if g.Stalled() && g.turns.credit > 0 { // with no credit, the stall was likely a row of bad messages
 		g.crowd.stalled()
@@ -107,8 +106,6 @@ type Verdict struct {
 	Rest time.Duration
 	// Failures is how often the message has failed, and CallSize is the most messages for its next call.
 	Failures, CallSize int
-	// Crowded says that it is a suspect, and failed beside more calls than the target is known to take.
-	Crowded bool
 	// Ahead puts its retry before others. A first retry soon shows whether the pace was
 	// the cause, and half of a batch soon shows where the bad message is.
 	Ahead bool
@@ -117,7 +114,7 @@ type Verdict struct {
 // Failed takes a call's failures, and returns a verdict on each.
 func (g *Gate) Failed(now time.Time, c *Call, failures []Failure) []Verdict {
 	g.member.failed(now, c, failures)
-	refused, size := make([]Failure, 0, len(failures)), 0
+	refused, size := []Failure(nil), 0
 	for _, f := range failures {
 		if f.Refused {
 			refused, size = append(refused, f), size+f.Messages
@@ -133,8 +130,9 @@ func (g *Gate) Failed(now time.Time, c *Call, failures []Failure) []Verdict {
 	verdicts := make([]Verdict, len(failures))
 	for i, f := range failures {
 		r := g.records.open(f.ID)
-		v := Verdict{Failures: r.failures, CallSize: r.most, Crowded: r.suspect && c.level > g.crowd.proven, Ahead: r.failures == 1 || r.shared && r.most > 1}
-		v.Step, v.Rest = g.step(now, f, r, v.Crowded, failures[0].ID)
+		r.placeCall(now.Sub(c.started) > slowCall, c.level > g.crowd.proven)
+		v := Verdict{Failures: r.failures, CallSize: r.most, Ahead: r.failures == 1 || r.shared && r.most > 1}
+		v.Step, v.Rest = g.step(now, f, r, failures[0].ID)
 		verdicts[i] = v
 	}
 	return verdicts
@@ -144,18 +142,20 @@ func (g *Gate) Failed(now time.Time, c *Call, failures []Failure) []Verdict {
 func (g *Gate) countRefusal(now time.Time, c *Call, failures []Failure, size int) {
 	level := max(c.level, g.last.level) // a call that started after it may have reached the target first
 	slow := now.Sub(c.started) > slowCall
-	if slow && !c.passed && !g.Down(now) { // a bound says no at once, so this call had room
+	if slow && !c.passed { // a bound says no at once, so this call had room
 		g.crowd.hadRoom(c, g.running, g.cfg.Slots)
+	} else if !slow && c.level > 1 && g.crawls(now) { // no refusal clears then, so nothing else would correct a false proof
+		g.crowd.doubt(c.level)
 	}
 	explained := c.excused || failures[0].Cut || !slow && g.crowd.explains(level)
 	if !explained {
-		c.spell.refused++
+		c.spell.addRefusal()
 	}
 	var doubts []Failure // those that cast doubt on the target
 	for _, f := range failures {
 		r := g.records.open(f.ID)
 		if r.refuse(now, g.passes, size, size == c.messages); g.passes > 0 && !explained && !g.Down(now) {
-			r.spell, r.level = c.spell, level
+			r.awaitClearing(c.spell, level)
 		}
 		if !c.passed && (!r.suspect || g.Stalled()) {
 			doubts = append(doubts, f)
@@ -173,13 +173,13 @@ func (g *Gate) countFailure(now time.Time, c *Call, f Failure) {
 	g.addFailure(now, f, !c.passed && !r.suspect)
 }
 
-func (g *Gate) step(now time.Time, f Failure, r *record, crowded bool, call string) (Step, time.Duration) {
+func (g *Gate) step(now time.Time, f Failure, r *record, call string) (Step, time.Duration) {
 	// Under a rate limit a healthy message can be unlucky for minutes, even once it is overdue.
 	doubtful := now.Sub(g.recoveredAt) < ownAfter && r.amid < ownAfter/12
 	// Its refusal may be the doing of the target, or of other messages.
-	unclear := !r.suspect || crowded || r.shared || g.Stalled() && !r.kept
+	unclear := !r.suspect || r.crowded || r.shared || g.Stalled() && !r.kept
 	switch {
-	case g.outage(now), g.Down(now) && f.Refused && !r.suspect: // one or two refused messages explain little else
+	case g.Excuses(now, f.ID):
 		return Aside, r.putAside(true)
 	case !f.Refused:
 		return Own, 0

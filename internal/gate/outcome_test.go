@@ -61,6 +61,7 @@ func TestOneRefusedMessageExcusesNoOtherFailure(t *testing.T) {
 	}
 	equal(t, "its own step", r.refuse("alone").Step, Aside)
 	equal(t, "a suspect's", r.refuse("suspect").Step, Again)
+	equal(t, "the suspect's waiting retry is excused", NewKeys(r.Gate, nil).Excuses(r.now, &Key{Gate: r.Gate}, "suspect"), false)
 	equal(t, "a plain failure's", r.fail(Failure{ID: r.fresh()}).Step, Own)
 }
 
@@ -88,6 +89,7 @@ func TestRefusedBatchIsRepeatedAndThenHalved(t *testing.T) {
 		}
 		v := r.Failed(r.now, r.call(size, 1, ms), failures)[0]
 		equal(t, "next call", [2]int{int(v.Step), v.CallSize}, [2]int{int(Again), want})
+		equal(t, "goes ahead", v.Ahead, want > 1)
 		size = v.CallSize
 	}
 }

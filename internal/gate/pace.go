@@ -37,6 +37,7 @@ type spell struct {
 	paced, stuck time.Duration
 }
 
+func (s *spell) addRefusal()    { s.refused++ }
 func (s *spell) taken() float64 { return s.calls - s.refused }
 
 // cut takes the present rate, and how many calls met the limit. It returns the new rate.

@@ -5,8 +5,10 @@ import (
 	"time"
 )
 
+// waits reports whether the retry of a message that was refused at once, in a crowd or not, must wait.
 func (r *route) waits(level int, crowded bool) bool {
-	return r.StartAt(1).After(r.now) || !r.MayRetry(r.now, level, crowded)
+	r.records["retry"] = &record{crowded: crowded}
+	return r.StartAt(1).After(r.now) || !r.MayRetry(r.now, "retry", level)
 }
 
 func TestRetriesAreSpacedOutOnlyWhileNothingPasses(t *testing.T) {
@@ -57,21 +59,41 @@ func TestMessageIsNotPutAsideForRefusalsInACrowd(t *testing.T) {
 		r.passNew(1)
 		v := r.Failed(r.now, r.call(1, 2, ms), []Failure{{ID: "a", Messages: 1, Refused: true}})[0]
 		equal(t, "step", v.Step, Again)
-		equal(t, "crowded", v.Crowded, true)
 	}
-	equal(t, "may start beside another", !r.waits(2, true), false)
-	equal(t, "may start alone", !r.waits(1, true), true)
+	equal(t, "may start beside another", r.MayRetry(r.now, "a", 2), false)
+	equal(t, "may start alone", r.MayRetry(r.now, "a", 1), true)
 }
 
-func TestLevelMustBeProvenAgainAfterAnOutage(t *testing.T) {
+func TestQuickRefusalInACrawlWantsItsLevelProvenAgain(t *testing.T) {
 	r := newRoute()
 	r.passAt(5)
-	equal(t, "a crowded message may start beside another", r.MayRetry(r.now, 2, true), true)
-	for !r.Down(r.now) {
-		r.fail(Failure{ID: r.fresh()})
+	r.refuseAt(3, r.fresh())
+	equal(t, "may start at its level before a crawl", r.MayRetry(r.now, "m2", 3), true)
+	for !r.crawls(r.now) {
+		r.refuse(r.fresh())
 	}
-	r.passNew(1)
-	equal(t, "after an outage", r.MayRetry(r.now, 2, true), false)
+	equal(t, "after refusals of calls that were alone", r.MayRetry(r.now, "m2", 5), true)
+	r.refuseAt(3, r.fresh())
+	equal(t, "at its level", r.MayRetry(r.now, "m2", 3), false)
+	equal(t, "below it", r.MayRetry(r.now, "m2", 2), true)
+}
+
+func TestSlowRefusalsProveAHigherLevelInAnOutage(t *testing.T) {
+	r := newRoute()
+	for !r.Down(r.now) {
+		r.refuse(r.fresh())
+	}
+	r.Failed(r.now, r.call(1, 1, 5*time.Second), []Failure{{ID: "slow", Messages: 1, Refused: true}})
+	equal(t, "a quick one may overlap", r.MayRetry(r.now, "m1", 2), false)
+	equal(t, "the slow one may", r.MayRetry(r.now, "slow", 2), true)
+
+	calls := []Call{r.Started(r.now, 1, 1), r.Started(r.now, 1, 2), r.Started(r.now, 1, 3)}
+	r.wait(5 * time.Second)
+	for _, c := range calls[:2] {
+		r.Ended(r.now, &c, Announcement{})
+		r.Failed(r.now, &c, []Failure{{ID: r.fresh(), Messages: 1, Refused: true}})
+	}
+	equal(t, "a quick one may once they have", r.MayRetry(r.now, "m1", 2), true)
 }
 
 func TestQuickRefusalBesideACallProvesNoLevel(t *testing.T) {
@@ -84,7 +106,7 @@ func TestQuickRefusalBesideACallProvesNoLevel(t *testing.T) {
 		r.Failed(r.now, &first, []Failure{{ID: "a", Messages: 1, Refused: true}})
 		r.Ended(r.now, &second, Announcement{})
 		r.Passed(r.now, &second, "b")
-		equal(t, "a crowded message may start beside another", r.MayRetry(r.now, 2, true), mayOverlap)
+		equal(t, "a crowded message may start beside another", !r.waits(2, true), mayOverlap)
 	}
 }
 

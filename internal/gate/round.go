@@ -22,19 +22,22 @@ type round struct {
 	passed, refused bool // a call has passed; the last to fail was refused
 	answered        bool // a call has ended other than by a refusal
 	troubled        bool // a failure may have been the target's
-	taken, retried  int  // messages, since a call last passed
+	// Since a call last passed: the messages taken, the retries among them, and the messages taken with retries.
+	taken, retried, resumed int
 	// waitUntil is when it stops waiting for an answer, and takes more messages.
 	waitUntil time.Time
 }
 
 func (r *round) take(now time.Time, messages, retried int) {
-	r.taken, r.retried = r.taken+messages, r.retried+retried
+	if r.taken, r.retried = r.taken+messages, r.retried+retried; retried > 0 {
+		r.resumed += messages
+	}
 	if r.waitUntil.IsZero() && r.taken >= roundMessages {
 		r.waitUntil = now.Add(firstAnswer)
 	}
 }
 
-func (r *round) pass() { r.answered, r.passed, r.taken, r.retried = true, true, 0, 0 }
+func (r *round) pass() { r.answered, r.passed, r.taken, r.retried, r.resumed = true, true, 0, 0, 0 }
 
 // Room is how many more messages are worth taking.
 type Room struct {

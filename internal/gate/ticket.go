@@ -93,5 +93,7 @@ func (ks *Keys) refusedAfterOthers(now time.Time, k *Key) bool {
 	return many
 }
 
-// Excuses reports whether an outage, of the route or of its key, explains a failure.
-func (ks *Keys) Excuses(now time.Time, k *Key) bool { return k.Down(now) || ks.route.outage(now) }
+// Excuses reports whether an outage, of the route or of its key, explains a message's failure.
+func (ks *Keys) Excuses(now time.Time, k *Key, id string) bool {
+	return k.Excuses(now, id) || ks.route.outage(now)
+}

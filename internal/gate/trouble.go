@@ -123,6 +123,8 @@ func (t *trouble) Stalled() bool { return t.wide() && t.streak.calls >= stallAft
 // Down reports whether there is an outage.
 func (t *trouble) Down(now time.Time) bool { return t.streak.down || t.failing(now) }
 
+func (t *trouble) crawls(now time.Time) bool { return t.Down(now) || t.streak.pause >= probeGap }
+
 // outage is Down, but not if only one or two messages were refused: they may be bad.
 func (t *trouble) outage(now time.Time) bool { return t.streak.down && t.wide() || t.failing(now) }
 

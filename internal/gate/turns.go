@@ -32,6 +32,8 @@ func (t *turns) took(retries int, newWait bool) {
 	}
 }
 
+func (t *turns) oweNew() { t.newNext = true }
+
 // retry reports whether a suspect may be retried in place, and pays for it while new messages wait.
 func (t *turns) retry() bool {
 	pays := t.newWait && t.credit > 0

@@ -26,3 +26,25 @@ func TestBackoffDoesNotGrowWhileNothingWaits(t *testing.T) {
 	var turns turns
 	equal(t, "backoff", turns.bookReturn(t0, time.Hour), 0)
 }
+
+func TestNewMessagesKeepTheirTurnUntilOneIsTried(t *testing.T) {
+	r := newRoute()
+	r.Took(r.now, 1, 1, true)
+	equal(t, "retries' turn after their own", r.RetriesTurn(r.now), false)
+	r.Took(r.now, 1, 0, true)
+	equal(t, "after a receive", r.RetriesTurn(r.now), true)
+	r.LeftUntried()
+	equal(t, "if that was left untried", r.RetriesTurn(r.now), false)
+}
+
+func TestFollowersCountTowardTheRetriesShareOfARound(t *testing.T) {
+	for lane, again := range map[int]bool{roundRetries - 1: true, roundRetries: false} {
+		r := newRoute()
+		r.refuse("head")
+		r.Took(r.now, lane, 1, true)
+		r.Took(r.now, 10, 0, true)
+		equal(t, "retries' turn", r.RetriesTurn(r.now), again)
+		r.passNew(1)
+		equal(t, "once a call has passed", r.RetriesTurn(r.now), true)
+	}
+}

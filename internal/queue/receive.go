@@ -3,6 +3,7 @@ package queue
 import (
 	"context"
 	"crypto/rand"
+	"sync/atomic"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -21,6 +22,8 @@ type Poll struct {
 	Wait, Visibility time.Duration
 	// LastStart is the latest time for a retry; zero means any.
 	LastStart time.Time
+	// Retrying, if not nil, is set once an attempt has failed.
+	Retrying *atomic.Bool
 }
 
 // Receive long-polls, and retries until quit is closed. It never cuts a poll
@@ -47,6 +50,8 @@ func (q *Queue) Receive(ctx context.Context, quit <-chan struct{}, p Poll) (mess
 			out, err := q.client.ReceiveMessage(ctx, &in, q.options)
 			if err == nil {
 				messages = out.Messages
+			} else if p.Retrying != nil {
+				p.Retrying.Store(true)
 			}
 			return err
 		})

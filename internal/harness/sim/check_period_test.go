@@ -32,7 +32,7 @@ func checkRetriedForPeriod(h *history, m *message) {
 	// One that has not failed is not held up for a period that needs every receive.
 	for _, d := range m.deliveries {
 		left, held := m.queue.maxReceivesAt(m.redriven.at)-d.receiveCount, d.lastResumption()
-		if d.resumed() || !d.inControl() || left > 0 && !held.failedInTime() {
+		if d.resumed() || !d.inControl() || left > 0 && (!held.failedInTime() || held.failedOnlyBehindAnother()) {
 			continue
 		}
 		want := min(due-time.Duration(max(left, 0))*longestTimeout, d.cycle.effect+longestHold)
@@ -45,6 +45,14 @@ func checkRetriedForPeriod(h *history, m *message) {
 // failedInTime says that the poller heard the delivery's last call fail.
 func (d *delivery) failedInTime() bool {
 	return len(d.attempts) > 0 && d.attempts[len(d.attempts)-1].heard() && !d.committed()
+}
+
+// failedOnlyBehindAnother says that the delivery's last call failed at one ahead of it in its
+// FIFO group, which has since passed. Such a message counts as untried.
+func (d *delivery) failedOnlyBehindAnother() bool {
+	return slices.ContainsFunc(d.attempts[len(d.attempts)-1].call.attempts, func(a *attempt) bool {
+		return a.outcome != succeeds && a.leads() && a.delivery.committed() && slices.Contains(a.delivery.followers(), d)
+	})
 }
 
 // wasRefused says that the delivery's last call was, with none ahead of it in its group to blame.
