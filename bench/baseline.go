@@ -12,7 +12,7 @@ func (b *bench) baselineSteps(source string) [][]string {
 	return [][]string{
 		{"git", "-C", "..", "archive", "--output", archive, "--end-of-options", b.baseline},
 		{"tar", "-C", source, "-xf", archive},
-		{"go", "build", "-C", source, "-tags", "poller.noprometheus", "-o", out, "./cmd/poller"},
+		{"go", "build", "-C", source, "-tags", lambdaTags, "-o", out, "./cmd/poller"},
 		{"go", "build", "-C", filepath.Join(source, "bench"), "-o", out, "./consumers/library"},
 	}
 }

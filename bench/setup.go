@@ -16,6 +16,9 @@ import (
 	"strings"
 )
 
+// lambdaTags build the poller as sam build does.
+const lambdaTags = "poller.noprometheus"
+
 const (
 	nodeDir  = "consumers/node"
 	emulator = "../.tools/bin/aws-lambda-rie"
@@ -36,7 +39,7 @@ func (b *bench) setUp(ctx context.Context) (err error) {
 		return err
 	}
 	steps := [][]string{
-		{"go", "build", "-C", "..", "-tags", "poller.noprometheus", "-o", b.bin + "/", "./cmd/poller"}, // as sam build makes it
+		{"go", "build", "-C", "..", "-tags", lambdaTags, "-o", b.bin + "/", "./cmd/poller"},
 		{"go", "build", "-o", b.bin + "/", "./consumers/..."},
 	}
 	if b.baseline != "" {
