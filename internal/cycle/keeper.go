@@ -162,7 +162,7 @@ func (k *keeper) tend() {
 // key calls them up. If no body is left to try the target with, it releases one batch to find out.
 func (k *keeper) release() {
 	now := k.clock.now
-	blind := k.shelf.bodies == 0 && !k.resuming && k.ledger.openCycles == 0 && now.Sub(k.releasedAt) >= gate.OutageRest
+	blind := k.shelf.probes == 0 && !k.resuming && k.ledger.openCycles == 0 && now.Sub(k.releasedAt) >= gate.OutageRest
 	lanes := k.shelf.take(now, &k.shelf.handles, queue.MaxBatch, func(l *keptLane) bool {
 		return !l.dueAt.After(now) && (blind || l.stage == called || k.gate.RecoveredAt().After(l.keptAt) && !k.gate.Down(now))
 	})

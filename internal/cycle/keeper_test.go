@@ -208,3 +208,17 @@ func TestStoppingProcessHidesAWornMessageForLongOnlyInAnOutage(t *testing.T) {
 		})
 	}
 }
+
+func TestBodiesThatMustWaitLongLeaveRoomForOneBatchToTry(t *testing.T) {
+	whileKeeping(t, testConfig("jobs"), func(k keeping) {
+		k.route.shelf.maxBytes = 1
+		k.receive(several("A", queue.MaxBatch))
+		k.shelve(terms{dueAt: k.clock.now.Add(time.Hour), troubled: true})
+		for _, group := range []string{"B", "C"} {
+			k.receive(several(group, queue.MaxBatch))
+			k.shelve(terms{troubled: true})
+		}
+		equal(k.t, "bodies", k.route.shelf.bodies, 2*queue.MaxBatch)
+		equal(k.t, "lanes with no bodies", k.route.shelf.handles.Len(), queue.MaxBatch)
+	})
+}

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sqs/types"
+
+	"github.com/poller/poller/internal/retry"
 )
 
 // keptOverhead is about what a kept message takes beside its body and attributes.
@@ -45,6 +47,8 @@ type keptLane struct {
 	bytes    int
 	// handlesOnly says that its bodies were dropped, so it needs a new receive; mayRelease, that it can afford one.
 	handlesOnly, mayRelease bool
+	// distant says that it was asked to wait for longer than any backoff.
+	distant bool
 	// expiring lanes are rejected, since they would pass their retention before their turn.
 	expiring bool
 
@@ -61,7 +65,7 @@ type keptLane struct {
 // newKeptLane copies what is left of a lane.
 func newKeptLane(now time.Time, l *lane, t terms, life life, lead time.Duration, mayRelease bool) *keptLane {
 	k := &keptLane{terms: t, name: l.name(), arrived: l.arrived, life: life, followed: l.follows(l.head()), keptAt: now.Round(0), received: l.received.Round(0), lead: lead, mayRelease: mayRelease}
-	k.dueAt, k.turnAt = k.dueAt.Round(0), k.turnAt.Round(0)
+	k.dueAt, k.turnAt, k.distant = k.dueAt.Round(0), k.turnAt.Round(0), t.dueAt.Sub(now) > retry.MaxBackoff
 	for _, m := range l.rest() {
 		k.handles, k.raws, k.bytes = append(k.handles, m.handle), append(k.raws, m.raw), k.bytes+m.size+keptOverhead
 		k.keys = append(k.keys, m.key)
@@ -70,6 +74,14 @@ func newKeptLane(now time.Time, l *lane, t terms, life life, lead time.Duration,
 }
 
 func (k *keptLane) key() string { return k.keys[0] }
+
+// probes counts its bodies, if the target can be tried with them soon.
+func (k *keptLane) probes() int {
+	if k.distant {
+		return 0
+	}
+	return len(k.raws)
+}
 
 func (k *keptLane) dropBodies() { k.handlesOnly, k.raws, k.bytes = true, nil, 0 }
 

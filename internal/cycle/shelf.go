@@ -23,6 +23,7 @@ type shelf struct {
 
 	lanes                   map[string]*keptLane
 	messages, bodies, bytes int
+	probes                  int // see [keptLane.probes]
 	// Every lane is in renewals, and in one of the others.
 	renewals                             line
 	due, handles, nextRun, hung, expires line
@@ -52,6 +53,7 @@ func (s *shelf) put(k *keptLane) bool {
 	s.forget(k.name)
 	switch {
 	case s.hasRoom() || k.hung != nil:
+	case k.probes() > 0 && s.probes < queue.MaxBatch: // or nothing might show that the target has recovered
 	case s.keyed && s.backlogs.of(k.key()).bodies < queue.MaxBatch && s.hasSpareRoom():
 	case k.mayRelease:
 		k.dropBodies()
@@ -72,6 +74,7 @@ func (s *shelf) putBack(k *keptLane) {
 func (s *shelf) add(k *keptLane) {
 	s.lanes[k.name] = k
 	s.messages, s.bodies, s.bytes = s.messages+len(k.handles), s.bodies+len(k.raws), s.bytes+k.bytes
+	s.probes += k.probes()
 	if s.keyed {
 		s.backlogs.open(k.key()).count(k, 1)
 	}
@@ -105,6 +108,7 @@ func (s *shelf) forget(name string) {
 	if k := s.lanes[name]; k != nil {
 		delete(s.lanes, name)
 		s.messages, s.bodies, s.bytes = s.messages-len(k.handles), s.bodies-len(k.raws), s.bytes-k.bytes
+		s.probes -= k.probes()
 		if s.keyed {
 			s.backlogs.of(k.key()).count(k, -1)
 		}

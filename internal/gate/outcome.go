@@ -130,7 +130,7 @@ func (g *Gate) Failed(now time.Time, c *Call, failures []Failure) []Verdict {
 	verdicts := make([]Verdict, len(failures))
 	for i, f := range failures {
 		r := g.records.open(f.ID)
-		r.placeCall(now.Sub(c.started) > slowCall, c.level > g.crowd.proven)
+		r.placeCall(now.Sub(c.started) > slowCall, f.Refused && c.level > g.crowd.proven)
 		v := Verdict{Failures: r.failures, CallSize: r.most, Ahead: r.failures == 1 || r.shared && r.most > 1}
 		v.Step, v.Rest = g.step(now, f, r, failures[0].ID)
 		verdicts[i] = v

@@ -34,7 +34,7 @@ type record struct {
 	size   int  // how many messages were refused together in its last failure; 0 if that was no refusal
 	most   int  // how many its next call may hold
 	shared bool // that refusal may have been another message's fault
-	// Its last call was slow; it was a suspect then, and the call was above the proven level.
+	// Its last call was slow; it was refused in that call, as a suspect and above the proven level.
 	slow, crowded bool
 
 	// The spell and the level of its last unexplained refusal, for when that clears.
@@ -74,8 +74,8 @@ func (r *record) refuse(now time.Time, passes, size int, whole bool) {
 
 func (r *record) awaitClearing(in *spell, level int) { r.spell, r.level = in, level }
 
-func (r *record) placeCall(slow, aboveProven bool) {
-	r.slow, r.crowded = slow, r.suspect && aboveProven
+func (r *record) placeCall(slow, refusedAbove bool) {
+	r.slow, r.crowded = slow, r.suspect && refusedAbove
 }
 
 // rest comes before a retry in place. It lets another call go first, which shows whether others pass.

@@ -113,7 +113,10 @@ func (d *delivery) allowedDelay() (low, high time.Duration) {
 		if d.resumed() && slices.ContainsFunc(d.deliveries, func(other *delivery) bool { return len(other.calls) > 0 }) {
 			return 0, longestBackoff // it may have failed before it was kept
 		}
-		if d.receiveCount > 1 && d.heldAtStop() {
+		if r := d.cycle.route; d.receiveCount > 1 && d.heldAtStop() {
+			if r.sawTrouble(r.end) {
+				return 0, longestBackoff // in an outage, as if it had been refused
+			}
 			return 0, 20 * sec // past the open polls of others that are stopping
 		}
 		return 0, 0
