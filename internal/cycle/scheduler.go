@@ -118,9 +118,20 @@ func (s *scheduler) lineupOf(now time.Time, l *lane) *lineup {
 	u := s.byKey[key]
 	if u == nil {
 		u = &lineup{key: s.keys.Get(now, key)}
-		s.byKey[key], s.lineups = u, append(s.lineups, u)
+		s.byKey[key], s.lineups = u, slices.Insert(s.lineups, s.placeFor(u.key, l), u)
 	}
 	return u
+}
+
+// placeFor is where a key joins the line: as a rule, at the back. One whose message was received before goes
+// ahead of keys that have had a turn since its last. Or runs with few starts would give all to the same keys.
+func (s *scheduler) placeFor(k *gate.Key, l *lane) int {
+	if l.head().receives > 1 {
+		if i := slices.IndexFunc(s.lineups, func(u *lineup) bool { return u.key.LastStart().After(k.LastStart()) }); i >= 0 {
+			return i
+		}
+	}
+	return len(s.lineups)
 }
 
 // dropIdle forgets the lineups of keys that hold nothing and have no call under way.

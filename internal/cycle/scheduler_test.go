@@ -277,3 +277,16 @@ func (s *scheduler) startableLanes() (all []*lane) {
 	}
 	return all
 }
+
+func TestRedeliveredMessagesKeyGoesAheadOfKeysThatHadATurn(t *testing.T) {
+	for receives, first := range map[int]string{1: "served", 2: "waiting"} {
+		keys := gate.NewKeys(gate.New(gate.Config{Slots: 1}), &gate.KeyConfig{Spacing: func(string) time.Duration { return 0 }})
+		keys.Started(t0, keys.Get(t0, "served"), 1, 1)
+		c := cycleOf(false, raws("A1 B1"))
+		for _, l := range c.lanes {
+			l.label(map[string]string{"A1": "served", "B1": "waiting"})
+			l.head().receives = receives
+		}
+		equal(t, "first in line", newScheduler(1, false, keys).addAll(c).lineups[0].key.Name, first)
+	}
+}

@@ -52,10 +52,10 @@ func (c *crowd) explains(level int) (above bool) {
 	return above
 }
 
-// cleared takes a refusal that has cleared. One within the proven level shows a rate
-// limit: any bound is dropped, and that level must be proven again.
-func (c *crowd) cleared(level int) {
-	above := level > c.proven
+// cleared takes a refusal at a level, and the level at which it cleared. One that was within either that
+// or the proven level shows a rate limit: any bound is dropped, and its level must be proven again.
+func (c *crowd) cleared(level, clearedAt int) {
+	above := level > max(c.proven, clearedAt)
 	c.hinted, c.bounded, c.toRise = above, above && c.hinted, riseAfter
 	c.doubt(level)
 }

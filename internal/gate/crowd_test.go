@@ -63,8 +63,8 @@ func TestBoundIsRetestedAndRises(t *testing.T) {
 		}
 	}
 	pass(1, 3)
-	c.cleared(7)
-	c.cleared(5)
+	c.cleared(7, 1)
+	c.cleared(5, 1)
 	equal(t, "slots, with one to test the bound", c.slots(10), 4)
 	equal(t, "a refusal above it is explained", c.explains(4), true)
 	equal(t, "one within it", c.explains(3), false)
@@ -84,8 +84,21 @@ func TestBoundThatFallsIsFoundAgain(t *testing.T) {
 	c.takes(10)
 	for range 3 {
 		equal(t, "bounded before", c.bounded, false)
-		c.cleared(4)
+		c.cleared(4, 1)
 		c.takes(3)
 	}
 	equal(t, "slots, with one to test the bound", c.slots(10), 4)
+}
+
+func TestRefusalsThatClearAtTheirOwnLevelShowNoBound(t *testing.T) {
+	for clearedAt, bound := range map[int]bool{1: true, 2: false} {
+		r := newRoute()
+		r.passNew(1)
+		for range 2 {
+			r.running = 1 // a slow call, which has yet to show that it had room
+			r.refuseAt(2, "a")
+			r.Passed(r.now, r.call(1, clearedAt, ms), "a")
+		}
+		equal(t, "slots are bounded", r.Slots(10) < 10, bound)
+	}
 }

@@ -47,7 +47,7 @@ func (g *Gate) cleared(now time.Time, c *Call, r *record) {
 	if r.size != c.messages || !g.pace.heeds(now, r.spell) { // a smaller call may just have left a bad message behind
 		return
 	}
-	if g.crowd.cleared(r.level); !g.crowd.bounded {
+	if g.crowd.cleared(r.level, min(c.level, g.running+1)); !g.crowd.bounded {
 		least := floorRate
 		if g.crowd.hinted { // calls must still overlap at times, or a bound could never show
 			least = max(least, g.unpaced(g.crowd.proven)/2)
