@@ -151,10 +151,11 @@ func (p *planner) starved(s *snapshot) bool {
 	if s.keyed { // what SQS gives may all be one key's
 		return s.ready == 0 && len(s.calls) < s.slots
 	}
-	if p.catchUp != nil && p.catchUp.pausing(s.now) {
+	// A queue that has seemed idle may still have more behind a group that was resumed since.
+	if p.catchUp != nil && (p.catchUp.pausing(s.now) || p.catchUp.ended) {
 		return false
 	}
-	return s.slots > 0 && !p.quota.reached() && !p.finished() && p.polls.prompt(s) == 0 && p.wantsMessages(s) && p.size(s).Max > 0
+	return s.slots > 0 && !p.quota.reached() && p.polls.prompt(s) == 0 && p.wantsMessages(s) && p.size(s).Max > 0
 }
 
 // endTurn returns when a poll that hangs may call for another, or zero.
