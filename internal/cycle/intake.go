@@ -31,7 +31,7 @@ func (in *intake) open(raws []types.Message, keys map[string]string, result poll
 	c.full, c.waited = result.full, result.waited
 	for _, l := range c.lanes {
 		l.label(keys)
-		l.arrive(result.hiddenAt, in.arrival(l.head()), in.gate.RetrySize(l.head().id, false))
+		l.arrive(result.hiddenAt, in.arrival(l.head()), in.gate.RetrySize(in.clock.now, l.head().id, false))
 		in.settler.hold(l, result.hiddenAt, timeout)
 		in.shelf.forget(l.name())
 	}
@@ -63,7 +63,7 @@ func (in *intake) reopen(lanes []*keptLane, hiddenAt time.Time) *cycle {
 	c, displaced := in.ledger.open(in.clock.now, raws)
 	for _, l := range c.lanes {
 		k := kept[l.name()]
-		l.inherit(k, in.gate.RetrySize(l.head().id, k.cause != ""))
+		l.inherit(k, in.gate.RetrySize(in.clock.now, l.head().id, k.cause != ""))
 		in.settler.hold(l, hiddenAt, k.hiddenUntil.Sub(hiddenAt))
 	}
 	in.recorder.resumed(c)

@@ -140,7 +140,11 @@ func (g *Gate) BookReturn(now time.Time, took time.Duration, share float64) time
 
 // RetrySize is the largest call that a message may join when it is received again or resumed. It is 0, for
 // no bound, if an outage that has ended may explain its refusals, or if it failed plainly and was not kept.
-func (g *Gate) RetrySize(id string, kept bool) int {
+// During an outage a kept message goes alone, lest a bad one in each batch hide the outage's end.
+func (g *Gate) RetrySize(now time.Time, id string, kept bool) int {
+	if kept && g.Down(now) {
+		return 1
+	}
 	if r := g.records[id]; r != nil && (r.amid > 0 && kept || r.most > 0 && (r.amid > 0 || r.passes == g.passes)) {
 		return max(r.most, 1)
 	}

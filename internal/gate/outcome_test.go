@@ -92,6 +92,7 @@ func TestRefusedBatchIsRepeatedAndThenHalved(t *testing.T) {
 		equal(t, "goes ahead", v.Ahead, want > 1)
 		size = v.CallSize
 	}
+	equal(t, "failures once it is refused alone", r.refuse("a").Failures, batchTries+1)
 }
 
 func TestOnlyARefusedSuspectLeavesItsBatchWhenReceivedAgain(t *testing.T) {
@@ -101,8 +102,8 @@ func TestOnlyARefusedSuspectLeavesItsBatchWhenReceivedAgain(t *testing.T) {
 			r.fail(Failure{ID: "a", Refused: refused})
 			r.passNew(1)
 		}
-		equal(t, "call size", r.RetrySize("a", false), want)
-		equal(t, "call size if it was kept", r.RetrySize("a", true), 1)
+		equal(t, "call size", r.RetrySize(r.now, "a", false), want)
+		equal(t, "call size if it was kept", r.RetrySize(r.now, "a", true), 1)
 	}
 }
 
@@ -243,4 +244,14 @@ func TestRefusalThatEndsInAPlainFailureHasCleared(t *testing.T) {
 	equal(t, "a pace before", r.Learned() > 0, false)
 	r.fail(Failure{ID: "a"})
 	equal(t, "a pace after", r.Learned() > 0, true)
+}
+
+func TestKeptMessageIsRetriedAloneOnlyDuringAnOutage(t *testing.T) {
+	r := newRoute()
+	for !r.Down(r.now) {
+		r.fail(Failure{ID: r.fresh()})
+	}
+	equal(t, "call size", r.RetrySize(r.now, "m1", true), 1)
+	r.passNew(1)
+	equal(t, "call size after it", r.RetrySize(r.now, "m1", true), 0)
 }

@@ -10,6 +10,8 @@ import (
 const (
 	// A refused message rests in place from minRest, doubling up to a second, so triesInPlace take about 4 s.
 	minRest, triesInPlace = 50 * time.Millisecond, 8
+	// Refusals of its whole batch use up at most batchTries of those, or halving would leave it none of its own.
+	batchTries = 3
 	// OutageRest is how long a message rests once it is put aside. It doubles while others pass.
 	OutageRest = 30 * time.Second
 	// A message that is refused for ownAfter while others pass has failed.
@@ -63,6 +65,9 @@ func (r *record) refuse(now time.Time, passes, size int, whole bool) {
 		r.failures, r.kept, r.suspect = 0, false, false // plain failures and an outage's refusals must not make it a suspect
 	}
 	shared := whole && size > 1
+	if r.shared && !shared {
+		r.failures = min(r.failures, batchTries)
+	}
 	othersPassed := r.fail(now, passes, !shared && !r.shared)
 	// One bad message may spoil a whole call, so halve it. But first repeat it, in case the pace was the
 	// cause. A repeat is not worth it while nothing passes, nor once it is put aside and tries are rare.
