@@ -64,7 +64,7 @@ var bugs = []bug{{
 	right: "t.round.atMost(roundMessages)",
 	wrong: "t.round.atMost(stallAfter)",
 }, {
-	name: "a refused batch is not halved", breaks: "progress", file: "internal/gate/record.go",
+	name: "a refused batch is not halved", breaks: "drains", file: "internal/gate/record.go",
 	right: "r.most = (size + 1) / 2",
 	wrong: "r.most = size",
 }, {
